@@ -9,9 +9,6 @@ import pytest
 
 import glb_fast
 
-BATCHING = [driver for driver in drivers.ALL if driver.update_many]
-batching = pytest.mark.parametrize("driver", BATCHING, ids=drivers.name_of)
-
 
 @contextmanager
 def refused(learner, error, match):
@@ -43,14 +40,13 @@ def test_poison_is_refused(driver, poison, explore):
         driver.update(learner, arms[1], poison)
 
 
-@pytest.mark.parametrize(
-    ("feedback", "weight", "name"),
-    [(-1, 1, "reward|outcome|chosen"), (2, 1, "reward|outcome|chosen"), (1, -1, "weight")],
-)
-def test_feedback_out_of_range_is_refused(driver, feedback, weight, name):
+def test_feedback_out_of_range_is_refused(driver):
     learner = driver.trained()
-    with refused(learner, ValueError, name):
-        driver.update(learner, np.ones(3), feedback, weight)
+    for feedback in -1, driver.outcomes:
+        with refused(learner, ValueError, "reward|outcome|chosen"):
+            driver.update(learner, np.ones(3), feedback)
+    with refused(learner, ValueError, "weight"):
+        driver.update(learner, np.ones(3), 1, -1)
 
 
 def test_a_negative_count_is_refused():
@@ -66,23 +62,25 @@ def test_a_weight_of_zero_skips_the_update(driver):
     assert learner.to_bytes() == before
 
 
-@batching
 def test_a_batch_equals_a_loop(driver, rng):
-    rows, feedback, weights = rng.normal(size=(100, 3)), rng.integers(2, size=100), rng.random(100)
+    rows, feedback, weights = (
+        rng.normal(size=(100, 3)),
+        rng.integers(driver.outcomes, size=100),
+        rng.random(100),
+    )
     batched, looped = driver.make(), driver.make()
     driver.update_many(batched, rows, feedback, weights)
-    for observation in zip(rows, feedback, weights, strict=True):
+    for observation in zip(rows, feedback, weights, range(100), strict=True):
         driver.update(looped, *observation)
     assert batched.to_bytes() == looped.to_bytes()
     assert batched.rounds == 100
 
 
-@batching
 @pytest.mark.parametrize("column", [0, 1, 2])
 def test_a_batch_is_all_or_nothing(driver, column, rng):
     learner = driver.trained(half_life=50)
     batch = rng.normal(size=(100, 3)), np.ones(100, int), np.ones(100)
-    batch[column][57] = [np.nan, 2, -1][column]
+    batch[column][57] = [np.nan, driver.outcomes, -1][column]
     with refused(learner, ValueError, "row 57"):
         driver.update_many(learner, *batch)
 
@@ -109,11 +107,13 @@ def test_shapes_are_never_guessed(driver):
             driver.select(learner, arms)
 
 
-@batching
 def test_batch_shapes_must_agree(driver):
     learner, rows = driver.trained(), np.ones((3, 3))
-    for feedback in np.ones((3, 1), int), np.ones(4, int):
-        with refused(learner, ValueError, "(rewards|outcomes) must"):
+    nested = (
+        TypeError if driver is drivers.ASSORTMENT else ValueError
+    )  # whose `chosen` is a list, not an array
+    for feedback, error in (np.ones((3, 1), int), nested), (np.ones(4, int), ValueError):
+        with refused(learner, error, "(rewards|outcomes|chosen) must"):
             driver.update_many(learner, rows, feedback)
     with refused(learner, ValueError, "weights must have 3 entries"):
         driver.update_many(learner, rows, [1, 1, 1], [1, 1])
@@ -121,7 +121,6 @@ def test_batch_shapes_must_agree(driver):
         driver.update_many(learner, rows[0], [1, 1, 1])
 
 
-@batching
 @pytest.mark.parametrize("rows", [[], np.empty((0, 3))])
 def test_an_empty_batch_changes_nothing(driver, rows):
     learner = driver.trained()
@@ -178,8 +177,10 @@ def test_any_layout_or_real_dtype_reads_like_a_clean_copy(driver, form, rng):
     for arms in odd, clean.copy():
         learner = driver.trained(dim=5)
         driver.update(learner, arms[0], 1)
-        if driver.update_many:
-            driver.update_many(learner, arms, np.ones(len(arms), int))
+        driver.update_many(learner, arms, np.ones(len(arms), int))
+        if driver is drivers.ASSORTMENT:  # whose driver copies `x` into an offer
+            learner.update(arms[:3], 0)
+            learner.update_many([arms[:2], arms[:3]], [None, 0])
         results.append(
             (driver.select(learner, arms), driver.scores(learner, arms).tolist(), learner.to_bytes())
         )

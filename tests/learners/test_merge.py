@@ -33,15 +33,15 @@ def test_gaussian_shards_add_up_to_sequential_training(options, with_base, rng):
 
 
 def test_default_shards_come_close_to_sequential_training(driver):
-    whole, *shards = (driver.make() for _ in range(4))
+    # Four models need four times the rounds, and each must see contexts beyond those where it is the best.
+    rounds, options = (2800, {"epsilon": 0.5}) if driver.name == "ContextualBandit" else (700, {})
+    whole, *shards = (driver.make(**options) for _ in range(4))
     for seed, shard in enumerate(shards):
-        driver.play(shard, 700, seed)
-        driver.play(whole, 700, seed)
+        driver.play(shard, rounds, seed, onlooker=whole)
     merged = glb_fast.merge(shards)
     assert type(merged) is type(whole)
-    assert merged.rounds == 2100
-    if driver.name != "ContextualBandit":  # whose driver gives each arm one outcome, which has no finite fit
-        assert_allclose(merged.theta, whole.theta, atol=0.05)
+    assert merged.rounds == 3 * rounds
+    assert_allclose(merged.theta, whole.theta, atol=0.05)
     assert_allclose(
         driver.scores(glb_fast.merge([merged]), np.eye(3)), driver.scores(merged, np.eye(3)), rtol=1e-8
     )

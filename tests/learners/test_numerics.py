@@ -1,5 +1,6 @@
 """The maintained inverse, the projection and the steps, on ordinary and on hostile numbers."""
 
+import drivers
 import numpy as np
 import pytest
 from hypothesis import given
@@ -119,9 +120,9 @@ def test_forgetting_returns_an_unseen_direction_to_the_prior():
 
 
 def test_forgetting_keeps_every_variance_within_the_priors(driver):
-    learner = driver.make(regularization=1, half_life=10)
+    learner = driver.make(4, regularization=1, half_life=10)  # more features than one update can span
     for _ in range(3000):
-        driver.update(learner, np.array([1.0, 0, 0]), 1)
+        driver.update(learner, np.array([1.0, 0, 0, 0]), 1)
     assert np.linalg.eigvalsh(learner.precision).min() == pytest.approx(1.1, abs=0.1 + 1e-9)
 
 
@@ -137,11 +138,14 @@ def test_raw_columns_need_no_scaling(driver, rng):
     ages = rng.integers(18, 91, 3000)
     rows = np.column_stack([np.ones(3000), ages, rng.uniform(0, 1.5e6, 3000), np.full(3000, 7), ages])
     learner = driver.make(5)
-    for x in rows:
-        driver.update(learner, x, int((x[1] - 50) / 5 > rng.logistic()))
+    for turn, x in enumerate(rows):
+        shown = np.array(driver.offered(x, turn) if driver is drivers.ASSORTMENT else [x])
+        driver.update(learner, x, drivers.draw_outcome(shown[:, :2] @ [-10, 0.2], rng), turn=turn)
     assert np.isfinite(driver.scores(learner, rows[:5])).all()
-    if driver.name != "ContextualBandit":  # whose driver sends each reward to an arm of its own
-        assert np.mean((rows @ learner.theta.ravel() > 0) == (ages > 50)) > 0.95
+    thetas = learner.theta if driver is drivers.CONTEXTUAL else np.atleast_2d(learner.theta)[:1]
+    for theta in thetas:
+        logits = rows @ theta[:5] + theta[5:].sum()  # with the intercept, if there is one
+        assert np.mean((logits > 0) == (ages > 50)) > 0.95
 
 
 @given(seeds, st.sampled_from(["logistic", "poisson", "gaussian"]), st.booleans())

@@ -7,6 +7,7 @@ import sys
 import zlib
 from pathlib import Path
 
+import frozen_play
 import numpy as np
 import pytest
 
@@ -31,7 +32,7 @@ def test_released_snapshots_load_whole(driver, version):
             assert getattr(learner, name) == expected[name]
         assert getattr(learner, "arms", None) == expected["arms"]
         np.testing.assert_allclose(learner.precision, expected["precision"], rtol=1e-10, atol=1e-12)
-        assert driver.play(learner, 20, seed=1) == expected["next choices"]
+        assert frozen_play.play(learner) == expected["next choices"]
         np.testing.assert_allclose(learner.theta, expected["next theta"], rtol=1e-10, atol=1e-12)
 
 
