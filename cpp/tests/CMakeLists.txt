@@ -17,6 +17,11 @@ glb_fast_test(threads_test threads_test.c "glb_fast::c;Threads::Threads")
 glb_fast_test(c_example ${PROJECT_SOURCE_DIR}/examples/embed.c "glb_fast::c;m")
 glb_fast_test(cpp_example ${PROJECT_SOURCE_DIR}/examples/embed.cpp glb_fast::glb_fast)
 
+# Programs written against version 0.1.0 keep working. The copies in released/ are frozen.
+glb_fast_test(abi_test abi_test.c glb_fast::c)
+glb_fast_test(released_c_example released/embed.c "glb_fast::c;m")
+glb_fast_test(released_cpp_example released/embed.cpp glb_fast::glb_fast)
+
 # These replace glibc's malloc to count its calls, as a sanitizer would too.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   glb_fast_test(allocation_test allocation_test.cpp glb_fast::glb_fast)
