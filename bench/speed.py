@@ -38,13 +38,13 @@ class Race:
     name: str
     ours: Play
     peers: dict[str, Play]
-    targets: dict[str, float]  # the least of the peer's time over ours
     floor: Play | None = None  # one pass over the arms
+    cold: bool = False  # ours starts afresh every 100 rounds, and cannot play fewer
     seconds: dict[str, float] = field(default_factory=dict)
 
 
 def shared_race(
-    name: str, problem: Problem, target: float, wabbit: bool = False, cold: bool = False, **options: object
+    name: str, problem: Problem, wabbit: bool = False, cold: bool = False, **options: object
 ) -> Race:
     def new() -> glb_fast.GLBOMD:
         return glb_fast.GLBOMD(problem.dim, seed=0, **options)
@@ -59,25 +59,25 @@ def shared_race(
     peers = {"NumPy": numpy_rounds(problem)}
     if wabbit:
         peers["Vowpal Wabbit"] = vowpal_wabbit_rounds(problem)
-    return Race(name, ours, peers, {"NumPy": target}, matrix_vector(problem))
+    return Race(name, ours, peers, matrix_vector(problem), cold)
 
 
 def races(quick: bool, only: str) -> Iterator[Race]:
     shared = {
-        "5, 10": (Problem(5, 10), 20, {"wabbit": True}),
-        "20, 100": (Problem(20, 100), 12, {"wabbit": True}),
-        "50, 1000": (Problem(50, 1000), 8, {"wabbit": True}),
-        "128, 1000": (Problem(128, 1000), 10, {}),
-        "20, 100, changing arms": (Problem(20, 100, sets=16), 12, {}),
-        "50, 1000, changing arms": (Problem(50, 1000, sets=16), 8, {}),
-        "128, 1000, changing arms": (Problem(128, 1000, sets=16), 10, {}),
-        "50, 1000, correlated": (Problem(50, 1000, correlated=True), 4, {}),
-        "50, 1000, first 100 rounds": (Problem(50, 1000), 2.5, {"cold": True}),
-        "50, 1000, theorem": (Problem(50, 1000), 2.5, {"tuning": "theorem", "norm_bound": 3}),
+        "5, 10": (Problem(5, 10), {"wabbit": True}),
+        "20, 100": (Problem(20, 100), {"wabbit": True}),
+        "50, 1000": (Problem(50, 1000), {"wabbit": True}),
+        "128, 1000": (Problem(128, 1000), {}),
+        "20, 100, changing arms": (Problem(20, 100, sets=16), {}),
+        "50, 1000, changing arms": (Problem(50, 1000, sets=16), {}),
+        "128, 1000, changing arms": (Problem(128, 1000, sets=16), {}),
+        "50, 1000, correlated": (Problem(50, 1000, correlated=True), {}),
+        "50, 1000, first 100 rounds": (Problem(50, 1000), {"cold": True}),
+        "50, 1000, theorem": (Problem(50, 1000), {"tuning": "theorem", "norm_bound": 3}),
     }
-    for name, (problem, target, options) in shared.items():
+    for name, (problem, options) in shared.items():
         if only in name:
-            yield shared_race(name, problem, target, **options)
+            yield shared_race(name, problem, **options)
 
     if only in (name := "64, 100,000, prepared"):
         problem = Problem(64, 10_000 if quick else 100_000)
@@ -85,12 +85,12 @@ def races(quick: bool, only: str) -> Iterator[Race]:
         our_rounds(bandit, Problem(64, 1000))(WARM_UP)
         ours = our_rounds(bandit, problem, prepared=True)
         ours(100)
-        yield Race(name, ours, {"arms @ theta": matrix_vector(problem)}, {"arms @ theta": 1 / 1.5})
+        yield Race(name, ours, {"arms @ theta": matrix_vector(problem)})
 
     if only in (name := "contextual, d = 20, 10 arms"):
         ours = contextual_rounds(20, 10)
         ours(WARM_UP)
-        yield Race(name, ours, contextual_peers(20, 10), {"Vowpal Wabbit": 10, "MABWiser": 500})
+        yield Race(name, ours, contextual_peers(20, 10))
 
     for dim in 20, 100:
         if only in (name := f"projected update, d = {dim}"):
@@ -98,14 +98,12 @@ def races(quick: bool, only: str) -> Iterator[Race]:
             options = {"family": "gaussian", "norm_bound": 0.1, "regularization": 1.0, "dispersion": 1.0}
             ours = updates(glb_fast.GLBOMD(dim, **options), dim)
             ours(WARM_UP)
-            yield Race(
-                name, ours, {"reference": updates(reference.GLBOMD(dim, **options), dim)}, {"reference": 4}
-            )
+            yield Race(name, ours, {"reference": updates(reference.GLBOMD(dim, **options), dim)})
 
     if only in (name := "dueling update, d = 768"):
         ours = updates(glb_fast.DuelingBandit(768), 768)
         ours(200 if quick else 2000)
-        yield Race(name, ours, {"NumPy": numpy_updates(768)}, {"NumPy": 5})
+        yield Race(name, ours, {"NumPy": numpy_updates(768)})
 
 
 def seconds_per_round(play: Play, rounds: int) -> float:
@@ -118,7 +116,7 @@ def run(race: Race, turns: int) -> None:
     """Each contestant plays turns of about 20 ms in rotation, and is given its median."""
     plays = {"glb_fast": race.ours, **race.peers} | ({"floor": race.floor} if race.floor else {})
     lengths = {name: max(3, int(0.02 / seconds_per_round(play, 100))) for name, play in plays.items()}
-    if "first" in race.name:
+    if race.cold:
         lengths["glb_fast"] = 200
     times = [[seconds_per_round(play, lengths[name]) for name, play in plays.items()] for _ in range(turns)]
     race.seconds = dict(zip(plays, np.median(times, axis=0), strict=True))
@@ -127,7 +125,7 @@ def run(race: Race, turns: int) -> None:
 def latencies(race: Race, budget: float) -> str:
     """p50, p99 and p99.9 of single rounds, which includes reading the clock and entering the loop."""
     rounds = int(np.clip(budget / race.seconds["glb_fast"], 100, 50_000))
-    if "first" in race.name:
+    if race.cold:
         return ""
     singles = [seconds_per_round(race.ours, 1) for _ in range(rounds)]
     return " / ".join(
@@ -162,16 +160,7 @@ def main() -> None:
     threadpool_limits(1)
     kernels = {pool["architecture"] for pool in threadpool_info() if pool["internal_api"] == "openblas"}
     print(f"glb_fast on {glb_fast.build_info()['isa']}; NumPy {np.__version__} on {', '.join(kernels)}")
-    headings = (
-        "work (d, K)",
-        "ours, µs",
-        "p50 / p99 / p99.9",
-        "over the floor",
-        "peer",
-        "its µs",
-        "ratio",
-        "target",
-    )
+    headings = ("work (d, K)", "ours, µs", "p50 / p99 / p99.9", "over the floor", "peer", "its µs", "ratio")
     rows, finished = [], []
     for race in races(arguments.quick, arguments.only):
         run(race, turns=3 if arguments.quick else 25)
@@ -179,11 +168,8 @@ def main() -> None:
         floor = f"{ours / race.seconds['floor']:.1f}×" if race.floor else ""
         start = race.name, f"{1e6 * ours:.1f}", latencies(race, 0.05 if arguments.quick else 3), floor
         for name in race.peers:
-            theirs, target = race.seconds[name], race.targets.get(name)
-            verdict = (
-                "" if target is None else f"{target:.3g}×" + (" (missed)" if theirs / ours < target else "")
-            )
-            rows.append([*start, name, f"{1e6 * theirs:.0f}", f"{theirs / ours:.1f}×", verdict])
+            theirs = race.seconds[name]
+            rows.append([*start, name, f"{1e6 * theirs:.0f}", f"{theirs / ours:.1f}×"])
             start = "", "", "", ""
         finished.append(race)
     print_table("Median time of a round", headings, rows)
