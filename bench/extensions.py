@@ -1,11 +1,14 @@
 """How well the learners beyond one reward do, with default options.
 
-python bench/extensions.py [--quick] [--seeds N]
+    python bench/extensions.py [--quick] [--seeds N] [--first-seed N]
+
+A quick run fails if a figure is over its limit.
 """
 
 import argparse
 
 import numpy as np
+from limits import Limit, enforce
 from tables import data_folder, read
 
 import glb_fast
@@ -61,15 +64,13 @@ def late_share_of_best(seed: int, rounds: int) -> list[float]:
     ]
 
 
-def duel_regrets(seed: int, rounds: int) -> np.ndarray:
-    """In the first half of the rounds, and in the second."""
+def duel_regrets(seed: int, rounds: int) -> list[float]:
+    """In the first half of the rounds, in the second, and of uniform play in either."""
     rng = np.random.default_rng(seed)
     game = Duels(on_sphere(rng, (50, 10)), on_sphere(rng, 10, 3.0))
-    return (
-        glb_fast.simulate(glb_fast.DuelingBandit(10, seed=seed), game, rounds, seed)
-        .regret.reshape(2, -1)
-        .sum(1)
-    )
+    regret = glb_fast.simulate(glb_fast.DuelingBandit(10, seed=seed), game, rounds, seed).regret
+    rewards = game.arms @ game.theta
+    return [*regret.reshape(2, -1).sum(1), rounds / 2 * (rewards.max() - rewards.mean())]
 
 
 def region_regrets(seed: int, rounds: int) -> list[float]:
@@ -95,28 +96,41 @@ def river_regret(seed: int, episodes: int, scale: float) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="one short run of everything")
+    parser.add_argument("--quick", action="store_true", help="10 seeds and no football, held to limits")
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
-    seeds, shrink = (range(1), 10) if arguments.quick else (range(arguments.seeds), 1)
+    seeds = range(arguments.first_seed, arguments.first_seed + (10 if arguments.quick else arguments.seeds))
 
     if data_folder() and not arguments.quick:
         print(
             f"Football log loss: {football_log_loss(2000):.4f}; no forgetting {football_log_loss(None):.4f}"
         )
-    active, random = np.mean([query_against_random(seed, 300 // shrink) for seed in seeds], axis=0)
+    active, random = np.mean([query_against_random(seed, 300) for seed in seeds], axis=0)
     print(f"Error of the preference model: {active:.4f} from query, {random:.4f} from random pairs")
-    first, second = np.mean([duel_regrets(seed, 4000 // shrink) for seed in seeds], axis=0)
+    first, second, uniform = np.mean([duel_regrets(seed, 4000) for seed in seeds], axis=0)
     print(f"Dueling regret: {first:.1f} in the first half, {second:.1f} in the second")
-    multinomial, assortment = np.mean([late_share_of_best(seed, 6000 // shrink) for seed in seeds], axis=0)
+    multinomial, assortment = np.mean([late_share_of_best(seed, 6000) for seed in seeds], axis=0)
     print(f"Late share of the best: multinomial {multinomial:.2%}, assortment {assortment:.2%}")
-    ball, box = np.mean([region_regrets(seed, 1000 // shrink) for seed in seeds], axis=0)
+    ball, box = np.mean([region_regrets(seed, 1000) for seed in seeds], axis=0)
     print(f"Late regret over the best reward: {ball:.1%} on a ball, {box:.1%} on a box")
-    regrets = [river_regret(seed, 200 // shrink, 1) for seed in seeds]
-    greedy = river_regret(0, 200 // shrink, 0)
+    regrets = [river_regret(seed, 200, 1) for seed in seeds]
+    greedy = river_regret(seeds[0], 200, 0)
     print(
         f"Hard RiverSwim regret: mean {np.mean(regrets):.2f}, worst {max(regrets):.2f}; greedy {greedy:.1f}"
     )
+    if arguments.quick:
+        enforce(
+            [
+                Limit("The error from query over that from random pairs", active / random, 0.92),
+                Limit("Dueling regret in the second half over uniform play's", second / uniform, 0.1),
+                Limit("The multinomial learner's late regret over the best reward", 1 - multinomial, 0.03),
+                Limit("The assortment learner's late regret over the best reward", 1 - assortment, 0.02),
+                Limit("Late regret over the best reward on a ball", ball, 0.12),
+                Limit("Late regret over the best reward on a box", box, 0.1),
+                Limit("Hard RiverSwim regret over a greedy agent's", np.mean(regrets) / greedy, 0.2),
+            ]
+        )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
     python bench/regret.py [--quick] [--seeds N] [--first-seed N] [PART ...]
 
 The parts are fixed, tables, counts, certified. Tables and counts need $GLB_FAST_DATA.
+A quick run fails if a figure is over its limit.
 """
 
 import argparse
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from limits import Limit, enforce
 from rivals import SquareCB, laplace_ucb, linucb
 from tables import data_folder, encode, print_table, read
 
@@ -37,6 +39,8 @@ PROBLEMS = {
     "Poisson, d = 5, K = 50": _spheres(5, 50, 3, "poisson"),
     "Gaussian, d = 10, K = 50": _spheres(10, 50, 2, "gaussian"),
 }
+# The most regret of a quick run, as a share of uniform play's.
+OVER_UNIFORM = dict(zip(PROBLEMS, [0.12, 0.2, 0.6, 0.18, 0.03, 0.09], strict=True))
 LEARNERS: dict[str, Callable[..., Any]] = {
     "ours": lambda dim, family, seed: glb_fast.GLBOMD(dim, family, seed=seed),
     "Laplace": laplace_ucb,
@@ -52,14 +56,20 @@ def total_regret(problem: str, learner: str, seed: int, rounds: int, scale: floa
     return glb_fast.simulate(bandit, late, rounds, seed).regret.sum()
 
 
-def fixed(seeds: range, quick: bool) -> None:
+def uniform_regret(problem: str, seed: int, rounds: int) -> float:
+    means = PROBLEMS[problem](np.random.default_rng(seed)).means
+    return rounds * (means.max() - means.mean())
+
+
+def fixed(seeds: range, quick: bool) -> list[Limit]:
+    rounds = 2000 if quick else 5000
+
     def regrets(problem: str, learner: str, some: range, scale: float = 1, batch: int = 1) -> np.ndarray:
-        rounds = 200 if quick else 5000
         jobs = (delayed(total_regret)(problem, learner, seed, rounds, scale, batch) for seed in some)
         return np.array(Parallel(1 if quick else -1)(jobs))
 
     few = seeds[: max(1, len(seeds) // 10)]
-    rows, variants, over_laplace, over_linucb = [], [], [], []
+    rows, variants, over_laplace, over_linucb, limits = [], [], [], [], []
     for problem in PROBLEMS:
         runs = {name: regrets(problem, name, few[:10] if name == "SquareCB" else seeds) for name in LEARNERS}
         best = min((name for name in runs if name.startswith("LinUCB")), key=lambda name: runs[name].mean())
@@ -71,6 +81,9 @@ def fixed(seeds: range, quick: bool) -> None:
             for name in ("ours", best, "Laplace", "SquareCB")
         ]
         rows.append([problem, *cells, best.split()[1], f"{over_linucb[-1]:.2f}", f"{over_laplace[-1]:.2f}"])
+        # LinUCB and Laplace UCB run on our core, and would share its faults. Uniform play would not.
+        uniform = np.mean([uniform_regret(problem, seed, rounds) for seed in seeds])
+        limits.append(Limit(f"{problem}: regret over uniform play's", ours / uniform, OVER_UNIFORM[problem]))
         variants.append([problem])
         for some, scale, batch in (seeds, 1, 100), (few, 1, 1), (few, 100, 1), (few, 0.01, 1):
             means = (regrets(problem, name, some, scale, batch).mean() for name in ("ours", best, "Laplace"))
@@ -81,12 +94,14 @@ def fixed(seeds: range, quick: bool) -> None:
         rows,
     )
     print(f"Geometric mean over LinUCB, logistic rows: {np.exp(np.log(over_linucb[:4]).mean()):.3f}")
-    print(f"Geometric mean over Laplace UCB, all rows: {np.exp(np.log(over_laplace).mean()):.3f}")
+    overall = np.exp(np.log(over_laplace).mean())
+    print(f"Geometric mean over Laplace UCB, all rows: {overall:.3f}")
     print_table(
         f"Ours / LinUCB / Laplace UCB; the last three columns over {len(few)} seeds",
         ["problem", "batches of 100", "features × 1", "× 100", "× 0.01"],
         variants,
     )
+    return [*limits, Limit("Geometric mean of regret over Laplace UCB's", overall, 1.35)]
 
 
 def mean_reward(features: np.ndarray, labels: np.ndarray, seeds: range, **options: Any) -> float:
@@ -95,10 +110,10 @@ def mean_reward(features: np.ndarray, labels: np.ndarray, seeds: range, **option
     return np.mean([glb_fast.simulate(bandit, table, len(labels)).reward.mean() for bandit in bandits])
 
 
-def tables(seeds: range, quick: bool) -> None:
-    rows, leads, seeds = [], [], seeds[:5]
+def tables(seeds: range, quick: bool) -> list[Limit]:
+    rows, leads, limits, seeds = [], [], [], seeds[:5]
     for name in "covertype", "shuttle", "pendigits", "adult", "mushroom":
-        columns = read(name, 300 if quick else 10_000)
+        columns = read(name, 3000 if quick else 10_000)
         labels = columns.pop("label")
         raw, standardised = encode(columns), encode(columns, standardise=True)
         factors = 10 ** np.random.default_rng(seeds[0]).uniform(-3, 5, raw.shape[1])
@@ -111,15 +126,20 @@ def tables(seeds: range, quick: bool) -> None:
         )
         leads.append(ours - theirs)
         rows.append([name, f"{ours:.3f}", f"{rescaled:.3f}", f"{theirs:.3f}", f"{leads[-1]:+.3f}"])
+        uniform = 1 / len(np.unique(labels))
+        limits.append(Limit(f"{name}: mistakes over uniform play's", (1 - ours) / (1 - uniform), 0.5))
+        limits.append(Limit(f"{name}: reward lost to LinUCB", theirs - ours, 0.04))
+        limits.append(Limit(f"{name}: reward lost to rescaling", ours - rescaled, 0.02))
     print_table(
         f"Mean reward over {len(seeds)} seeds",
         ["table", "ours", "ours, columns rescaled", "LinUCB", "lead"],
         rows,
     )
     print(f"Mean lead: {np.mean(leads):+.4f}")
+    return limits
 
 
-def counts(seeds: range, quick: bool) -> None:
+def counts(seeds: range, quick: bool) -> list[Limit]:
     from sklearn.linear_model import PoissonRegressor
     from sklearn.metrics import mean_poisson_deviance
 
@@ -140,6 +160,7 @@ def counts(seeds: range, quick: bool) -> None:
         )
         ratios.append(ours / theirs)
     print(f"Held-out deviance over a batch fit's: mean {np.mean(ratios):.4f}, worst {max(ratios):.4f}")
+    return [Limit("Held-out deviance over a batch fit's", np.mean(ratios), 1.02)]
 
 
 def loses_theta(family: Any, seed: int, rounds: int) -> bool:
@@ -162,36 +183,46 @@ def certified_regret(tuning: Any, bound: float, seed: int, rounds: int) -> float
     return glb_fast.simulate(bandit, environment, rounds, seed).regret.sum()
 
 
-def certified(seeds: range, quick: bool) -> None:
-    parallel = Parallel(1 if quick else -1)
+def certified(seeds: range, quick: bool) -> list[Limit]:
+    parallel, limits = Parallel(1 if quick else -1), []
     for family in "logistic", "poisson", "gaussian":
-        lost = parallel(delayed(loses_theta)(family, seed, 100 if quick else 1000) for seed in seeds)
+        lost = parallel(delayed(loses_theta)(family, seed, 300 if quick else 1000) for seed in seeds)
         print(f"{family}: {sum(lost)} of {len(seeds)} runs ever lose θ*")
-    rows, few = [], seeds[: max(1, len(seeds) // 10)]
+        limits.append(Limit(f"{family}: the share of runs that lose θ*", np.mean(lost), 0.3))
+    rows, means, few = [], {}, seeds[: max(3, len(seeds) // 10)]
     for tuning in "certified", "theorem", "practical":
-        rows.append([tuning])
+        means[tuning] = []
         for bound in 4, 6, 8, 10:
             regrets = parallel(
-                delayed(certified_regret)(tuning, bound, seed, 100 if quick else 4000) for seed in few
+                delayed(certified_regret)(tuning, bound, seed, 1000 if quick else 4000) for seed in few
             )
-            rows[-1].append(f"{np.mean(regrets):.1f}")
+            means[tuning].append(np.mean(regrets))
+        rows.append([tuning, *(f"{mean:.1f}" for mean in means[tuning])])
     print_table(f"Mean regret over {len(few)} seeds", ["tuning", "S = 4", "6", "8", "10"], rows)
+    for tuning in "certified", "practical":
+        limits.append(
+            Limit(f"{tuning}: regret over the theorem's", sum(means[tuning]) / sum(means["theorem"]), 0.25)
+        )
+    return limits
 
 
 def main() -> None:
     parts = {part.__name__: part for part in (fixed, tables, counts, certified)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART", help=", ".join(parts))
-    parser.add_argument("--quick", action="store_true", help="one short run of everything")
+    parser.add_argument("--quick", action="store_true", help="short runs on 10 seeds, held to limits")
     parser.add_argument("--seeds", type=int, default=300)
     parser.add_argument("--first-seed", type=int, default=100_000)
     arguments = parser.parse_args()
-    seeds = range(arguments.first_seed, arguments.first_seed + (1 if arguments.quick else arguments.seeds))
+    seeds = range(arguments.first_seed, arguments.first_seed + (10 if arguments.quick else arguments.seeds))
+    limits = []
     for name in arguments.parts:
         if name in ("tables", "counts") and not data_folder():
             print(f"Skipping {name}: set GLB_FAST_DATA to the folder of real tables")
         else:
-            parts[name](seeds, arguments.quick)
+            limits += parts[name](seeds, arguments.quick)
+    if arguments.quick:
+        enforce(limits)
 
 
 if __name__ == "__main__":
