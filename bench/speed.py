@@ -1,6 +1,8 @@
 """Time a round of glb_fast beside NumPy, Vowpal Wabbit and MABWiser, interleaved, on one thread.
 
-    python bench/speed.py [--quick] [--only TEXT] [--plot PNG]
+    python bench/speed.py [--quick] [--only TEXT] [--plot PNG | --against PYTHON]
+
+With --against, the only peer is the build of glb_fast in that interpreter's environment.
 
 Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which can hold NumPy back. The first line names its kernel.
 """
@@ -12,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from against import OtherBuild, other_build
 from contestants import (
     Play,
     Problem,
@@ -31,6 +34,7 @@ import glb_fast
 from glb_fast import reference
 
 WARM_UP = 20_000
+COLD_TURN = 200
 
 
 @dataclass
@@ -62,11 +66,12 @@ def shared_race(
     return Race(name, ours, peers, matrix_vector(problem), cold)
 
 
-def races(quick: bool, only: str) -> Iterator[Race]:
+def races(quick: bool, only: str, peers: bool = True) -> Iterator[Race]:
+    """Without `peers`, those that are slow to set up are left out."""
     shared = {
-        "5, 10": (Problem(5, 10), {"wabbit": True}),
-        "20, 100": (Problem(20, 100), {"wabbit": True}),
-        "50, 1000": (Problem(50, 1000), {"wabbit": True}),
+        "5, 10": (Problem(5, 10), {"wabbit": peers}),
+        "20, 100": (Problem(20, 100), {"wabbit": peers}),
+        "50, 1000": (Problem(50, 1000), {"wabbit": peers}),
         "128, 1000": (Problem(128, 1000), {}),
         "20, 100, changing arms": (Problem(20, 100, sets=16), {}),
         "50, 1000, changing arms": (Problem(50, 1000, sets=16), {}),
@@ -90,7 +95,7 @@ def races(quick: bool, only: str) -> Iterator[Race]:
     if only in (name := "contextual, d = 20, 10 arms"):
         ours = contextual_rounds(20, 10)
         ours(WARM_UP)
-        yield Race(name, ours, contextual_peers(20, 10))
+        yield Race(name, ours, contextual_peers(20, 10) if peers else {})
 
     for dim in 20, 100:
         if only in (name := f"projected update, d = {dim}"):
@@ -112,14 +117,29 @@ def seconds_per_round(play: Play, rounds: int) -> float:
     return (time.perf_counter() - start) / rounds
 
 
+def turn_length(play: Play) -> int:
+    return max(3, int(0.02 / seconds_per_round(play, 100)))
+
+
 def run(race: Race, turns: int) -> None:
     """Each contestant plays turns of about 20 ms in rotation, and is given its median."""
     plays = {"glb_fast": race.ours, **race.peers} | ({"floor": race.floor} if race.floor else {})
-    lengths = {name: max(3, int(0.02 / seconds_per_round(play, 100))) for name, play in plays.items()}
+    lengths = {name: turn_length(play) for name, play in plays.items()}
     if race.cold:
-        lengths["glb_fast"] = 200
+        lengths["glb_fast"] = COLD_TURN
     times = [[seconds_per_round(play, lengths[name]) for name, play in plays.items()] for _ in range(turns)]
     race.seconds = dict(zip(plays, np.median(times, axis=0), strict=True))
+
+
+def compare(race: Race, other: OtherBuild, turns: int) -> list[str]:
+    """Both builds play the same rounds, in turns. The ratio is the median of the turns' own ratios."""
+    other(race.name, 100)  # as ours does in turn_length
+    rounds = turn_length(race.ours)
+    if race.cold:
+        rounds = COLD_TURN
+    times = np.array([(seconds_per_round(race.ours, rounds), other(race.name, rounds)) for _ in range(turns)])
+    ours, theirs = 1e6 * np.median(times, axis=0)
+    return [race.name, f"{ours:.2f}", f"{theirs:.2f}", f"{np.median(times[:, 0] / times[:, 1]):.3f}"]
 
 
 def latencies(race: Race, budget: float) -> str:
@@ -154,16 +174,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="fewer turns and a smaller catalogue")
     parser.add_argument("--only", default="", help="run the rows whose name holds this text")
-    parser.add_argument("--plot", type=Path)
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--plot", type=Path)
+    mode.add_argument(
+        "--against", metavar="PYTHON", help="the interpreter of an environment with another build"
+    )
     arguments = parser.parse_args()
 
     threadpool_limits(1)
     kernels = {pool["architecture"] for pool in threadpool_info() if pool["internal_api"] == "openblas"}
     print(f"glb_fast on {glb_fast.build_info()['isa']}; NumPy {np.__version__} on {', '.join(kernels)}")
+    turns = 3 if arguments.quick else 25
+    if arguments.against:
+        with other_build(arguments.against, arguments.quick, arguments.only) as other:
+            rows = [
+                compare(race, other, turns) for race in races(arguments.quick, arguments.only, peers=False)
+            ]
+        print_table("Median time of a round", ["work (d, K)", "ours, µs", "its µs", "ours over its"], rows)
+        return
+
     headings = ("work (d, K)", "ours, µs", "p50 / p99 / p99.9", "over the floor", "peer", "its µs", "ratio")
     rows, finished = [], []
     for race in races(arguments.quick, arguments.only):
-        run(race, turns=3 if arguments.quick else 25)
+        run(race, turns)
         ours = race.seconds["glb_fast"]
         floor = f"{ours / race.seconds['floor']:.1f}×" if race.floor else ""
         start = race.name, f"{1e6 * ours:.1f}", latencies(race, 0.05 if arguments.quick else 3), floor
