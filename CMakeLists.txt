@@ -16,6 +16,7 @@ option(GLB_FAST_FUZZ "Build the libFuzzer target (needs Clang)" OFF)
 option(GLB_FAST_WERROR "Treat warnings in our own code as errors" OFF)
 
 include(GNUInstallDirs)
+find_package(Threads REQUIRED)
 
 # The header-only C++ library.
 add_library(glb_fast INTERFACE)
@@ -29,15 +30,14 @@ function(glb_fast_own_code target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno $<$<BOOL:${GLB_FAST_WERROR}>:-Werror>)
 endfunction()
 
-# The C API.
-add_library(glb_fast_c SHARED cpp/c_api/glb_fast.cpp)
-add_library(glb_fast::c ALIAS glb_fast_c)
-glb_fast_own_code(glb_fast_c)
-target_link_libraries(glb_fast_c PRIVATE glb_fast)
-target_include_directories(glb_fast_c PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/c_api> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-set_target_properties(glb_fast_c PROPERTIES
-  OUTPUT_NAME glb_fast EXPORT_NAME c CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+# The instruction sets that we build for, and their flags.
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2)
+  set(avx2_flags -mavx2 -mfma)
+endif()
+
+include(cmake/c_library.cmake)
 
 if(SKBUILD)
   include(cmake/wheel.cmake)

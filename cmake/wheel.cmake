@@ -25,10 +25,9 @@ function(add_extension isa)
   install(TARGETS _core_${isa} DESTINATION .)
 endfunction()
 
-add_extension(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_extension(avx2 -mavx2 -mfma)
-endif()
+foreach(isa IN LISTS instruction_sets)
+  add_extension(${isa} ${${isa}_flags})
+endforeach()
 
 Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.c)
 glb_fast_own_code(_cpu)

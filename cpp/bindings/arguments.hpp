@@ -5,16 +5,15 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "classes.hpp"
 #include "glb_fast/glb_fast.hpp"
 
 namespace glb_fast::python {
 
-namespace py = pybind11;
-using namespace py::literals;
+inline constexpr int kAligned = 0x100;  // NumPy's NPY_ARRAY_ALIGNED
 
 template <class Element>
-using Array =
-    py::array_t<Element, py::array::c_style | py::array::forcecast | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
+using Array = py::array_t<Element, py::array::c_style | py::array::forcecast | kAligned>;
 
 // Formats with Python's str.format, so that values appear as the user would write them.
 template <class... Values>
@@ -22,15 +21,48 @@ std::string format(const char* pattern, Values&&... values) {
   return py::str(pattern).format(std::forward<Values>(values)...);
 }
 
-inline const char* type_name(py::handle value) { return Py_TYPE(value.ptr())->tp_name; }
+// `level` is 1 for the Python code that called, and 2 for its caller.
+inline void warn(PyObject* category, const char* message, int level = 1) {
+  if (PyErr_WarnEx(category, message, level) < 0) throw py::error_already_set();
+}
 
 inline void raise_unless_ok(const Status& status) {
   if (!status.ok()) throw py::value_error(status.message());
 }
 
+// What the fast paths compare with. Set as the module loads.
+struct NumPy {
+  static void load() {
+    const py::module_ numpy = py::module_::import("numpy");
+    ndarray = py::object(numpy.attr("ndarray")).release(),
+    boolean = py::object(numpy.attr("bool_")).release();
+    dtype<double> = py::dtype::of<double>().release(), dtype<float> = py::dtype::of<float>().release();
+  }
+
+  static inline py::handle ndarray, boolean;
+  template <class Number>
+  static inline py::handle dtype;
+};
+
 // An ndarray, and no subclass of it.
-inline bool is_plain_array(py::handle value) {
-  return Py_TYPE(value.ptr()) == py::detail::npy_api::get().PyArray_Type_;
+inline bool is_plain_array(py::handle value) { return py::type::handle_of(value).is(NumPy::ndarray); }
+
+// Python's or NumPy's. Only some versions of NumPy let theirs pass for an integer.
+inline bool is_bool(py::handle value) {
+  return PyBool_Check(value.ptr()) || py::type::handle_of(value).is(NumPy::boolean);
+}
+
+// Whatever else the value's own conversion raises passes through.
+inline py::array as_array(py::handle value, const char* name) {
+  try {
+    return py::reinterpret_borrow<py::object>(value);
+  } catch (py::error_already_set& error) {
+    if (!error.matches(PyExc_ValueError)) throw;
+    const std::string message =
+        format("{} must be a rectangular array, got a ragged {}", name, type_name(value));
+    py::raise_from(error, PyExc_ValueError, message.c_str());
+    throw py::error_already_set();
+  }
 }
 
 // The value as an array with one of these NumPy kinds. Nothing is parsed, truncated or reshaped.
@@ -40,9 +72,7 @@ inline py::array to_array(py::handle value, const char* name, int ndim, std::str
       py::module_::import("numpy.ma").attr("is_masked")(value).cast<bool>()) {
     throw py::value_error(format("{} must have no masked values", name));
   }
-  py::array array = py::array::ensure(value);
-  if (!array)
-    throw py::value_error(format("{} must be a rectangular array, got a ragged {}", name, type_name(value)));
+  const py::array array = as_array(value, name);
   if (array.size() > 0 && kinds.find(array.dtype().kind()) == kinds.npos) {
     throw py::type_error(
         format("{} must hold {}, got {} of dtype {}", name, wanted, type_name(value), array.dtype()));
@@ -66,7 +96,7 @@ inline void require_length(const char* name, Index length, Index wanted, const c
 
 inline double to_real(py::handle value, const char* name) {
   if (PyFloat_Check(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
-  if (PyBool_Check(value.ptr())) return value.ptr() == Py_True;
+  if (is_bool(value)) return PyObject_IsTrue(value.ptr());
   if (PyLong_Check(value.ptr())) {
     const double number = PyLong_AsDouble(value.ptr());
     if (!PyErr_Occurred()) return number;
@@ -78,8 +108,10 @@ inline double to_real(py::handle value, const char* name) {
 
 // Takes NumPy's integers, but no float.
 inline std::int64_t to_integer(py::handle value, const char* name, const char* wanted = "an integer") {
+  if (is_bool(value)) return PyObject_IsTrue(value.ptr());
   const auto index = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
   if (!index) {
+    if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw py::error_already_set();
     PyErr_Clear();
     throw py::type_error(format("{} must be {}, got {!r}", name, wanted, value));
   }
@@ -95,8 +127,8 @@ class Features {
  public:
   Features(py::handle value, const char* name, int ndim) : owner_(py::reinterpret_borrow<py::object>(value)) {
     if (borrow<double>(ndim) || borrow<float>(ndim)) return;
-    if (ndim == 2 && py::isinstance<ArmSet>(value)) {
-      rows_ = value.cast<const ArmSet&>();
+    if (ndim == 2 && Box<ArmSet>::is_one(value)) {
+      rows_ = Box<ArmSet>::open(value);
       return;
     }
     const py::array array = to_array(value, name, ndim, "biuf", "real numbers");
@@ -124,12 +156,11 @@ class Features {
  private:
   template <class Number>
   bool borrow(int ndim) {
-    static const py::handle native = py::dtype::of<Number>().release();
-    constexpr int kFlags = py::array::c_style | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+    constexpr int kFlags = py::array::c_style | kAligned;
     if (!is_plain_array(owner_)) return false;
     const auto array = py::reinterpret_borrow<py::array>(owner_);
     if (array.ndim() != ndim || (array.flags() & kFlags) != kFlags) return false;
-    if (!array.dtype().is(native) && !py::isinstance<py::array_t<Number>>(array)) return false;
+    if (!array.dtype().is(NumPy::dtype<Number>) && !py::isinstance<py::array_t<Number>>(array)) return false;
     rows_ = Rows(static_cast<const Number*>(array.data()), ndim == 2 ? array.shape()[0] : 1,
                  array.shape()[ndim - 1]);
     return true;

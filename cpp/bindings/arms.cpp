@@ -2,91 +2,118 @@
 #include "shortcut.hpp"
 
 namespace glb_fast::python {
-namespace {
+namespace arm_sets {
 
-ArmSet prepare(ArmsHandle& self, py::handle arms) {
-  const Features rows(arms, "arms", 2);
-  raise_unless_ok(Rows(rows).check_dim("arms", self.layout().dim));
-  const WithoutGil released;
-  return ArmSet(rows);
+using Ranking = Self<Ranker, Kind::shared, Kind::dueling, Kind::multinomial, Kind::assortment>;
+using Choosing = Self<Policy, Kind::shared, Kind::multinomial>;
+
+void fill(py::handle object, Rows rows) {
+  std::unique_ptr<ArmSet> arms;
+  {
+    const Gil released(Gil::kLong);
+    arms = std::make_unique<ArmSet>(rows);
+  }
+  Box<ArmSet>::fill(object, std::move(arms));
 }
 
-Array<double> scores(ArmsHandle& self, py::handle arms) {
+py::object prepare(Ranking self, py::handle arms) {
+  const Features rows(arms, "arms", 2);
+  raise_unless_ok(Rows(rows).check_dim("arms", self.layout().dim));
+  const py::object prepared = own(PyType_GenericNew(Box<ArmSet>::type, nullptr, nullptr));
+  fill(prepared, rows);
+  return prepared;
+}
+
+Array<double> scores(Ranking self, py::handle arms) {
   const Features rows(arms, "arms", 2);
   Array<double> scores(rows.count());
-  self.decide(rows.count(),
-              [&, out = scores.mutable_data()](Ranker& bandit) { return bandit.scores(rows, out); });
+  self.decide(rows.count(), [&, out = scores.mutable_data()](const Ranker& bandit, Scratch& scratch) {
+    return bandit.scores(scratch, rows, out);
+  });
   return scores;
 }
 
-Array<Index> rank(ArmsHandle& self, py::handle arms, py::handle k, py::handle mask) {
+Array<Index> rank(Ranking self, py::handle arms, py::handle k, py::handle mask) {
   const Features rows(arms, "arms", 2);
   const MaskArgument allowed(mask, rows.count());
   Index count = std::min<Index>(to_integer(k, "k"), rows.count());
   std::vector<Index> best(std::max<Index>(count, 0));
-  self.decide(rows.count(), [&](Ranker& bandit) { return bandit.rank(rows, count, best.data(), allowed); });
+  self.decide(rows.count(), [&](const Ranker& bandit, Scratch& scratch) {
+    return bandit.rank(scratch, rows, count, best.data(), allowed);
+  });
   return Array<Index>(count, best.data());
 }
 
-py::int_ select_row(ChoiceHandle& self, py::handle arms, py::handle mask) {
+py::int_ select(Choosing self, py::handle arms, py::handle mask) {
   const Features rows(arms, "arms", 2);
   const MaskArgument allowed(mask, rows.count());
   Index arm = 0;
-  self.decide<Policy>(rows.count(), [&](Policy& bandit) { return bandit.select(rows, arm, allowed); });
+  self.decide(rows.count(), [&](const Policy& bandit, Scratch& scratch) {
+    return bandit.select(scratch, rows, arm, allowed);
+  });
   return arm;
 }
 
-std::pair<Index, double> sample_row(ChoiceHandle& self, py::handle arms, py::handle mask) {
+py::tuple sample(Choosing self, py::handle arms, py::handle mask) {
   const Features rows(arms, "arms", 2);
   const MaskArgument allowed(mask, rows.count());
-  std::pair<Index, double> choice;
-  self.decide<Policy>(
-      rows.count(), [&](Policy& bandit) { return bandit.sample(rows, choice.first, choice.second, allowed); },
-      passes_for_probabilities(self));
-  return choice;
+  Index arm = 0;
+  double chance = 0;
+  self.decide(rows.count(), self.cost(rows.count() * self.passes_for_probabilities()),
+              [&](const Policy& bandit, Scratch& scratch) {
+                return bandit.sample(scratch, rows, arm, chance, allowed);
+              });
+  return py::make_tuple(arm, chance);
 }
 
-Array<double> row_probabilities(ChoiceHandle& self, py::handle arms, py::handle mask) {
+Array<double> probabilities(Choosing self, py::handle arms, py::handle mask) {
   const Features rows(arms, "arms", 2);
   const MaskArgument allowed(mask, rows.count());
   Array<double> chances(rows.count());
-  self.decide<Policy>(
-      rows.count(),
-      [&, out = chances.mutable_data()](Policy& bandit) { return bandit.probabilities(rows, out, allowed); },
-      passes_for_probabilities(self));
+  self.decide(rows.count(), self.cost(rows.count() * self.passes_for_probabilities()),
+              [&, out = chances.mutable_data()](const Policy& bandit, Scratch& scratch) {
+                return bandit.probabilities(scratch, rows, out, allowed);
+              });
   return chances;
 }
 
 // A read-only view, which keeps the ArmSet alive.
 py::array view_arms(py::handle self) {
-  const Rows rows = self.cast<const ArmSet&>();
+  const Rows rows = Box<ArmSet>::open(self);
   py::array view =
       rows.visit([&](const auto* data) { return py::array({rows.count(), rows.dim()}, data, self); });
   view.attr("setflags")("write"_a = false);
   return view;
 }
 
-}  // namespace
+}  // namespace arm_sets
 
 void bind_arms(py::module_& module) {
-  py::class_<ArmSet>(module, "ArmSet")
-      .def("__len__", [](const ArmSet& arms) { return Rows(arms).count(); })
+  Class::holding<ArmSet>(module, "glb_fast._core.ArmSet", "A fixed catalogue of arms, made by `prepare`.")
+      .def("__init__",
+           [](py::handle, const py::args&) {
+             throw py::type_error("an ArmSet is made by a learner's prepare");
+           })
+      .def("__len__", [](py::handle self) { return Rows(Box<ArmSet>::open(self)).count(); })
       .def("__getitem__",
-           [](py::handle self, py::handle index) { return py::object(view_arms(self)[index]); })
-      .def(py::pickle(
-          [](py::handle self) { return py::make_tuple(view_arms(self)); },
-          [](const py::tuple& state) { return ArmSet(Features(py::object(state[0]), "arms", 2)); }));
+           [](py::handle self, py::handle index) { return py::object(arm_sets::view_arms(self)[index]); })
+      .def("__getstate__", [](py::handle self) { return py::make_tuple(arm_sets::view_arms(self)); })
+      .def("__setstate__", [](py::handle self, const py::tuple& state) {
+        arm_sets::fill(self, Features(py::object(state[0]), "arms", 2));
+      });
 
-  py::class_<ArmsHandle, Handle>(module, "Ranker")
-      .def("prepare", prepare, "arms"_a)
-      .def("scores", scores, "arms"_a)
-      .def("rank", rank, "arms"_a, "k"_a, "mask"_a = py::none());
+  const auto mask = "mask"_a = py::none();
+  Class::derived(module, "Ranker", "Learner")
+      .def("prepare", arm_sets::prepare, "arms"_a)
+      .def("scores", arm_sets::scores, "arms"_a)
+      .def("rank", arm_sets::rank, "arms"_a, "k"_a, mask);
 
-  const auto policy = py::class_<ChoiceHandle, ArmsHandle>(module, "Policy")
-                          .def("select", select_row, "arms"_a, "mask"_a = py::none())
-                          .def("sample", sample_row, "arms"_a, "mask"_a = py::none())
-                          .def("probabilities", row_probabilities, "arms"_a, "mask"_a = py::none());
-  Shortcut<select_row>::install(policy, "select", py::none());
+  const Class policy = Class::derived(module, "Policy", "Ranker")
+                           .def("select", arm_sets::select, "arms"_a, mask)
+                           .def("sample", arm_sets::sample, "arms"_a, mask)
+                           .def("probabilities", arm_sets::probabilities, "arms"_a, mask);
+  Shortcut<arm_sets::select>::install(policy, "select", py::none());
+  Shortcut<arm_sets::sample>::install(policy, "sample", py::none());
 }
 
 }  // namespace glb_fast::python

@@ -1,120 +1,183 @@
-// A bandit as Python holds it: behind a lock, so that any thread may call it.
+// A bandit as Python holds it. Any thread may call it, and decisions run side by side.
+//
+// Each call here runs work(bandit, …) under the lock, and without the GIL if it is long or has to wait. So
+// `work` must not touch Python objects.
 #pragma once
 
-#include <mutex>
+#include <thread>
 
 #include "arguments.hpp"
+#include "gil.hpp"
+#include "scratch_pool.hpp"
 
 namespace glb_fast::python {
 
-// Releases the GIL for a scope. At exit, Python ends a daemon thread that asks for it back by unwinding its
-// stack, which would abort the process from a destructor. Such a thread waits for the end here instead.
-class WithoutGil {
+struct Handle {
+  explicit Handle(std::unique_ptr<Ranker> bandit)
+      : layout(bandit->layout()),
+        thompson(bandit->model().recipe.thompson),
+        models(layout.models),
+        forgets(bandit->options().half_life.has_value()),
+        pool(bandit->scratch()),
+        guard(std::move(bandit)) {}
+
+  // What a call's cost is judged by, before it takes the lock.
+  const Layout layout;  // as made: `models` has the number of arms now
+  const bool thompson;
+  Relaxed<Index> models;
+  Relaxed<bool> forgets;
+
+  ScratchPool pool;
+  Concurrent<> guard;
+  std::thread::id in_signal_handler;  // the thread, if any, that runs one in the middle of a batch
+};
+
+// The `self` of a method of the bandits of these kinds, or of any kind.
+template <class Bandit, Kind... kKinds>
+class Self {
  public:
-  WithoutGil() : state_(PyEval_SaveThread()) {}
-  WithoutGil(const WithoutGil&) = delete;
-  ~WithoutGil() {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (...) {
-      for (;;) pause();
+  Self() = default;
+  explicit Self(py::handle object) : handle_(&Box<Handle>::open(object)) {
+    if (sizeof...(kKinds) > 0 && ((layout().kind != kKinds) && ...)) {
+      throw py::type_error("this call is for another kind of learner");
     }
   }
 
- private:
-  PyThreadState* state_;
-};
+  Handle& handle() const noexcept { return *handle_; }
+  const Layout& layout() const noexcept { return handle_->layout; }
 
-class Handle {
- public:
-  explicit Handle(std::unique_ptr<Ranker> bandit)
-      : bandit_(std::move(bandit)),
-        layout_(bandit_->layout()),
-        models_(layout_.models),
-        forgets_(bandit_->options().half_life) {}
-
-  // As made: the number of a contextual bandit's arms may have changed since.
-  const Layout& layout() const noexcept { return layout_; }
-
-  // Roughly the multiplications in reading or updating an ellipsoid this many times.
+  // Of reading or updating an ellipsoid this many times. The constant is for what does not grow with it.
   double cost(Index passes) const noexcept {
-    return double(passes) * square(double(layout_.coefficients()) + 8);
+    return double(passes) * square(double(layout().coefficients()) + 8);
   }
-  double cost_per_model(Index passes = 1) const noexcept { return cost(passes * models_); }
-  static constexpr double kLong = 1e9;
+  double cost_per_model(Index passes = 1) const noexcept { return cost(passes * handle_->models); }
+  Index passes_for_probabilities() const noexcept { return handle_->thompson ? kThompsonDraws : 1; }
 
-  // Runs work(bandit) under the lock, and without the GIL if it is long or has to wait. So `work` must
-  // not touch Python objects.
-  template <class Bandit = Ranker, class Work>
-  auto run(double cost, Work&& work) {
-    std::optional<WithoutGil> released;
-    std::unique_lock lock(mutex_, std::defer_lock);
-    if (cost > kWorthReleasing || !lock.try_lock()) released.emplace(), lock.lock();
-    return work(static_cast<Bandit&>(*bandit_));
+  template <class Work>
+  auto read(Work&& work) const {
+    Gil gil(0);
+    return work(cast(*handle_->guard.read(gil.releaser())));
   }
 
-  // The same for work that reads this many arms and returns a Status.
-  template <class Bandit = Ranker, class Work>
-  void decide(Index arms, Work&& work, Index passes = 1) {
-    raise_unless_ok(run<Bandit>(cost(arms * passes), [&](Bandit& bandit) {
-      bandit.reserve(arms);
-      return work(bandit);
-    }));
+  // For work on the whole model, which decisions should not wait for.
+  template <class Work>
+  auto hold(double cost, Work&& work) const {
+    if (interrupts_a_batch()) return read(work);  // which holds it already
+    Gil gil(cost);
+    return work(cast(*handle_->guard.hold(gil.releaser())));
   }
 
-  // The same for work that learns from this many rows. Warns of the first alarm.
-  template <class Bandit, class Work>
-  void learn(Index rows, Work&& work) {
-    const Index passes = rows * (1 + 8 * layout_.outcomes);
-    bool alarmed = false;
-    raise_unless_ok(run<Bandit>(forgets_ ? cost_per_model(2 * passes) : cost(passes), [&](Bandit& bandit) {
+  template <class Work>
+  auto write(double cost, Work&& work) const {
+    refuse_within_a_batch();
+    Gil gil(cost);
+    return work(cast(*handle_->guard.write(gil.releaser())));
+  }
+
+  // work(bandit, scratch) returns a Status, and may score this many rows.
+  template <class Work>
+  void decide(Index rows, double cost, Work&& work) const {
+    ScratchPool::Lease lease(handle_->pool);
+    Gil gil(cost);
+    const auto bandit = handle_->guard.read(gil.releaser());
+    Scratch& scratch = lease.scratch(*bandit);
+    if (const Index arms = std::max(rows, bandit->models()); arms > scratch.capacity()) scratch.reserve(arms);
+    raise_unless_ok(work(cast(*bandit), scratch));
+  }
+  template <class Work>
+  void decide(Index rows, Work&& work) const {
+    decide(rows, cost(rows), work);
+  }
+
+  // work(bandit) returns a Status.
+  template <class Work>
+  void learn(Work&& work, Index rows = 1) const {
+    const bool alarmed = write(cost_of_learning(rows), [&](Bandit& bandit) {
       const bool quiet = bandit.alarms() == 0;
-      const Status status = work(bandit);
-      alarmed = quiet && bandit.alarms() > 0;
-      return status;
-    }));
-    if (alarmed && PyErr_WarnEx(PyExc_RuntimeWarning, kAlarm, 1) < 0) throw py::error_already_set();
+      raise_unless_ok(work(bandit));
+      return quiet && bandit.alarms() > 0;
+    });
+    if (alarmed) warn_of_alarm();
   }
 
-  void set_models(Index models) noexcept { models_ = models; }
+  // work(bandit, interrupt) returns a Status. A long batch is learned by a copy, which then takes the model's
+  // place. So decisions go on meanwhile, and Ctrl-C leaves the model as it was.
+  template <class Work>
+  void learn_batch(Index rows, Work&& work) const {
+    Layout now = layout();
+    now.models = handle_->models;
+    const double cost = cost_of_learning(rows), bytes = double(now.state_bytes());
+    if (cost < kLongBatch + kCostOfCopyingAByte * bytes || bytes > kMostBytesCopied) {
+      return learn([&](Bandit& bandit) { return work(bandit, {}); }, rows);
+    }
+    refuse_within_a_batch();
+    bool alarmed;
+    {
+      Gil gil(cost);
+      auto held = handle_->guard.hold();
+      const auto twin = clone(cast(*held));
+      const double rows_per_check = kCostBetweenSignalChecks / cost_of_learning(1);
+      double unchecked = 0;
+      const Status status = work(*twin, [&] {
+        if (++unchecked < rows_per_check) return false;
+        return unchecked = 0, signal_handler_raised(gil);
+      });
+      if (status.code == Code::interrupted) gil.acquire(), throw py::error_already_set();
+      raise_unless_ok(status);
+      alarmed = held->alarms() == 0 && twin->alarms() > 0;
+      std::swap(handle_->guard.upgrade(std::move(held))->model(), twin->model());
+    }
+    if (alarmed) warn_of_alarm();
+  }
+
+  // Whether this is a signal handler, run from the middle of a batch that holds the model.
+  bool interrupts_a_batch() const noexcept {
+    const std::thread::id thread = handle_->in_signal_handler;
+    return thread != std::thread::id() && thread == std::this_thread::get_id();
+  }
+
+  void refuse_within_a_batch() const {
+    if (interrupts_a_batch())
+      throw std::runtime_error("a signal handler cannot change a learner in the middle of its update_many");
+  }
+
+  // A tenth of a second or so.
+  static constexpr double kCostBetweenSignalChecks = 2e8;
 
  private:
-  static constexpr double kWorthReleasing = 3e5;
-  static constexpr const char* kAlarm =
-      "alarm: the rewards contradict the certified confidence set, so norm_bound is too small, the family "
-      "is wrong or the rewards drift. Learning goes on, but `guaranteed` is now False.";
+  static constexpr double kLongBatch = 2e7;          // some milliseconds
+  static constexpr double kCostOfCopyingAByte = 20;  // ten times over, so that the copy adds a tenth at most
+  static constexpr double kMostBytesCopied = 1 << 29;
 
-  std::unique_ptr<Ranker> bandit_;
-  Layout layout_;
-  std::atomic<Index> models_;
-  bool forgets_;  // then an update ages every model
-  std::mutex mutex_;
+  static Bandit& cast(Ranker& bandit) noexcept { return static_cast<Bandit&>(bandit); }
+  static const Bandit& cast(const Ranker& bandit) noexcept { return static_cast<const Bandit&>(bandit); }
+
+  double cost_of_learning(Index rows) const noexcept {
+    constexpr Index kPassesPerOutcome = 8;  // Newton's steps on a softmax
+    const Index passes = rows * (1 + kPassesPerOutcome * layout().outcomes);
+    return handle_->forgets ? cost_per_model(2 * passes) : cost(passes);
+  }
+
+  bool signal_handler_raised(Gil& gil) const noexcept {
+    gil.acquire();
+    handle_->in_signal_handler = std::this_thread::get_id();
+    const bool raised = PyErr_CheckSignals() != 0;
+    handle_->in_signal_handler = {};
+    gil.release();
+    return raised;
+  }
+
+  static void warn_of_alarm() {
+    warn(PyExc_RuntimeWarning,
+         "alarm: the rewards contradict the certified confidence set, so norm_bound is too small, the family "
+         "is wrong or the rewards drift. Learning goes on, but `guaranteed` is now False.");
+  }
+
+  Handle* handle_ = nullptr;
 };
 
-// pybind11 needs a C++ class for each Python class.
-template <class Bandit, class Base = Handle>
-struct HandleOf : Base {
-  using Base::Base;
-};
-using ArmsHandle = HandleOf<Ranker>;                // of the bandits whose arms are rows of features
-using ChoiceHandle = HandleOf<Policy, ArmsHandle>;  // of those among them that choose one row
-
-// Declares a bandit's Python class, which can also be made from a snapshot.
-template <class Bandit, class Base>
-py::class_<HandleOf<Bandit, Base>, Base> bandit_class(py::module_& module, const char* name) {
-  return py::class_<HandleOf<Bandit, Base>, Base>(module, name)
-      .def(py::init([](const py::bytes& snapshot) {
-             const std::string_view bytes = snapshot;
-             const WithoutGil released;
-             return new HandleOf<Bandit, Base>(from_bytes<Bandit>(bytes));
-           }),
-           "snapshot"_a);
-}
-
-// How many passes over the arms a distribution takes.
-inline Index passes_for_probabilities(Handle& self) {
-  const auto thompson = [](Ranker& bandit) { return bandit.options().explore == Explore::thompson; };
-  return self.run(0, thompson) ? Policy::kThompsonDraws : 1;
+inline void build(py::handle object, std::unique_ptr<Ranker> bandit) {
+  Box<Handle>::fill(object, std::make_unique<Handle>(std::move(bandit)));
 }
 
 Options to_options(const py::dict& keywords);
@@ -122,6 +185,7 @@ py::dict to_keywords(const Options& options);
 std::optional<std::uint64_t> to_seed(py::handle value);
 
 void bind_learner(py::module_& module);
+void bind_snapshots(py::module_& module);
 void bind_arms(py::module_& module);
 void bind_shared(py::module_& module);
 void bind_contextual(py::module_& module);
@@ -129,3 +193,11 @@ void bind_dueling(py::module_& module);
 void bind_softmax(py::module_& module);
 
 }  // namespace glb_fast::python
+
+// pybind11's documented place for a conversion of one's own.
+template <class Bandit, glb_fast::Kind... kKinds>
+struct pybind11::detail::type_caster<glb_fast::python::Self<Bandit, kKinds...>> {
+  using Self = glb_fast::python::Self<Bandit, kKinds...>;
+  PYBIND11_TYPE_CASTER(Self, const_name("Learner"));
+  bool load(handle object, bool) { return value = Self(object), true; }
+};

@@ -8,18 +8,28 @@ namespace glb_fast::python {
 inline Label to_label(py::handle value) {
   if (py::isinstance<py::str>(value)) return std::string(py::reinterpret_borrow<py::str>(value));
   // Or a mask given as `among` would pass for the arms 0 and 1.
-  if (PyBool_Check(value.ptr())) throw py::type_error("an arm's label must be an int or a str, got a bool");
+  if (is_bool(value)) throw py::type_error("an arm's label must be an int or a str, got a bool");
   return to_integer(value, "an arm's label", "an int or a str");
 }
 
-// A str is refused, since it would be taken apart into letters.
-inline std::vector<Label> to_labels(py::handle values, const char* name) {
-  if (py::isinstance<py::str>(values) || py::isinstance<py::bytes>(values) ||
-      !py::isinstance<py::iterable>(values)) {
+// Whatever else its __iter__ raises passes through.
+inline bool is_iterable(py::handle value) {
+  if (py::reinterpret_steal<py::object>(PyObject_GetIter(value.ptr()))) return true;
+  if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw py::error_already_set();
+  return PyErr_Clear(), false;
+}
+
+// Stops at one more than `most`, since an iterator may never end. A str is refused, since it would be taken
+// apart into letters.
+inline std::vector<Label> to_labels(py::handle values, const char* name,
+                                    Index most = limits::kContextualArms) {
+  if (py::isinstance<py::str>(values) || py::isinstance<py::bytes>(values) || !is_iterable(values)) {
     throw py::type_error(format("{} must be a list of labels, got {!r}", name, values));
   }
   std::vector<Label> labels;
   for (py::handle value : values) {
+    if (Index(labels.size()) == most)
+      throw py::value_error(format("{} must hold at most {} labels, got more", name, most));
     try {
       labels.push_back(to_label(value));
     } catch (const py::type_error& error) {

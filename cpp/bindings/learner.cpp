@@ -1,129 +1,115 @@
-// What every learner offers: its state, its snapshots, and merging.
+// What every learner offers: its state, and the options that can change.
 #include "handle.hpp"
 
 namespace glb_fast::python {
-namespace {
+namespace learner {
 
-// A read-only property from a quick, const method.
+using Any = Self<Ranker>;
+
+// A getter from a quick, const method.
 template <class Read>
 auto quick(Read read) {
   return
-      [read](Handle& self) { return self.run(0, [&](Ranker& bandit) { return std::invoke(read, bandit); }); };
+      [read](Any self) { return self.read([&](const Ranker& bandit) { return std::invoke(read, bandit); }); };
 }
 
-// read(bandit, model) for every model, stacked along a first axis if there is one for each arm.
+template <class Field>
+auto option(Field Options::* field) {
+  return quick([field](const Ranker& bandit) { return bandit.options().*field; });
+}
+
+// Work that gives read(bandit, model) for every model, one after the other.
 template <class Read>
-Array<double> for_each_model(Handle& self, double cost, std::vector<Index> shape, Read read) {
-  std::vector<double> values;
-  self.run(cost, [&](Ranker& bandit) {
+auto for_each_model(Read read) {
+  return [read](const Ranker& bandit) {
+    std::vector<double> values;
     for (Index model = 0; model < bandit.models(); ++model) {
       const auto part = read(bandit, model);
       values.insert(values.end(), part.data(), part.data() + part.size());
     }
-    if (self.layout().kind == Kind::contextual) shape.insert(shape.begin(), bandit.models());
-  });
-  return to_numpy(values.data(), shape);
+    return values;
+  };
 }
 
-Array<double> theta(Handle& self) {
+// Parts of this shape, along a first axis if there is one for each arm.
+py::object stack(Any self, const std::vector<double>& values, py::list shape) {
+  if (self.layout().kind == Kind::contextual) shape.insert(0, -1);
+  if (shape.empty()) return py::float_(values[0]);
+  return to_numpy(values.data(), {Index(values.size())}).attr("reshape")(shape);
+}
+
+py::object theta(Any self) {
   const Layout& layout = self.layout();
-  const auto shape = layout.kind == Kind::multinomial ? std::vector{layout.blocks(), layout.dim}
-                                                      : std::vector{layout.coefficients()};
-  return for_each_model(self, 0, shape, [](Ranker& bandit, Index model) { return bandit.theta(model); });
+  const py::tuple blocks = py::make_tuple(layout.blocks(), layout.dim),
+                  whole = py::make_tuple(layout.coefficients());
+  return stack(self, self.read(for_each_model(std::mem_fn(&Ranker::theta))),
+               layout.kind == Kind::multinomial ? blocks : whole);
 }
 
-Array<double> precision(Handle& self) {
+py::object precision(Any self) {
   const Index size = self.layout().coefficients();
-  return for_each_model(self, self.cost_per_model(size), {size, size},
-                        [](Ranker& bandit, Index model) { return bandit.precision(model); });
+  return stack(self, self.hold(self.cost_per_model(size), for_each_model(std::mem_fn(&Ranker::precision))),
+               py::make_tuple(size, size));
 }
 
-py::object radius(Handle& self) {
-  const Array<double> radii = for_each_model(
-      self, 0, {}, [](Ranker& bandit, Index model) { return std::array{bandit.radius(model)}; });
-  return radii.ndim() == 0 ? py::object(py::float_(*radii.data())) : py::object(radii);
+py::object radius(Any self) {
+  const auto read = [](const Ranker& bandit, Index model) { return std::array{bandit.radius(model)}; };
+  return stack(self, self.read(for_each_model(read)), py::list());
 }
 
-py::bytes snapshot(Handle& self) { return self.run(self.cost_per_model(8), to_bytes); }
+py::dict options(Any self) {
+  py::dict keywords = to_keywords(quick(&Ranker::options)(self));
+  keywords.attr("pop")("family");
+  return keywords;
+}
 
-void set_metadata(Handle& self, py::handle text) {
+void set_metadata(Any self, py::handle text) {
   if (!py::isinstance<py::str>(text))
     throw py::type_error(format("metadata must be a str, got {}", type_name(text)));
   const std::string bytes = py::reinterpret_borrow<py::str>(text);
-  self.run(0, [&](Ranker& bandit) { bandit.set_metadata(bytes); });
+  self.write(0, [&](Ranker& bandit) { bandit.set_metadata(bytes); });
 }
 
-// Runs a call on a file without the GIL, and turns its failure into the OSError that open() would raise.
-template <class Call>
-auto on_file(py::handle path, Call&& call) {
-  const py::module_ os = py::module_::import("os");
-  const std::string name = py::bytes(os.attr("fsencode")(path));
-  if (name.find('\0') != name.npos) throw py::value_error("path must not hold a null character");
-  try {
-    const WithoutGil released;
-    return call(name);
-  } catch (const std::system_error& error) {
-    errno = error.code().value();
-    PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, os.attr("fspath")(path).ptr());
-    throw py::error_already_set();
-  }
+auto setter(void (Ranker::*set)(double), const char* name) {
+  return [=](Any self, py::handle value) {
+    self.write(0, [set, number = to_real(value, name)](Ranker& bandit) { (bandit.*set)(number); });
+  };
 }
 
-std::string merge_snapshots(const std::vector<std::string>& snapshots,
-                            const std::optional<std::string>& base) {
-  std::vector<std::unique_ptr<Ranker>> owned;
-  std::vector<const Ranker*> bandits;
-  for (const std::string& bytes : snapshots) bandits.push_back(owned.emplace_back(from_bytes(bytes)).get());
-  return to_bytes(*merge(bandits, base ? from_bytes(*base).get() : nullptr));
+void set_half_life(Any self, py::handle value) {
+  const auto half_life = value.is_none() ? std::nullopt : std::optional(to_real(value, "half_life"));
+  self.write(self.cost_per_model(self.layout().coefficients()), [&](Ranker& bandit) {
+    bandit.set_half_life(half_life);
+    self.handle().forgets = half_life.has_value();
+  });
 }
 
-}  // namespace
+void reseed(Any self, py::handle seed) {
+  self.write(0, [seed = to_seed(seed)](Ranker& bandit) { bandit.reseed(seed); });
+  self.handle().pool.drop_spares();
+}
+
+}  // namespace learner
 
 void bind_learner(py::module_& module) {
-  py::class_<Handle>(module, "Learner")
-      .def_property_readonly("dim", quick(&Ranker::dim))
-      .def_property_readonly("rounds", quick(&Ranker::rounds))
-      .def_property_readonly("alarms", quick(&Ranker::alarms))
-      .def_property_readonly("guaranteed", quick(&Ranker::guaranteed))
-      .def_property_readonly("theta", theta)
-      .def_property_readonly("precision", precision)
-      .def_property_readonly("radius", radius)
-      .def_property("metadata", quick(&Ranker::metadata), set_metadata)
-      .def_property_readonly(
-          "family",
-          [](Handle& self) { return py::object(to_keywords(quick(&Ranker::options)(self))["family"]); })
-      .def_property_readonly("options",
-                             [](Handle& self) {
-                               py::dict keywords = to_keywords(quick(&Ranker::options)(self));
-                               keywords.attr("pop")("family");
-                               return keywords;
-                             })
-      .def(
-          "reseed",
-          [](Handle& self, py::handle seed) {
-            self.run(0, [seed = to_seed(seed)](Ranker& bandit) { bandit.reseed(seed); });
-          },
-          "seed"_a = py::none())
-      .def("to_bytes", snapshot)
-      .def(
-          "save",
-          [](Handle& self, py::handle path) {
-            const std::string bytes = self.run(Handle::kLong, to_bytes);
-            on_file(path, [&](const std::string& name) { write_snapshot(name, bytes); });
-          },
-          "path"_a);
-
-  module.def("read_snapshot", [](py::handle path) { return py::bytes(on_file(path, read_snapshot)); });
-  module.def("snapshot_kind", [](const py::bytes& snapshot) { return int(kind_of(snapshot)); });
-  module.def("merge_snapshots",
-             [](const std::vector<std::string>& snapshots, const std::optional<std::string>& base) {
-               std::string merged;
-               {
-                 const WithoutGil released;
-                 merged = merge_snapshots(snapshots, base);
-               }
-               return py::bytes(merged);
-             });
+  using namespace learner;
+  Class::holding<Handle>(module, "glb_fast._core.Learner", "The state of any learner.")
+      .property("_built", [](py::handle self) { return Box<Handle>::slot(self) != nullptr; })
+      .property("dim", quick(&Ranker::dim))
+      .property("rounds", quick(&Ranker::rounds))
+      .property("alarms", quick(&Ranker::alarms))
+      .property("guaranteed", quick(&Ranker::guaranteed))
+      .property("theta", theta)
+      .property("precision", precision)
+      .property("radius", radius)
+      .property("metadata", quick(&Ranker::metadata), set_metadata)
+      .property("family", [](Any self) { return value_names(Family{})[int(option(&Options::family)(self))]; })
+      .property("options", options)
+      .property("epsilon", option(&Options::epsilon), setter(&Ranker::set_epsilon, "epsilon"))
+      .property("confidence_scale", option(&Options::confidence_scale),
+                setter(&Ranker::set_confidence_scale, "confidence_scale"))
+      .property("half_life", option(&Options::half_life), set_half_life)
+      .def("reseed", reseed, "seed"_a = py::none());
 }
 
 }  // namespace glb_fast::python

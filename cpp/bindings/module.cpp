@@ -4,7 +4,9 @@
 
 PYBIND11_MODULE(GLB_FAST_MODULE, module) {
   using namespace glb_fast::python;
+  NumPy::load();
   bind_learner(module);
+  bind_snapshots(module);
   bind_arms(module);
   bind_shared(module);
   bind_contextual(module);

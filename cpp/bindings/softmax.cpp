@@ -5,42 +5,43 @@ namespace glb_fast::python {
 namespace multinomial {
 
 using Bandit = MultinomialBandit;
-using Self = HandleOf<Bandit, ChoiceHandle>;
+using Self = python::Self<Bandit, Kind::multinomial>;
 
-Self* make(py::handle dim, py::handle payoffs, const py::dict& options) {
+void make(py::handle self, py::handle dim, py::handle payoffs, const py::dict& options) {
   const Array<double> values = to_reals(payoffs, "payoffs", 1);
-  return new Self(std::make_unique<Bandit>(to_integer(dim, "dim"),
-                                           std::vector(values.data(), values.data() + values.size()),
-                                           to_options(options)));
+  build(self, std::make_unique<Bandit>(to_integer(dim, "dim"),
+                                       std::vector(values.data(), values.data() + values.size()),
+                                       to_options(options)));
 }
 
-Array<double> payoffs(Self& self) {
-  const std::vector<double> values = self.run<Bandit>(0, [](Bandit& bandit) { return bandit.payoffs(); });
+Array<double> payoffs(Self self) {
+  const std::vector<double> values = self.read([](const Bandit& bandit) { return bandit.payoffs(); });
   return to_numpy(values.data(), {Index(values.size())});
 }
 
-Array<double> predict(Self& self, py::handle arms) {
+Array<double> predict(Self self, py::handle arms) {
   const Features rows(arms, "arms", 2);
   Array<double> chances({rows.count(), self.layout().outcomes + 1});
-  self.decide<Bandit>(
-      rows.count(), [&, out = chances.mutable_data()](Bandit& bandit) { return bandit.predict(rows, out); });
+  self.decide(rows.count(), [&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch) {
+    return bandit.predict(scratch, rows, out);
+  });
   return chances;
 }
 
-void update(Self& self, py::handle x, py::handle outcome, py::handle weight) {
+void update(Self self, py::handle x, py::handle outcome, py::handle weight) {
   const Features row(x, "x", 1);
   const Index position = to_integer(outcome, "outcome");
   const double w = to_real(weight, "weight");
-  self.learn<Bandit>(1, [&](Bandit& bandit) { return bandit.update(row, position, w); });
+  self.learn([&](Bandit& bandit) { return bandit.update(row, position, w); });
 }
 
-void update_many(Self& self, py::handle xs, py::handle outcomes, py::handle weights) {
+void update_many(Self self, py::handle xs, py::handle outcomes, py::handle weights) {
   const Features rows = Features::batch(xs, "X", self.layout().dim);
   const Array<Index> positions = to_array(outcomes, "outcomes", 1, "biu", "integers");
   require_length("outcomes", positions.size(), rows.count(), "row");
   const Column w = Column::optional(weights, "weights", rows.count());
-  self.learn<Bandit>(rows.count(), [&, data = positions.data()](Bandit& bandit) {
-    return bandit.update_many(rows, data, w);
+  self.learn_batch(rows.count(), [&, data = positions.data()](Bandit& bandit, const Interrupt& interrupt) {
+    return bandit.update_many(rows, data, w, interrupt);
   });
 }
 
@@ -49,39 +50,41 @@ void update_many(Self& self, py::handle xs, py::handle outcomes, py::handle weig
 namespace assortment {
 
 using Bandit = AssortmentBandit;
-using Self = HandleOf<Bandit, ArmsHandle>;
+using Self = python::Self<Bandit, Kind::assortment>;
 
-Self* make(py::handle dim, py::handle size, const py::dict& options) {
-  return new Self(
-      std::make_unique<Bandit>(to_integer(dim, "dim"), to_integer(size, "size"), to_options(options)));
+void make(py::handle self, py::handle dim, py::handle size, const py::dict& options) {
+  build(self,
+        std::make_unique<Bandit>(to_integer(dim, "dim"), to_integer(size, "size"), to_options(options)));
 }
 
-Array<Index> select(Self& self, py::handle items, py::handle revenues, py::handle mask) {
+Array<Index> select(Self self, py::handle items, py::handle revenues, py::handle mask) {
   const Features rows(items, "items", 2);
   const Column prices = Column::optional(revenues, "revenues", rows.count());
   const MaskArgument allowed(mask, rows.count());
   std::array<Index, limits::kOutcomes> offer;
   Index count = 0;
-  self.decide<Bandit>(rows.count(), [&](Bandit& bandit) {
-    return bandit.select(rows, prices, offer.data(), count, allowed);
+  self.decide(rows.count(), [&](const Bandit& bandit, Scratch& scratch) {
+    return bandit.select(scratch, rows, prices, offer.data(), count, allowed);
   });
   return Array<Index>(count, offer.data());
 }
 
-Array<double> predict(Self& self, py::handle offered) {
+Array<double> predict(Self self, py::handle offered) {
   const Features rows(offered, "offered", 2);
   Array<double> chances(rows.count());
-  self.decide<Bandit>(
-      rows.count(), [&, out = chances.mutable_data()](Bandit& bandit) { return bandit.predict(rows, out); });
+  self.decide(rows.count(), [&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch) {
+    return bandit.predict(scratch, rows, out);
+  });
   return chances;
 }
 
-double optimistic_revenue(Self& self, py::handle offered, py::handle revenues) {
+double optimistic_revenue(Self self, py::handle offered, py::handle revenues) {
   const Features rows(offered, "offered", 2);
   const Column prices(revenues, "revenues", rows.count());
   double bound = 0;
-  self.decide<Bandit>(rows.count(),
-                      [&](Bandit& bandit) { return bandit.optimistic_revenue(rows, prices, bound); });
+  self.decide(rows.count(), [&](const Bandit& bandit, Scratch& scratch) {
+    return bandit.optimistic_revenue(scratch, rows, prices, bound);
+  });
   return bound;
 }
 
@@ -89,20 +92,20 @@ Index to_choice(py::handle chosen, const Features& offered) {
   constexpr const char* kWanted = "a row number of `offered`, or None";
   if (chosen.is_none()) return Bandit::kNoPurchase;
   // Neither False nor −1 may pass for something else than it seems.
-  if (PyBool_Check(chosen.ptr())) throw py::type_error(format("chosen must be {}, got {}", kWanted, chosen));
+  if (is_bool(chosen)) throw py::type_error(format("chosen must be {}, got {}", kWanted, chosen));
   const Index position = to_integer(chosen, "chosen", kWanted);
   raise_unless_ok(check_position("chosen", position, offered.count()));
   return position;
 }
 
-void update(Self& self, py::handle offered, py::handle chosen, py::handle weight) {
+void update(Self self, py::handle offered, py::handle chosen, py::handle weight) {
   const Features rows(offered, "offered", 2);
   const Index position = to_choice(chosen, rows);
   const double w = to_real(weight, "weight");
-  self.learn<Bandit>(1, [&](Bandit& bandit) { return bandit.update(rows, position, w); });
+  self.learn([&](Bandit& bandit) { return bandit.update(rows, position, w); });
 }
 
-void update_many(Self& self, const py::sequence& offers, const py::sequence& chosen, py::handle weights) {
+void update_many(Self self, const py::sequence& offers, const py::sequence& chosen, py::handle weights) {
   const auto count = Index(offers.size());
   require_length("chosen", Index(chosen.size()), count, "offer");
   const Column w = Column::optional(weights, "weights", count);
@@ -117,23 +120,24 @@ void update_many(Self& self, const py::sequence& offers, const py::sequence& cho
     }
   }
   const std::vector<Rows> rows(owners.begin(), owners.end());
-  self.learn<Bandit>(
-      count, [&](Bandit& bandit) { return bandit.update_many(rows.data(), count, positions.data(), w); });
+  self.learn_batch(count, [&](Bandit& bandit, const Interrupt& interrupt) {
+    return bandit.update_many(rows.data(), count, positions.data(), w, interrupt);
+  });
 }
 
 }  // namespace assortment
 
 void bind_softmax(py::module_& module) {
-  bandit_class<MultinomialBandit, ChoiceHandle>(module, "MultinomialBandit")
-      .def(py::init(&multinomial::make))
-      .def_property_readonly("payoffs", multinomial::payoffs)
+  Class::derived(module, "MultinomialBandit", "Policy")
+      .def("__init__", multinomial::make)
+      .property("payoffs", multinomial::payoffs)
       .def("predict", multinomial::predict, "arms"_a)
       .def("update", multinomial::update, "x"_a, "outcome"_a, "weight"_a = 1.0)
       .def("update_many", multinomial::update_many, "X"_a, "outcomes"_a, "weights"_a = py::none());
 
-  bandit_class<AssortmentBandit, ArmsHandle>(module, "AssortmentBandit")
-      .def(py::init(&assortment::make))
-      .def_property_readonly("size", [](assortment::Self& self) { return self.layout().outcomes; })
+  Class::derived(module, "AssortmentBandit", "Ranker")
+      .def("__init__", assortment::make)
+      .property("size", [](assortment::Self self) { return self.layout().outcomes; })
       .def("select", assortment::select, "items"_a, "revenues"_a = py::none(), "mask"_a = py::none())
       .def("predict", assortment::predict, "offered"_a)
       .def("optimistic_revenue", assortment::optimistic_revenue, "offered"_a, "revenues"_a)

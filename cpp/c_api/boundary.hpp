@@ -4,11 +4,32 @@
 #include "glb_fast.h"
 #include "glb_fast/glb_fast.hpp"
 
-struct glb_bandit {
-  std::unique_ptr<glb_fast::Ranker> core;
+namespace glb_fast::c {
+
+// What a glb_bandit* points to. That name stays without a definition, which the builds for each instruction
+// set would share.
+struct Handle {
+  explicit Handle(std::unique_ptr<Ranker> bandit)
+      : core(bandit.get()),
+        scratch(&bandit->scratch()),
+        guard(std::make_shared<Concurrent<>>(std::move(bandit))) {}
+  Handle(const Handle& other, std::uint64_t seed)
+      : core(other.core),
+        attached(other.guard->read()->new_scratch(seed)),
+        scratch(&*attached),
+        guard(other.guard) {}
+
+  Handle(const Handle&) = delete;
+
+  Ranker* core;  // to be used under the guard's lock
+  std::optional<Scratch> attached;
+  Scratch* scratch;  // that one, or for the first handle the bandit's own
+  std::shared_ptr<Concurrent<>> guard;
 };
 
-namespace glb_fast::c {
+inline Handle& handle_of(const glb_bandit* bandit) noexcept {
+  return *reinterpret_cast<Handle*>(const_cast<glb_bandit*>(bandit));
+}
 
 inline thread_local char last_error[512] = "";
 
@@ -64,61 +85,59 @@ glb_status guarded(Required required, Work&& work) noexcept {
   }
 }
 
-// Runs work(core), if the bandit is of this class.
-template <class Bandit, class Work>
+enum class Access { read, hold, write };
+
+// Runs work(core) under the lock, if the bandit is of one of these classes.
+template <Access kAccess, class Bandit, class... Others, class Work>
 glb_status with(const glb_bandit* bandit, Required required, Work&& work) noexcept {
   if (!bandit) return fail(GLB_INVALID_ARGUMENT, "bandit must not be NULL");
-  auto* core = dynamic_cast<Bandit*>(bandit->core.get());
-  if (!core) return fail(GLB_WRONG_KIND, "this call is for another kind of bandit");
-  return guarded(required, [&] { return work(*core); });
+  Concurrent<>& guard = *handle_of(bandit).guard;
+  if (!dynamic_cast<Bandit*>(handle_of(bandit).core)) {
+    if constexpr (sizeof...(Others) > 0) return with<kAccess, Others...>(bandit, required, work);
+    return fail(GLB_WRONG_KIND, "this call is for another kind of bandit");
+  }
+  return guarded(required, [&] {
+    if constexpr (kAccess == Access::read) return work(static_cast<const Bandit&>(*guard.read()));
+    if constexpr (kAccess == Access::hold) return work(static_cast<const Bandit&>(*guard.hold()));
+    if constexpr (kAccess == Access::write) return work(static_cast<Bandit&>(*guard.write()));
+  });
 }
 
-// The same for work(core, features), on `rows` rows.
+inline Status check_rows(size_t rows) noexcept {
+  return check_count("the number of rows", Index(rows), 0, limits::kArmsPerCall);
+}
+
+// Runs work(core, the handle's scratch, features), on `rows` rows.
+template <class... Bandits, class Work>
+glb_status decide(glb_bandit* bandit, const double* input, size_t rows, Required required,
+                  Work&& work) noexcept {
+  return with<Access::read, Bandits...>(bandit, required, [&](const auto& core) {
+    GLB_FAST_TRY(check_rows(rows));
+    return work(core, *handle_of(bandit).scratch, Rows(input, Index(rows), core.dim()));
+  });
+}
+
+// Runs work(core, features) as a change.
 template <class Bandit, class Work>
-glb_status with(const glb_bandit* bandit, const double* input, size_t rows, Required required,
-                Work&& work) noexcept {
-  return with<Bandit>(bandit, required, [&](Bandit& core) {
-    GLB_FAST_TRY(check_count("the number of rows", Index(rows), 0, limits::kArmsPerCall));
+glb_status learn(glb_bandit* bandit, const double* input, size_t rows, Required required,
+                 Work&& work) noexcept {
+  return with<Access::write, Bandit>(bandit, required, [&](Bandit& core) {
+    GLB_FAST_TRY(check_rows(rows));
     return work(core, Rows(input, Index(rows), core.dim()));
   });
 }
 
-// Hands what make() returns to the caller, who gets NULL if it throws.
+// Hands a Handle of what make() returns to the caller, who gets NULL if it throws.
 template <class Make>
 glb_status create(glb_bandit** bandit, Required required, Make&& make) noexcept {
   if (bandit) *bandit = nullptr;
-  return guarded(required, [&] { *bandit = new glb_bandit{make()}; });
+  return guarded(required, [&] { *bandit = reinterpret_cast<glb_bandit*>(new Handle(make())); });
 }
 
 // The core writes positions as the signed twin of size_t, which may alias it.
 inline Index* positions(size_t* values) noexcept {
   static_assert(std::is_same_v<Index, std::make_signed_t<size_t>>);
   return reinterpret_cast<Index*>(values);
-}
-
-inline Label to_label(glb_label label) { return label.text ? Label(label.text) : Label(label.number); }
-
-inline Options to_options(const glb_options* given) {
-  if (!given) return {};
-  const auto maybe = [](double value) { return value == GLB_AUTO ? std::nullopt : std::optional(value); };
-  require(check_position("family", given->family, 3));
-  require(check_position("tuning", given->tuning, 3));
-  require(check_position("explore", given->explore, 2));
-  Options options;
-  options.family = Family(given->family);
-  options.tuning = Tuning(given->tuning);
-  options.explore = Explore(given->explore);
-  if (given->seeded) options.seed = given->seed;
-  options.norm_bound = maybe(given->norm_bound);
-  options.regularization = maybe(given->regularization);
-  options.step_size = maybe(given->step_size);
-  options.radius = maybe(given->radius);
-  options.dispersion = maybe(given->dispersion);
-  options.half_life = maybe(given->half_life);
-  options.confidence_scale = given->confidence_scale;
-  options.delta = given->delta;
-  options.epsilon = given->epsilon;
-  return options;
 }
 
 }  // namespace glb_fast::c

@@ -1,10 +1,23 @@
-// The C API, in the order of its header, which documents it.
+// The C API, in the order of its header, which documents it. This file is built once for each instruction
+// set, in a namespace of its own, and dispatch.cpp exports the calls.
 #include "boundary.hpp"
+#include "options.hpp"
 
-using namespace glb_fast;
-using namespace glb_fast::c;
-
+namespace glb_fast::c {
 namespace {
+
+Blueprint& blueprint_of(const glb_config* config) noexcept {
+  return *reinterpret_cast<Blueprint*>(const_cast<glb_config*>(config));
+}
+
+std::vector<const Concurrent<>*> guards_of(const glb_bandit* const* bandits, size_t count) {
+  std::vector<const Concurrent<>*> guards;
+  for (size_t k = 0; k < count; ++k) {
+    require(check(bandits[k], "bandits", "not hold NULL"));
+    guards.push_back(handle_of(bandits[k]).guard.get());
+  }
+  return guards;
+}
 
 Status find(const ContextualBandit& core, glb_label label, Index& arm) noexcept {
   const Index found = core.labels().find(label.text ? LabelView(label.text) : LabelView(label.number));
@@ -16,6 +29,8 @@ Status find(const ContextualBandit& core, glb_label label, Index& arm) noexcept 
 }  // namespace
 
 const char* glb_last_error(void) { return last_error; }
+
+const char* glb_instruction_set(void) { return EIGEN_MAX_STATIC_ALIGN_BYTES >= 32 ? "avx2" : "baseline"; }
 
 glb_options glb_default_options(void) {
   const Options defaults;
@@ -34,11 +49,8 @@ glb_status glb_create(size_t dim, const glb_options* options, glb_bandit** bandi
 glb_status glb_contextual_create(size_t dim, const glb_label* labels, size_t arms, int intercept,
                                  const glb_options* options, glb_bandit** bandit) {
   return create(bandit, REQUIRED(bandit), [&] {
-    require(check_count("the number of arms", Index(arms), 1, limits::kContextualArms));
-    std::vector<Label> names;
-    for (size_t arm = 0; arm < arms; ++arm)
-      names.push_back(labels ? to_label(labels[arm]) : std::int64_t(arm));
-    return std::make_unique<ContextualBandit>(dim, std::move(names), to_options(options), intercept != 0);
+    return std::make_unique<ContextualBandit>(dim, to_labels(labels, arms), to_options(options),
+                                              intercept != 0);
   });
 }
 
@@ -50,9 +62,7 @@ glb_status glb_dueling_create(size_t dim, const glb_options* options, glb_bandit
 glb_status glb_multinomial_create(size_t dim, const double* payoffs, size_t outcomes,
                                   const glb_options* options, glb_bandit** bandit) {
   return create(bandit, REQUIRED(payoffs, bandit), [&] {
-    require(check_count("the number of payoffs", Index(outcomes), 2, limits::kOutcomes));
-    return std::make_unique<MultinomialBandit>(dim, std::vector(payoffs, payoffs + outcomes),
-                                               to_options(options));
+    return std::make_unique<MultinomialBandit>(dim, to_payoffs(payoffs, outcomes), to_options(options));
   });
 }
 
@@ -61,20 +71,61 @@ glb_status glb_assortment_create(size_t dim, size_t size, const glb_options* opt
                 [&] { return std::make_unique<AssortmentBandit>(dim, size, to_options(options)); });
 }
 
+glb_status glb_config_create(int kind, size_t dim, glb_config** config) {
+  if (config) *config = nullptr;
+  return guarded(REQUIRED(config), [&] {
+    Blueprint blueprint;
+    blueprint.layout = {Kind(to_whole("kind", kind, GLB_ASSORTMENT)), Index(dim), 1, 0,
+                        kind == GLB_CONTEXTUAL};
+    *config = reinterpret_cast<glb_config*>(new Blueprint(blueprint));
+  });
+}
+
+glb_status glb_config_set(glb_config* config, const char* name, double value) {
+  return guarded(REQUIRED(config, name), [&] { set_option(blueprint_of(config), name, value); });
+}
+
+glb_status glb_config_set_labels(glb_config* config, const glb_label* labels, size_t arms) {
+  return guarded(REQUIRED(config, labels), [&] {
+    require(check(blueprint_of(config).layout.kind == Kind::contextual, "config",
+                  "be contextual to have labels"));
+    blueprint_of(config).labels = to_labels(labels, arms);
+  });
+}
+
+glb_status glb_config_set_payoffs(glb_config* config, const double* payoffs, size_t outcomes) {
+  return guarded(REQUIRED(config, payoffs), [&] {
+    require(check(blueprint_of(config).layout.kind == Kind::multinomial, "config",
+                  "be multinomial to have payoffs"));
+    blueprint_of(config).payoffs = to_payoffs(payoffs, outcomes);
+  });
+}
+
+glb_status glb_config_build(const glb_config* config, glb_bandit** bandit) {
+  return create(bandit, REQUIRED(config, bandit), [&] { return blueprint_of(config).build(); });
+}
+
+void glb_config_free(glb_config* config) { delete reinterpret_cast<Blueprint*>(config); }
+
+glb_status glb_attach(const glb_bandit* original, uint64_t seed, glb_bandit** bandit) {
+  return create(bandit, REQUIRED(original, bandit), [&] { return Handle(handle_of(original), seed); });
+}
+
 glb_status glb_clone(const glb_bandit* original, glb_bandit** bandit) {
-  return create(bandit, REQUIRED(original, bandit), [&] { return glb_fast::clone(*original->core); });
+  return create(bandit, REQUIRED(original, bandit),
+                [&] { return handle_of(original).guard->hold()->copy(); });
 }
 
 glb_status glb_merge(const glb_bandit* const* bandits, size_t count, const glb_bandit* base,
                      glb_bandit** bandit) {
   return create(bandit, REQUIRED(bandits, bandit), [&] {
-    std::vector<const Ranker*> cores;
-    for (size_t k = 0; k < count; ++k) {
-      require(check(bandits[k], "bandits", "not hold NULL"));
-      cores.push_back(bandits[k]->core.get());
-    }
-    return merge(cores, base ? base->core.get() : nullptr);
+    return hold_all<Ranker>(guards_of(bandits, count), base ? handle_of(base).guard.get() : nullptr, merge);
   });
+}
+
+glb_status glb_share_history(const glb_bandit* const* bandits, size_t count, int* shared) {
+  return guarded(REQUIRED(bandits, shared),
+                 [&] { *shared = hold_all<Ranker>(guards_of(bandits, count), nullptr, share_history); });
 }
 
 glb_status glb_load(const char* path, glb_bandit** bandit) {
@@ -86,10 +137,10 @@ glb_status glb_from_bytes(const void* bytes, size_t size, glb_bandit** bandit) {
                 [&] { return from_bytes({static_cast<const char*>(bytes), size}); });
 }
 
-void glb_free(glb_bandit* bandit) { delete bandit; }
+void glb_free(glb_bandit* bandit) { delete reinterpret_cast<Handle*>(bandit); }
 
 glb_status glb_describe(const glb_bandit* bandit, glb_info* info) {
-  return with<Ranker>(bandit, REQUIRED(info), [&](Ranker& core) {
+  return with<Access::read, Ranker>(bandit, REQUIRED(info), [&](const Ranker& core) {
     const Layout& layout = core.layout();
     info->kind = int(layout.kind);
     info->family = int(core.options().family);
@@ -105,7 +156,7 @@ glb_status glb_describe(const glb_bandit* bandit, glb_info* info) {
 
 glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, double* precision,
                      double* radius) {
-  return with<Ranker>(bandit, REQUIRED(bandit), [&](Ranker& core) {
+  return with<Access::hold, Ranker>(bandit, REQUIRED(bandit), [&](const Ranker& core) {
     require(check_position("model", Index(model), core.models(), Code::unknown_arm));
     const Index size = core.layout().coefficients();
     if (theta) Vector::Map(theta, size) = core.theta(model);
@@ -114,100 +165,132 @@ glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, doub
   });
 }
 
+glb_status glb_get_option(const glb_bandit* bandit, const char* name, double* value) {
+  return with<Access::read, Ranker>(bandit, REQUIRED(name, value), [&](const Ranker& core) {
+    with_option(core.options(), name, [&](const auto& field) { *value = from_field(field); });
+  });
+}
+
+glb_status glb_set_option(glb_bandit* bandit, const char* name, double value) {
+  return with<Access::write, Ranker>(bandit, REQUIRED(name), [&](Ranker& core) {
+    const std::string_view option = name;
+    if (option == "epsilon") return core.set_epsilon(value);
+    if (option == "confidence_scale") return core.set_confidence_scale(value);
+    require(
+        check(option == "half_life", "name", "be epsilon, confidence_scale or half_life, which can change"));
+    core.set_half_life(to_field<std::optional<double>>(name, value));
+  });
+}
+
 glb_status glb_reserve(glb_bandit* bandit, size_t arms) {
-  return with<Ranker>(bandit, REQUIRED(bandit), [&](Ranker& core) { core.reserve(Index(arms)); });
+  return with<Access::read, Ranker>(bandit, REQUIRED(bandit),
+                                    [&](const Ranker&) { handle_of(bandit).scratch->reserve(Index(arms)); });
 }
 
 glb_status glb_reseed(glb_bandit* bandit, uint64_t seed) {
-  return with<Ranker>(bandit, REQUIRED(bandit), [&](Ranker& core) { core.reseed(seed); });
+  return with<Access::write, Ranker>(bandit, REQUIRED(bandit), [&](Ranker& core) {
+    std::optional<Scratch>& attached = handle_of(bandit).attached;
+    attached ? attached->reseed(seed) : core.reseed(seed);
+  });
 }
 
 glb_status glb_metadata(const glb_bandit* bandit, const char** text) {
-  return with<Ranker>(bandit, REQUIRED(text), [&](Ranker& core) { *text = core.metadata().c_str(); });
+  return with<Access::read, Ranker>(bandit, REQUIRED(text),
+                                    [&](const Ranker& core) { *text = core.metadata().c_str(); });
 }
 
 glb_status glb_save(const glb_bandit* bandit, const char* path) {
-  return with<Ranker>(bandit, REQUIRED(path), [&](Ranker& core) { save(core, path); });
+  return guarded(REQUIRED(bandit, path), [&] { handle_of(bandit).guard->save(path); });
 }
 
 glb_status glb_to_bytes(const glb_bandit* bandit, void* bytes, size_t capacity, size_t* size) {
-  return with<Ranker>(bandit, REQUIRED(size), [&](Ranker& core) {
-    const std::string snapshot = to_bytes(core);
-    *size = snapshot.size();
-    if (!bytes) return Status{};
-    if (capacity < *size)
-      return Status{Code::over_limit, "capacity", "be at least", double(capacity), double(*size)};
-    snapshot.copy(static_cast<char*>(bytes), *size);
-    return Status{};
+  return with<Access::hold, Ranker>(bandit, REQUIRED(size), [&](const Ranker& core) {
+    write_stream(core, [&](std::uint64_t needed) -> Sink {
+      *size = needed;
+      if (!bytes) return {};
+      if (capacity < needed)
+        throw Refusal({Code::over_limit, "capacity", "be at least", double(capacity), double(needed)});
+      return [out = static_cast<char*>(bytes)](std::string_view piece) mutable {
+        out += piece.copy(out, piece.size());
+      };
+    });
   });
 }
 
 glb_status glb_scores(glb_bandit* bandit, const double* input, size_t rows, double* scores) {
-  return with<Ranker>(bandit, input, rows, REQUIRED(input, scores),
-                      [&](Ranker& core, Rows features) { return core.scores(features, scores); });
+  return decide<Ranker>(bandit, input, rows, REQUIRED(input, scores),
+                        [&](const Ranker& core, Scratch& scratch, Rows features) {
+                          return core.scores(scratch, features, scores);
+                        });
 }
 
 glb_status glb_rank(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask, size_t k,
                     size_t* arms, size_t* count) {
-  return with<Ranker>(bandit, input, rows, REQUIRED(input, arms, count), [&](Ranker& core, Rows features) {
-    *count = std::min<size_t>(k, limits::kArmsPerCall);
-    return core.rank(features, *positions(count), positions(arms), mask);
-  });
+  return decide<Ranker>(bandit, input, rows, REQUIRED(input, arms, count),
+                        [&](const Ranker& core, Scratch& scratch, Rows features) {
+                          *count = std::min<size_t>(k, limits::kArmsPerCall);
+                          return core.rank(scratch, features, *positions(count), positions(arms), mask);
+                        });
 }
 
 glb_status glb_select(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                       size_t* arm) {
-  return with<Policy>(bandit, input, rows, REQUIRED(input, arm), [&](Policy& core, Rows features) {
-    return core.select(features, *positions(arm), mask);
-  });
+  return decide<Policy>(bandit, input, rows, REQUIRED(input, arm),
+                        [&](const Policy& core, Scratch& scratch, Rows features) {
+                          return core.select(scratch, features, *positions(arm), mask);
+                        });
 }
 
 glb_status glb_sample(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask, size_t* arm,
                       double* probability) {
-  return with<Policy>(bandit, input, rows, REQUIRED(input, arm, probability),
-                      [&](Policy& core, Rows features) {
-                        return core.sample(features, *positions(arm), *probability, mask);
-                      });
+  return decide<Policy>(bandit, input, rows, REQUIRED(input, arm, probability),
+                        [&](const Policy& core, Scratch& scratch, Rows features) {
+                          return core.sample(scratch, features, *positions(arm), *probability, mask);
+                        });
 }
 
 glb_status glb_probabilities(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                              double* probabilities) {
-  return with<Policy>(bandit, input, rows, REQUIRED(input, probabilities), [&](Policy& core, Rows features) {
-    return core.probabilities(features, probabilities, mask);
-  });
+  return decide<Policy>(bandit, input, rows, REQUIRED(input, probabilities),
+                        [&](const Policy& core, Scratch& scratch, Rows features) {
+                          return core.probabilities(scratch, features, probabilities, mask);
+                        });
 }
 
 glb_status glb_predict(glb_bandit* bandit, const double* input, size_t rows, double* means) {
-  return with<RewardPolicy>(bandit, input, rows, REQUIRED(input, means),
-                            [&](RewardPolicy& core, Rows features) { return core.predict(features, means); });
+  return decide<GLBOMD, ContextualBandit>(bandit, input, rows, REQUIRED(input, means),
+                                          [&](const auto& core, Scratch& scratch, Rows features) {
+                                            return core.predict(scratch, features, means);
+                                          });
 }
 
 glb_status glb_interval(glb_bandit* bandit, const double* input, size_t rows, double* lows, double* highs) {
-  return with<RewardPolicy>(
-      bandit, input, rows, REQUIRED(input, lows, highs),
-      [&](RewardPolicy& core, Rows features) { return core.interval(features, lows, highs); });
+  return decide<GLBOMD, ContextualBandit>(bandit, input, rows, REQUIRED(input, lows, highs),
+                                          [&](const auto& core, Scratch& scratch, Rows features) {
+                                            return core.interval(scratch, features, lows, highs);
+                                          });
 }
 
 glb_status glb_update(glb_bandit* bandit, const double* x, double reward, double weight) {
-  return with<GLBOMD>(bandit, x, 1, REQUIRED(x),
-                      [&](GLBOMD& core, Rows row) { return core.update(row, reward, weight); });
+  return learn<GLBOMD>(bandit, x, 1, REQUIRED(x),
+                       [&](GLBOMD& core, Rows row) { return core.update(row, reward, weight); });
 }
 
 glb_status glb_update_many(glb_bandit* bandit, const double* xs, size_t rows, const double* rewards,
                            const double* weights) {
-  return with<GLBOMD>(bandit, xs, rows, REQUIRED(xs, rewards),
-                      [&](GLBOMD& core, Rows batch) { return core.update_many(batch, rewards, weights); });
+  return learn<GLBOMD>(bandit, xs, rows, REQUIRED(xs, rewards),
+                       [&](GLBOMD& core, Rows batch) { return core.update_many(batch, rewards, weights); });
 }
 
 glb_status glb_contextual_update(glb_bandit* bandit, const double* context, size_t arm, double reward,
                                  double weight) {
-  return with<ContextualBandit>(bandit, context, 1, REQUIRED(context), [&](ContextualBandit& core, Rows row) {
-    return core.update(row, Index(arm), reward, weight);
-  });
+  return learn<ContextualBandit>(
+      bandit, context, 1, REQUIRED(context),
+      [&](ContextualBandit& core, Rows row) { return core.update(row, Index(arm), reward, weight); });
 }
 
 glb_status glb_contextual_label(const glb_bandit* bandit, size_t arm, glb_label* label) {
-  return with<ContextualBandit>(bandit, REQUIRED(label), [&](ContextualBandit& core) {
+  return with<Access::read, ContextualBandit>(bandit, REQUIRED(label), [&](const ContextualBandit& core) {
     GLB_FAST_TRY(check_position("arm", Index(arm), core.models(), Code::unknown_arm));
     const Label& name = core.labels().all()[arm];
     const auto* text = std::get_if<std::string>(&name);
@@ -217,17 +300,18 @@ glb_status glb_contextual_label(const glb_bandit* bandit, size_t arm, glb_label*
 }
 
 glb_status glb_contextual_find(const glb_bandit* bandit, glb_label label, size_t* arm) {
-  return with<ContextualBandit>(bandit, REQUIRED(arm),
-                                [&](ContextualBandit& core) { return find(core, label, *positions(arm)); });
+  return with<Access::read, ContextualBandit>(bandit, REQUIRED(arm), [&](const ContextualBandit& core) {
+    return find(core, label, *positions(arm));
+  });
 }
 
 glb_status glb_contextual_add_arm(glb_bandit* bandit, glb_label label) {
-  return with<ContextualBandit>(bandit, REQUIRED(bandit),
-                                [&](ContextualBandit& core) { core.add_arm(to_label(label)); });
+  return with<Access::write, ContextualBandit>(
+      bandit, REQUIRED(bandit), [&](ContextualBandit& core) { core.add_arm(to_label(label)); });
 }
 
 glb_status glb_contextual_remove_arm(glb_bandit* bandit, glb_label label) {
-  return with<ContextualBandit>(bandit, REQUIRED(bandit), [&](ContextualBandit& core) {
+  return with<Access::write, ContextualBandit>(bandit, REQUIRED(bandit), [&](ContextualBandit& core) {
     Index arm = 0;
     require(find(core, label, arm));
     core.remove_arm(arm);
@@ -236,71 +320,80 @@ glb_status glb_contextual_remove_arm(glb_bandit* bandit, glb_label label) {
 
 glb_status glb_dueling_select(glb_bandit* bandit, const double* arms, size_t rows, const uint8_t* mask,
                               size_t* leader, size_t* challenger) {
-  return with<DuelingBandit>(bandit, arms, rows, REQUIRED(arms, leader, challenger),
-                             [&](DuelingBandit& core, Rows features) {
-                               return core.select(features, *positions(leader), *positions(challenger), mask);
-                             });
+  return decide<DuelingBandit>(bandit, arms, rows, REQUIRED(arms, leader, challenger),
+                               [&](const DuelingBandit& core, Scratch& scratch, Rows features) {
+                                 return core.select(scratch, features, *positions(leader),
+                                                    *positions(challenger), mask);
+                               });
 }
 
 glb_status glb_dueling_query(glb_bandit* bandit, const double* arms, size_t rows, const uint8_t* mask,
                              size_t* first, size_t* second) {
-  return with<DuelingBandit>(bandit, arms, rows, REQUIRED(arms, first, second),
-                             [&](DuelingBandit& core, Rows features) {
-                               return core.query(features, *positions(first), *positions(second), mask);
-                             });
+  return decide<DuelingBandit>(bandit, arms, rows, REQUIRED(arms, first, second),
+                               [&](const DuelingBandit& core, Scratch& scratch, Rows features) {
+                                 return core.query(scratch, features, *positions(first), *positions(second),
+                                                   mask);
+                               });
 }
 
 glb_status glb_dueling_best(glb_bandit* bandit, const double* arms, size_t rows, const uint8_t* mask,
                             size_t* arm) {
-  return with<DuelingBandit>(
-      bandit, arms, rows, REQUIRED(arms, arm),
-      [&](DuelingBandit& core, Rows features) { return core.best(features, *positions(arm), mask); });
+  return decide<DuelingBandit>(bandit, arms, rows, REQUIRED(arms, arm),
+                               [&](const DuelingBandit& core, Scratch& scratch, Rows features) {
+                                 return core.best(scratch, features, *positions(arm), mask);
+                               });
 }
 
 glb_status glb_dueling_predict(glb_bandit* bandit, const double* a, const double* b, double* probability) {
-  return with<DuelingBandit>(bandit, a, 1, REQUIRED(a, b, probability), [&](DuelingBandit& core, Rows row) {
-    return core.predict(row, Rows(b, 1, core.dim()), probability);
-  });
+  return decide<DuelingBandit>(bandit, a, 1, REQUIRED(a, b, probability),
+                               [&](const DuelingBandit& core, Scratch& scratch, Rows row) {
+                                 return core.predict(scratch, row, Rows(b, 1, core.dim()), probability);
+                               });
 }
 
 glb_status glb_dueling_update(glb_bandit* bandit, const double* a, const double* b, double outcome,
                               double weight) {
-  return with<DuelingBandit>(bandit, a, 1, REQUIRED(a, b), [&](DuelingBandit& core, Rows row) {
+  return learn<DuelingBandit>(bandit, a, 1, REQUIRED(a, b), [&](DuelingBandit& core, Rows row) {
     return core.update(row, Rows(b, 1, core.dim()), outcome, weight);
   });
 }
 
 glb_status glb_multinomial_predict(glb_bandit* bandit, const double* arms, size_t rows,
                                    double* probabilities) {
-  return with<MultinomialBandit>(
-      bandit, arms, rows, REQUIRED(arms, probabilities),
-      [&](MultinomialBandit& core, Rows features) { return core.predict(features, probabilities); });
+  return decide<MultinomialBandit>(bandit, arms, rows, REQUIRED(arms, probabilities),
+                                   [&](const MultinomialBandit& core, Scratch& scratch, Rows features) {
+                                     return core.predict(scratch, features, probabilities);
+                                   });
 }
 
 glb_status glb_multinomial_update(glb_bandit* bandit, const double* x, size_t outcome, double weight) {
-  return with<MultinomialBandit>(bandit, x, 1, REQUIRED(x), [&](MultinomialBandit& core, Rows row) {
+  return learn<MultinomialBandit>(bandit, x, 1, REQUIRED(x), [&](MultinomialBandit& core, Rows row) {
     return core.update(row, Index(outcome), weight);
   });
 }
 
 glb_status glb_assortment_select(glb_bandit* bandit, const double* items, size_t rows, const double* revenues,
                                  const uint8_t* mask, size_t* offer, size_t* count) {
-  return with<AssortmentBandit>(
-      bandit, items, rows, REQUIRED(items, offer, count), [&](AssortmentBandit& core, Rows features) {
-        return core.select(features, revenues, positions(offer), *positions(count), mask);
-      });
+  return decide<AssortmentBandit>(bandit, items, rows, REQUIRED(items, offer, count),
+                                  [&](const AssortmentBandit& core, Scratch& scratch, Rows features) {
+                                    return core.select(scratch, features, revenues, positions(offer),
+                                                       *positions(count), mask);
+                                  });
 }
 
 glb_status glb_assortment_predict(glb_bandit* bandit, const double* offered, size_t rows,
                                   double* probabilities) {
-  return with<AssortmentBandit>(
-      bandit, offered, rows, REQUIRED(offered, probabilities),
-      [&](AssortmentBandit& core, Rows features) { return core.predict(features, probabilities); });
+  return decide<AssortmentBandit>(bandit, offered, rows, REQUIRED(offered, probabilities),
+                                  [&](const AssortmentBandit& core, Scratch& scratch, Rows features) {
+                                    return core.predict(scratch, features, probabilities);
+                                  });
 }
 
 glb_status glb_assortment_update(glb_bandit* bandit, const double* offered, size_t rows, ptrdiff_t chosen,
                                  double weight) {
-  return with<AssortmentBandit>(
+  return learn<AssortmentBandit>(
       bandit, offered, rows, REQUIRED(offered),
       [&](AssortmentBandit& core, Rows features) { return core.update(features, chosen, weight); });
 }
+
+}  // namespace glb_fast::c

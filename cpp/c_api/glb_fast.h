@@ -15,8 +15,9 @@
  * Weights  1 is an ordinary observation, and 0 skips it. An array of weights may be NULL, for all 1.
  * Memory   Deciding and learning never allocate. A bandit has room for 1024 arms a call; glb_reserve()
  *          makes more.
- * Threads  Use one bandit from one thread at a time, for scoring too: lock it, or give each thread a
- *          glb_clone(). Different bandits share nothing.
+ * Threads  Use one handle from one thread at a time, and give each other thread its own by glb_attach().
+ *          Any number of them then decide on the model at once, and never see half an update. An update
+ *          waits for the decisions that have begun, and no later ones. Saving holds up updates alone.
  */
 #ifndef GLB_FAST_H
 #define GLB_FAST_H
@@ -45,6 +46,10 @@ typedef enum {
 
 /* Why this thread's last failed call failed. Valid until its next failure. */
 const char* glb_last_error(void);
+
+/* "avx2" or "baseline": the build that was picked when the library loaded. Setting the environment variable
+ * GLB_FAST_ISA to "baseline" forces that one. */
+const char* glb_instruction_set(void);
 
 /* ---- Making a bandit. Free what these give with glb_free(). ------------------------------------- */
 
@@ -94,11 +99,40 @@ glb_status glb_multinomial_create(size_t dim, const double* payoffs, size_t outc
 /* Offers of up to `size` items, of which a customer takes one or none. */
 glb_status glb_assortment_create(size_t dim, size_t size, const glb_options* options, glb_bandit** bandit);
 
+/* The same by name. glb_options keeps its layout for ever, so later options will be offered here alone.
+ *
+ *   glb_config* config;
+ *   glb_config_create(GLB_CONTEXTUAL, dim, &config);
+ *   glb_config_set(config, "arms", 3);
+ *   glb_config_set(config, "family", GLB_POISSON);
+ *   glb_config_build(config, &bandit);
+ *   glb_config_free(config);
+ */
+typedef struct glb_config glb_config;
+
+glb_status glb_config_create(int kind, size_t dim, glb_config** config);
+/* Takes the names in glb_options, where a "seed" up to 2^53 needs no `seeded`. Also "arms", a count, and
+ * "intercept", 1 unless set to 0, of a contextual bandit, and the "size" of an assortment. */
+glb_status glb_config_set(glb_config* config, const char* name, double value);
+glb_status glb_config_set_labels(glb_config* config, const glb_label* labels, size_t arms);
+glb_status glb_config_set_payoffs(glb_config* config, const double* payoffs, size_t outcomes);
+/* Checks that the options go together. The config can be used again. */
+glb_status glb_config_build(const glb_config* config, glb_bandit** bandit);
+/* Takes NULL too. */
+void glb_config_free(glb_config* config);
+
+/* One more handle on the same model, for another thread. It has its own random stream, which no snapshot
+ * saves, and its own room, at first as large as that of the first handle. The model lives until its last
+ * handle is freed. */
+glb_status glb_attach(const glb_bandit* original, uint64_t seed, glb_bandit** bandit);
 /* An exact copy, which repeats the original's random draws until glb_reseed(). */
 glb_status glb_clone(const glb_bandit* original, glb_bandit** bandit);
 /* One bandit from several trained apart, all copied from `base`, or from nothing if that is NULL. */
 glb_status glb_merge(const glb_bandit* const* bandits, size_t count, const glb_bandit* base,
                      glb_bandit** bandit);
+/* Sets *shared to whether some of them began with the same observations, which a merge without `base` would
+ * count more than once. Ask before such a merge, as C gets no warning. */
+glb_status glb_share_history(const glb_bandit* const* bandits, size_t count, int* shared);
 /* A snapshot of any kind, written from C, C++ or Python. */
 glb_status glb_load(const char* path, glb_bandit** bandit);
 glb_status glb_from_bytes(const void* bytes, size_t size, glb_bandit** bandit);
@@ -125,6 +159,11 @@ glb_status glb_describe(const glb_bandit* bandit, glb_info* info);
  * cubic time) and radius. Each output may be NULL. Allocates. */
 glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, double* precision,
                      double* radius);
+/* An option by its name in glb_options; GLB_AUTO if it was left to the tuning. */
+glb_status glb_get_option(const glb_bandit* bandit, const char* name, double* value);
+/* Changes "epsilon", "confidence_scale" or "half_life". */
+glb_status glb_set_option(glb_bandit* bandit, const char* name, double value);
+/* These two are of this handle alone. */
 glb_status glb_reserve(glb_bandit* bandit, size_t arms);
 glb_status glb_reseed(glb_bandit* bandit, uint64_t seed);
 /* The text saved with the model. It lives as long as the bandit. */
@@ -171,7 +210,8 @@ glb_status glb_contextual_update(glb_bandit* bandit, const double* context, size
 /* Between positions and labels. The text lives until an arm is added or removed. */
 glb_status glb_contextual_label(const glb_bandit* bandit, size_t arm, glb_label* label);
 glb_status glb_contextual_find(const glb_bandit* bandit, glb_label label, size_t* arm);
-/* A new arm comes last. Removing one moves the later ones up, so keep labels for late rewards. */
+/* A new arm comes last. Removing one moves the later ones up, so keep labels for late rewards. Another
+ * handle refuses to score more arms than it has room for, so reserve those that you will add. */
 glb_status glb_contextual_add_arm(glb_bandit* bandit, glb_label label);
 glb_status glb_contextual_remove_arm(glb_bandit* bandit, glb_label label);
 

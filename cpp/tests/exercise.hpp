@@ -32,13 +32,18 @@ class Exercise {
       GLB_FAST_TRY(policy->select(input, first, mask_.data()));
       GLB_FAST_TRY(policy->sample(input, first, numbers_[0], mask_.data()));
     }
-    if (auto* policy = dynamic_cast<RewardPolicy*>(&bandit_)) {
-      GLB_FAST_TRY(policy->predict(input, numbers_.data()));
-      GLB_FAST_TRY(policy->interval(input, numbers_.data(), numbers_.data() + mask_.size()));
+    const auto estimate = [&](auto& bandit) {
+      GLB_FAST_TRY(bandit.predict(input, numbers_.data()));
+      return bandit.interval(input, numbers_.data(), numbers_.data() + mask_.size());
+    };
+    if (auto* shared = dynamic_cast<GLBOMD*>(&bandit_)) {
+      GLB_FAST_TRY(estimate(*shared));
+      return shared->update_many(x, &reward);
     }
-    if (auto* shared = dynamic_cast<GLBOMD*>(&bandit_)) return shared->update_many(x, &reward);
-    if (auto* contextual = dynamic_cast<ContextualBandit*>(&bandit_))
+    if (auto* contextual = dynamic_cast<ContextualBandit*>(&bandit_)) {
+      GLB_FAST_TRY(estimate(*contextual));
       return contextual->update(x, first, reward);
+    }
     if (auto* multinomial = dynamic_cast<MultinomialBandit*>(&bandit_)) {
       GLB_FAST_TRY(multinomial->predict(arms, numbers_.data()));
       return multinomial->update(x, outcome);

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -13,9 +13,9 @@ compiler: str
 eigen: str
 simd: str
 
-def read_snapshot(path: str | PathLike[str]) -> bytes: ...
-def snapshot_kind(snapshot: bytes) -> int: ...
-def merge_snapshots(snapshots: list[bytes], base: bytes | None) -> bytes: ...
+def load(path: str | PathLike[str], class_of: Callable[[int], type]) -> Any: ...
+def from_bytes(snapshot: bytes, class_of: Callable[[int], type]) -> Any: ...
+def merge(learners: tuple[Learner, ...], base: Learner | None, class_of: Callable[[int], type]) -> Any: ...
 
 class ArmSet:
     """A fixed catalogue of arms, made by ``prepare``. Indexing reads its rows."""
@@ -26,13 +26,17 @@ class ArmSet:
 class Learner:
     metadata: str
     """Any text of yours, saved with the snapshot."""
+    epsilon: float
+    confidence_scale: float
+    half_life: float | None
+    """These three options can be assigned. A new half-life costs O(d³)."""
     @property
     def dim(self) -> int: ...
     @property
     def family(self) -> Family: ...
     @property
     def options(self) -> dict[str, Any]:
-        """The keyword options that the learner was made with."""
+        """The keyword options as they stand."""
     @property
     def rounds(self) -> int:
         """The number of updates."""

@@ -1,25 +1,47 @@
 """The public learners. Their per-round methods are the extension's own, with no Python frame between."""
 
+import warnings
 from collections.abc import Iterable
+from itertools import islice
 from os import PathLike
-from typing import Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from glb_fast import _core
 from glb_fast._types import Array, Family, Label, Options
 from glb_fast.regions import Ball, Box
 
+_MOST_MERGED = 100_000
+_ASSIGNABLE = ("epsilon", "confidence_scale", "half_life")
+_OPTIONS = frozenset({"family", *Options.__annotations__})
+
 
 class _Portable:
-    """Pickling and copying through snapshots, and a short description."""
+    """Pickling and copying through snapshots, assigning options, and a short description."""
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         return _restore, (type(self), self.to_bytes()), self.__dict__ or None
 
     def __repr__(self: Any) -> str:
+        if not self._built:  # tracebacks show the locals of a constructor that failed
+            return f"<{type(self).__name__}: not built>"
         described = f"dim={self.dim}, {self.family}, {self.options['tuning']} tuning, {self.rounds} rounds"
         return f"<{type(self).__name__}: {described}>"
+
+    if not TYPE_CHECKING:  # where it would allow every misspelt name
+
+        def __setattr__(self, name: str, value: object) -> None:
+            redefined = getattr(type(self), name, None) is not getattr(_core.Learner, name, None)
+            if name not in _OPTIONS or redefined or (self._built and name in _ASSIGNABLE):
+                super().__setattr__(name, value)
+                return
+            if self._built and not np.array_equal(value, {"family": self.family, **self.options}[name]):
+                warnings.warn(
+                    f"assigning {name} has no effect: only {', '.join(_ASSIGNABLE)} can change", stacklevel=2
+                )
+            self.__dict__[name] = value  # a subclass may keep its arguments under their names
 
 
 class GLBOMD(_Portable, _core.GLBOMD):
@@ -127,17 +149,14 @@ _CLASSES = (GLBOMD, ContextualBandit, DuelingBandit, MultinomialBandit, Assortme
 
 def _restore(cls: Any, snapshot: bytes) -> Any:
     """Pickles name this function, so it must not move."""
-    learner = cls.__new__(cls)
-    super(_Portable, learner).__init__(snapshot=snapshot)
-    return learner
+    return _core.from_bytes(snapshot, lambda _: cls)
 
 
 def from_bytes(snapshot: bytes | bytearray | memoryview) -> Learner:
     """The learner that ``to_bytes`` gave this snapshot of. Raises ``ValueError`` if it is not whole."""
     if not isinstance(snapshot, bytes | bytearray | memoryview):
         raise TypeError(f"snapshot must be bytes, got {type(snapshot).__name__}")
-    snapshot = bytes(snapshot)
-    return _restore(_CLASSES[_core.snapshot_kind(snapshot)], snapshot)
+    return _core.from_bytes(bytes(snapshot), _CLASSES.__getitem__)
 
 
 def load(path: str | PathLike[str]) -> Learner:
@@ -145,7 +164,7 @@ def load(path: str | PathLike[str]) -> Learner:
 
     Raises ``ValueError`` on a file that is cut, altered, of a newer format or oversized.
     """
-    return from_bytes(_core.read_snapshot(path))
+    return _core.load(path, _CLASSES.__getitem__)
 
 
 def merge(learners: Iterable[_Same], base: _Same | None = None) -> _Same:
@@ -153,12 +172,13 @@ def merge(learners: Iterable[_Same], base: _Same | None = None) -> _Same:
 
     ``base`` is the learner that they were all copied from; without it they started from nothing. The result
     equals sequential training for Gaussian rewards with a fixed ``regularization``, and approximates it
-    otherwise. It has the first learner's options, metadata and random stream.
+    otherwise. It has the first learner's options, metadata and random stream. Arms are matched by label, and
+    it has every arm that any learner has. Warns if learners share a history and ``base`` is missing.
     """
-    learners = list(learners)
-    for learner in learners if base is None else [*learners, base]:
+    parts = tuple(islice(learners, _MOST_MERGED + 1))
+    if len(parts) > _MOST_MERGED:
+        raise ValueError(f"learners must number at most {_MOST_MERGED}, got more")
+    for learner in parts if base is None else [*parts, base]:
         if not isinstance(learner, _CLASSES):
             raise TypeError(f"learners and base must be glb_fast learners, got {type(learner).__name__}")
-    snapshots = [learner.to_bytes() for learner in learners]
-    merged = _core.merge_snapshots(snapshots, None if base is None else base.to_bytes())
-    return _restore(type(learners[0]), merged)
+    return _core.merge(parts, base, lambda _: type(parts[0]))

@@ -61,7 +61,7 @@ def test_contextual_shards_with_different_origins_merge(rng):
         ([], "at least one"),
         ([glb_fast.GLBOMD(2), glb_fast.GLBOMD(3)], "same dim"),
         ([glb_fast.GLBOMD(2), glb_fast.DuelingBandit(2)], "one class"),
-        ([glb_fast.ContextualBandit(2, ["a", "b"]), glb_fast.ContextualBandit(2, ["b", "a"])], "arms"),
+        ([glb_fast.MultinomialBandit(2, [0, 1]), glb_fast.MultinomialBandit(2, [1, 0])], "outcomes"),
         ([glb_fast.GLBOMD(2), glb_fast.GLBOMD(2, "poisson")], "same family"),
         ([glb_fast.GLBOMD(2, half_life=9)] * 2, "half_life"),
         (["model.glb"], "must be glb_fast learners"),
@@ -77,6 +77,7 @@ def test_a_base_that_is_no_ancestor_is_refused(driver):
         glb_fast.merge([driver.make(), driver.make()], driver.trained())
 
 
+@pytest.mark.filterwarnings("ignore:some of these learners")
 def test_merging_keeps_the_digits_of_ill_conditioned_shards():
     rows = np.tile([[1e9, 1e9], [1e9, 1e9 + 1]], (500, 1))
     shard = glb_fast.GLBOMD(2, "gaussian", regularization=1, dispersion=1)

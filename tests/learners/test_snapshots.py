@@ -38,7 +38,7 @@ def test_released_snapshots_load_whole(driver, version):
 
 def test_the_header_and_checksum_are_as_documented(driver):
     snapshot = driver.trained().to_bytes()
-    assert struct.unpack("<8sIQ", snapshot[:20]) == (b"GLBFAST\0", 1, len(snapshot))
+    assert struct.unpack("<8sIQ", snapshot[:20]) == (b"GLBFAST\0", 2, len(snapshot))
     assert resealed(snapshot) == snapshot
 
 
@@ -58,8 +58,8 @@ def test_every_cut_and_every_altered_byte_is_refused(driver):
         (lambda good: b"\x80\x04" + good, "not a glb_fast snapshot"),
         (lambda good: good[:-9], "cut short"),
         (lambda good: good + b"\n", "longer than"),
-        (lambda good: resealed(good[:8] + b"\2" + good[9:]), "newer"),
-        (lambda good: resealed(good[:21] + struct.pack("<q", 4096) + good[29:]), "no learner has"),
+        (lambda good: resealed(good[:8] + b"\3" + good[9:]), "newer"),
+        (lambda good: resealed(good[:33] + struct.pack("<q", 4096) + good[41:]), "no learner has"),
         (lambda good: resealed(good[:-12] + struct.pack("<d", np.nan) + good[-4:]), "no learner has"),
     ],
 )

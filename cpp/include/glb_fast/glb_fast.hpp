@@ -1,7 +1,8 @@
 // glb_fast for C++17: header-only, on Eigen.
 //
 // The per-round calls return a Status, and neither throw nor allocate. Constructors, reserve, add_arm,
-// snapshots and merge throw on bad input. Use a bandit from one thread at a time.
+// snapshots and merge throw on bad input. Const calls may overlap, each with its own Scratch, and
+// Concurrent lets updates come between them.
 #pragma once
 
 #include "glb_fast/bandits/assortment.hpp"
@@ -12,3 +13,4 @@
 #include "glb_fast/deciding/arm_set.hpp"
 #include "glb_fast/merge.hpp"
 #include "glb_fast/snapshot/file.hpp"
+#include "glb_fast/threads/concurrent.hpp"

@@ -8,6 +8,10 @@ namespace glb_fast {
 
 using Index = std::ptrdiff_t;
 
+// What is not for users, and may change in any release. The rest of the library names it unqualified.
+namespace detail {}
+using namespace detail;
+
 namespace limits {
 
 inline constexpr Index kDim = 4096;
@@ -17,6 +21,7 @@ inline constexpr Index kContextualArms = 100'000;
 inline constexpr Index kOutcomes = 256;  // payoffs of a multinomial arm, or slots of an assortment
 inline constexpr Index kLabelBytes = 4096;
 inline constexpr Index kMetadataBytes = 64 << 20;
+inline constexpr std::int64_t kRounds = std::int64_t{1} << 62;
 inline constexpr std::int64_t kStateBytes = std::int64_t{4} << 30;  // in memory, and as a snapshot
 
 // Features, rewards and weights stay below this, so that products of several of them stay finite.

@@ -11,7 +11,7 @@
 
 namespace glb_fast {
 
-enum class Code { ok, invalid_value, wrong_shape, unknown_arm, over_limit };
+enum class Code { ok, invalid_value, wrong_shape, unknown_arm, over_limit, interrupted };
 
 // Reads as "<argument> must <wanted> <bound>, got <got> in row <row>". A failed call changes nothing.
 struct [[nodiscard]] Status {

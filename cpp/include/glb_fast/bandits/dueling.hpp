@@ -8,49 +8,62 @@ namespace glb_fast {
 
 class DuelingBandit final : public Ranker {
  public:
-  explicit DuelingBandit(Index dim, const Options& options = {}) : Ranker({Kind::dueling, dim}, options) {
-    reserve(kDefaultCapacity);
-  }
+  explicit DuelingBandit(Index dim, const Options& options = {}) : Ranker({Kind::dueling, dim}, options) {}
+  std::unique_ptr<Ranker> copy() const override { return std::make_unique<DuelingBandit>(*this); }
 
   // The arm of highest estimated reward.
-  Status best(Rows arms, Index& arm, Mask mask = nullptr) noexcept { return lead(arms, mask, 0, arm); }
+  Status best(Scratch& scratch, Rows arms, Index& arm, Mask mask = nullptr) const noexcept {
+    GLB_FAST_TRY(list_means(scratch, arms, mask));
+    arm = scratch.contenders.best(0).arm;
+    return {};
+  }
+  Status best(Rows arms, Index& arm, Mask mask = nullptr) noexcept {
+    return best(scratch(), arms, arm, mask);
+  }
 
   // The best arm, and the one likeliest to beat it. They are the same once nothing is left to ask.
-  Status select(Rows arms, Index& leader, Index& challenger, Mask mask = nullptr) noexcept {
-    Random random = random_;
-    GLB_FAST_TRY(lead(arms, mask, random.word(), leader));
-    auto differences = scratch_.topLeftCorner(dim(), arms.count());
-    arms.copy_to(scratch_.data());
-    work_.x.head(dim()) = differences.col(leader);
-    differences.colwise() -= work_.x.head(dim());
+  Status select(Scratch& scratch, Rows arms, Index& leader, Index& challenger,
+                Mask mask = nullptr) const noexcept {
+    GLB_FAST_TRY(list_means(scratch, arms, mask));
+    Random random = scratch.stream;
+    leader = scratch.contenders.best(0, random.word()).arm;
+    arms.copy_to(scratch.differences.data());
+    scratch.differences.leftCols(arms.count()).colwise() -=
+        model().encode(arms[leader], scratch.work.x).head(dim());
 
-    double stretch;
-    GLB_FAST_TRY(explore(Rows(scratch_.data(), arms.count(), dim()), mask, 1, random, stretch));
-    challenger = contenders_.best(stretch, random.word()).arm;
-    random_ = random;
+    const RowArms differences{
+        {model(), scratch, Rows(scratch.differences.data(), arms.count(), dim()), mask}};
+    double multiplier;
+    GLB_FAST_TRY(decisions::explore(differences, 1, random, multiplier));
+    challenger = scratch.contenders.best(multiplier, random.word()).arm;
+    scratch.stream = random;
     return {};
+  }
+  Status select(Rows arms, Index& leader, Index& challenger, Mask mask = nullptr) noexcept {
+    return select(scratch(), arms, leader, challenger, mask);
   }
 
   // The two arms whose duel would teach the most: the largest √μ′(xᵀθ)·‖x‖² in the H⁻¹ norm, for x = a − b.
   // The first factor is ours. It favours close calls, though not so much that θ's length goes unlearned.
   // Costs O(Kd² + K²d).
-  Status query(Rows arms, Index& first, Index& second, Mask mask = nullptr) noexcept {
+  Status query(Scratch& scratch, Rows arms, Index& first, Index& second, Mask mask = nullptr) const noexcept {
     GLB_FAST_TRY(check_count("the number of arms in a query", arms.count(), 0, limits::kArmsPerQuery));
-    GLB_FAST_TRY(check_arms(arms, mask));
-    GLB_FAST_TRY(shortlist(arms, mask, Bonus::none, {Contest::kEveryArm}));
-    GLB_FAST_TRY(check_count("the number of allowed arms", contenders_.size(), 2, limits::kArmsPerQuery));
+    GLB_FAST_TRY(list_means(scratch, arms, mask));
+    const Contenders& contenders = scratch.contenders;
+    GLB_FAST_TRY(check_count("the number of allowed arms", contenders.size(), 2, limits::kArmsPerQuery));
 
-    const Metric& metric = ellipsoids_[0].metric;
-    for (const Contender& a : contenders_) {
-      arms[a.arm].copy_to(work_.x.data());
-      metric.measure(work_.x, work_.probe);
-      scratch_.col(a.arm) = metric.diagonal().cwiseSqrt().cwiseProduct(work_.probe.whitened).head(dim());
+    const Metric& metric = model().ellipsoids[0].metric;
+    Matrix& whitened = scratch.differences;
+    for (const Contender& a : contenders) {
+      metric.measure(model().encode(arms[a.arm], scratch.work.x), scratch.work.probe);
+      whitened.col(a.arm) =
+          metric.diagonal().cwiseSqrt().cwiseProduct(scratch.work.probe.whitened).head(dim());
     }
     double most = -1;
-    first = contenders_.begin()[0].arm, second = contenders_.begin()[1].arm;
-    for (const Contender* a = contenders_.begin(); a != contenders_.end(); ++a) {
-      for (const Contender* b = a + 1; b != contenders_.end(); ++b) {
-        const double variance = (scratch_.col(a->arm) - scratch_.col(b->arm)).squaredNorm();
+    first = contenders.begin()[0].arm, second = contenders.begin()[1].arm;
+    for (const Contender* a = contenders.begin(); a != contenders.end(); ++a) {
+      for (const Contender* b = a + 1; b != contenders.end(); ++b) {
+        const double variance = (whitened.col(a->arm) - whitened.col(b->arm)).squaredNorm();
         if (variance / 2 <= most) continue;  // μ′ is at most 1/4
         const double gain = variance * std::sqrt(slope(Family::logistic, a->mean - b->mean));
         if (gain > most) most = gain, first = a->arm, second = b->arm;
@@ -58,17 +71,24 @@ class DuelingBandit final : public Ranker {
     }
     return {};
   }
+  Status query(Rows arms, Index& first, Index& second, Mask mask = nullptr) noexcept {
+    return query(scratch(), arms, first, second, mask);
+  }
 
   // Writes P(a beats b) for each pair of rows.
-  Status predict(Rows a, Rows b, double* probabilities) noexcept {
+  Status predict(Scratch& scratch, Rows a, Rows b, double* probabilities) const noexcept {
+    GLB_FAST_TRY(scratch.open(model()));
     GLB_FAST_TRY(check_pairing(a, b));
     GLB_FAST_TRY(a.check("a", dim()));
     GLB_FAST_TRY(b.check("b", dim()));
     for (Index n = 0; n < a.count(); ++n) {
-      subtract(a[n], b[n]);
-      probabilities[n] = mean(Family::logistic, work_.x.dot(ellipsoids_[0].centre));
+      const Vector& x = model().encode(difference(scratch, a[n], b[n]), scratch.work.x);
+      probabilities[n] = mean(Family::logistic, x.dot(model().ellipsoids[0].centre));
     }
     return {};
+  }
+  Status predict(Rows a, Rows b, double* probabilities) noexcept {
+    return predict(scratch(), a, b, probabilities);
   }
 
   // The outcome is 1 if a won, 0 if b won, and 0.5 for a draw.
@@ -79,24 +99,20 @@ class DuelingBandit final : public Ranker {
   }
 
   // Null weights are all 1.
-  Status update_many(Rows a, Rows b, const double* outcomes, const double* weights = nullptr) noexcept {
+  Status update_many(Rows a, Rows b, const double* outcomes, const double* weights = nullptr,
+                     const Interrupt& interrupt = {}) noexcept {
     GLB_FAST_TRY(check_pairing(a, b));
-    return for_all_or_none(
-        a.count(), [&](Index n) { return check_update(a[n], b[n], outcomes[n], weight_at(weights, n)); },
-        [&](Index n) { apply(a[n], b[n], outcomes[n], weight_at(weights, n)); });
+    return learn_batch(
+        a.count(), weights, interrupt,
+        [&](Index n, double weight) { return check_update(a[n], b[n], outcomes[n], weight); },
+        [&](Index n, double weight) { apply(a[n], b[n], outcomes[n], weight); });
   }
 
  private:
-  void grow(Index arms) override {
-    Ranker::grow(arms);
-    scratch_ = Matrix(dim(), arms);
-  }
-
-  Status lead(Rows arms, Mask mask, std::uint64_t salt, Index& arm) noexcept {
-    GLB_FAST_TRY(check_arms(arms, mask));
-    GLB_FAST_TRY(shortlist(arms, mask, Bonus::none, {}));
-    arm = contenders_.best(0, salt).arm;
-    return {};
+  Status list_means(Scratch& scratch, Rows arms, Mask mask) const noexcept {
+    const RowArms call{{model(), scratch, arms, mask}};
+    GLB_FAST_TRY(call.open());
+    return call.shortlist(Bonus::none, {Contest::kEveryArm});
   }
 
   static Status check_pairing(Rows a, Rows b) noexcept {
@@ -107,21 +123,18 @@ class DuelingBandit final : public Ranker {
   Status check_update(Rows a, Rows b, double outcome, double weight) const noexcept {
     GLB_FAST_TRY(a.check_one("a", dim()));
     GLB_FAST_TRY(b.check_one("b", dim()));
-    return check_feedback("outcome", outcome, weight);
+    return check_feedback(model(), "outcome", outcome, weight);
   }
 
-  void subtract(Rows a, Rows b) noexcept {
-    a.copy_to(work_.x.data());
-    b.copy_to(work_.direction.data());
-    work_.x.head(dim()) -= work_.direction.head(dim());
+  static Rows difference(Scratch& scratch, Rows a, Rows b) noexcept {
+    auto first = scratch.differences.col(0), second = scratch.differences.col(1);
+    a.copy_to(first.data()), b.copy_to(second.data());
+    return first -= second;
   }
 
   void apply(Rows a, Rows b, double outcome, double weight) noexcept {
-    subtract(a, b);
-    learn(0, outcome, weight);
+    learn_reward(model(), scratch().work, difference(scratch(), a, b), 0, outcome, weight);
   }
-
-  Matrix scratch_;  // a column for each arm
 };
 
 }  // namespace glb_fast

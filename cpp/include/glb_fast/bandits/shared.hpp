@@ -5,34 +5,33 @@
 
 namespace glb_fast {
 
-class GLBOMD final : public RewardPolicy {
+class GLBOMD final : public Policy {
  public:
-  explicit GLBOMD(Index dim, const Options& options = {}) : RewardPolicy({Kind::shared, dim}, options) {
-    reserve(kDefaultCapacity);
-  }
+  explicit GLBOMD(Index dim, const Options& options = {}) : Policy({Kind::shared, dim}, options) {}
+  std::unique_ptr<Ranker> copy() const override { return std::make_unique<GLBOMD>(*this); }
+
+  using Policy::interval;
+  using Policy::predict;
 
   Status update(Rows x, double reward, double weight = 1) noexcept {
     GLB_FAST_TRY(check_update("x", x, reward, weight));
-    apply(x, reward, weight);
+    learn_reward(model(), scratch().work, x, 0, reward, weight);
     return {};
   }
 
   // Null weights are all 1.
-  Status update_many(Rows xs, const double* rewards, const double* weights = nullptr) noexcept {
-    return for_all_or_none(
-        xs.count(), [&](Index n) { return check_update("X", xs[n], rewards[n], weight_at(weights, n)); },
-        [&](Index n) { apply(xs[n], rewards[n], weight_at(weights, n)); });
+  Status update_many(Rows xs, const double* rewards, const double* weights = nullptr,
+                     const Interrupt& interrupt = {}) noexcept {
+    return learn_batch(
+        xs.count(), weights, interrupt,
+        [&](Index n, double weight) { return check_update("X", xs[n], rewards[n], weight); },
+        [&](Index n, double weight) { learn_reward(model(), scratch().work, xs[n], 0, rewards[n], weight); });
   }
 
  private:
   Status check_update(const char* argument, Rows x, double reward, double weight) const noexcept {
     GLB_FAST_TRY(x.check_one(argument, dim()));
-    return check_feedback("reward", reward, weight);
-  }
-
-  void apply(Rows x, double reward, double weight) noexcept {
-    x.copy_to(work_.x.data());
-    learn(0, reward, weight);
+    return check_feedback(model(), "reward", reward, weight);
   }
 };
 

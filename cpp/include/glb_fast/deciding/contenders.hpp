@@ -1,8 +1,11 @@
-// The arms still in the running for a decision. A decision stretches the radius by a random factor, so
-// each arm's score is a line in that stretch.
+// The arms still in the running for a decision, and the one rule of pruning: an arm is out when a bound on
+// its score is below what enough others are sure of.
+//
+// A decision multiplies the radius by a random factor, so each arm's score is a line in that multiplier.
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <tuple>
@@ -10,13 +13,21 @@
 #include "glb_fast/numerics/dense.hpp"
 #include "glb_fast/numerics/random.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
+
+// Asks for every arm that is among the best `places` at some multiplier from `least` to `most`.
+struct Contest {
+  static constexpr Index kEveryArm = std::numeric_limits<Index>::max();
+
+  Index places = 1;
+  double least = 1, most = 1;
+};
 
 struct Contender {
   Index arm;
   double mean, bonus;
 
-  double score(double stretch) const noexcept { return mean + stretch * bonus; }
+  double score(double multiplier) const noexcept { return mean + multiplier * bonus; }
   bool ties_with(const Contender& other) const noexcept { return mean == other.mean && bonus == other.bonus; }
 };
 
@@ -24,45 +35,69 @@ struct Contender {
 // the same whatever the caches hold.
 class Contenders {
  public:
-  void reserve(Index arms) { items_.reset(new Contender[arms]); }
-  void clear() noexcept { size_ = 0; }
-  void truncate(const Contender* end) noexcept { size_ = end - begin(); }
-  void add(Index arm, double mean, double bonus) noexcept { items_[size_++] = {arm, mean, bonus}; }
+  void reserve(Index arms) {
+    items_.reset(new Contender[arms]);
+    sure_scores_.reset(new double[arms]);
+  }
+
+  void start(const Contest& contest) noexcept {
+    contest_ = contest, size_ = sure_count_ = 0;
+    threshold_ = std::numeric_limits<double>::lowest();
+  }
+  const Contest& contest() const noexcept { return contest_; }
+
+  // An arm whose score cannot reach this is out.
+  double threshold() const noexcept { return threshold_; }
+  bool could_win(double mean, double bonus_bound) const noexcept {
+    return !(mean + contest_.most * bonus_bound < threshold_);
+  }
+
+  void add(Index arm, double mean, double bonus) noexcept {
+    items_[size_++] = {arm, mean, bonus};
+    const double sure = mean + contest_.least * bonus;
+    if (sure > threshold_ && contest_.places != Contest::kEveryArm) raise_threshold(sure);
+  }
+
+  // Drops those that were added before the threshold passed them.
+  void drop_losers() noexcept {
+    size_ = std::remove_if(begin(), end(), [&](const Contender& a) { return !could_win(a.mean, a.bonus); }) -
+            begin();
+  }
 
   Index size() const noexcept { return size_; }
   Contender* begin() const noexcept { return items_.get(); }
   Contender* end() const noexcept { return begin() + size_; }
 
   // Each salt breaks exact ties in its own way.
-  const Contender& best(double stretch, std::uint64_t salt = 0) const noexcept {
+  const Contender& best(double multiplier, std::uint64_t salt = 0) const noexcept {
     const auto tie_break = [&](const Contender& a) {
       return std::tuple(a.bonus, a.mean, scramble(salt + a.arm));
     };
     const Contender* best = begin();
     double top = -std::numeric_limits<double>::infinity();
     for (const Contender& other : *this) {
-      const double score = other.score(stretch);
+      const double score = other.score(multiplier);
       if (score > top || (score == top && tie_break(other) > tie_break(*best))) best = &other, top = score;
     }
     return *best;
   }
 
   // Moves the best to the front, in order; of equal scores, the first arm first.
-  void sort_best(Index count) noexcept {
-    std::partial_sort(begin(), begin() + count, end(), [](const Contender& a, const Contender& b) {
-      return std::tuple(a.score(1), b.arm) > std::tuple(b.score(1), a.arm);
+  void sort_best(Index count, double multiplier) noexcept {
+    std::partial_sort(begin(), begin() + count, end(), [&](const Contender& a, const Contender& b) {
+      return std::tuple(a.score(multiplier), b.arm) > std::tuple(b.score(multiplier), a.arm);
     });
   }
 
-  // The steeper line that first overtakes `leader`, if any, and the stretch at which it does.
+  // The steeper line that first overtakes `leader`, if any, and the multiplier at which it does.
   std::pair<const Contender*, double> successor(const Contender& leader) const noexcept {
     const Contender* first = nullptr;
     double crossing = std::numeric_limits<double>::infinity();
     for (const Contender& other : *this) {
       if (!(other.bonus > leader.bonus)) continue;
-      const double stretch = (leader.mean - other.mean) / (other.bonus - leader.bonus);
-      if (stretch < crossing || (stretch == crossing && first && other.bonus > first->bonus)) {
-        first = &other, crossing = stretch;
+      const double multiplier = (leader.mean - other.mean) / (other.bonus - leader.bonus);
+      if (multiplier < crossing || (multiplier == crossing && first && other.bonus > first->bonus)) {
+        first = &other, crossing = multiplier;
       }
     }
     return {first, crossing};
@@ -76,8 +111,24 @@ class Contenders {
   }
 
  private:
+  // A little below the least of the best sure scores, since a bound and a score round differently.
+  void raise_threshold(double sure) noexcept {
+    if (contest_.places > 1) {
+      double* const heap = sure_scores_.get();
+      heap[sure_count_++] = sure;
+      std::push_heap(heap, heap + sure_count_, std::greater<>());
+      if (sure_count_ > contest_.places) std::pop_heap(heap, heap + sure_count_--, std::greater<>());
+      if (sure_count_ < contest_.places) return;
+      sure = heap[0];
+    }
+    threshold_ = std::max(threshold_, sure - kRounding * std::abs(sure));
+  }
+
+  Contest contest_;
   std::unique_ptr<Contender[]> items_;
-  Index size_ = 0;
+  std::unique_ptr<double[]> sure_scores_;  // a min-heap of the best scores at the least multiplier
+  Index size_ = 0, sure_count_ = 0;
+  double threshold_ = 0;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -8,7 +8,7 @@
 #include "glb_fast/deciding/kernels.hpp"
 #include "glb_fast/numerics/metric.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 class FloatScreen {
  public:
@@ -51,4 +51,4 @@ class FloatScreen {
   double margin_;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

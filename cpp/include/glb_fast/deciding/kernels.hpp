@@ -11,7 +11,7 @@
 
 #include "glb_fast/numerics/dense.hpp"
 
-namespace glb_fast::kernels {
+namespace glb_fast::detail::kernels {
 
 // How many numbers of this type fill a vector register.
 template <class Number>
@@ -116,4 +116,4 @@ class Tile {
   Eigen::Array<Number, kArms, Eigen::Dynamic> features_;
 };
 
-}  // namespace glb_fast::kernels
+}  // namespace glb_fast::detail::kernels

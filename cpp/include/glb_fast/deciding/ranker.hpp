@@ -1,119 +1,124 @@
-// A learner that scores arms: the base of every bandit.
+// What every bandit is: a model, and a scratch of its own.
 //
-// The `input` of a call is the arms' features, a row each, or for a contextual bandit one context. Scoring
-// reuses scratch memory, so it is not const. It neither throws nor allocates.
+// The `input` of a call is the arms' features, a row each, or for a contextual bandit one context. Each
+// deciding call has two forms. One takes the caller's Scratch first, and is const. The other uses the
+// bandit's own, whose random stream a snapshot saves. Neither throws nor allocates.
 #pragma once
 
-#include "glb_fast/deciding/exploration.hpp"
-#include "glb_fast/deciding/scorer.hpp"
+#include "glb_fast/deciding/decisions.hpp"
 #include "glb_fast/learning/learner.hpp"
 
 namespace glb_fast {
 
-class Ranker : public Learner {
+class Ranker {
  public:
   static constexpr Index kDefaultCapacity = 1024;
 
   virtual ~Ranker() = default;
+  // An independent bandit in the same state. It repeats the original's random draws until it is reseeded.
+  virtual std::unique_ptr<Ranker> copy() const = 0;
 
-  // Makes room for calls with this many arms. More than that are refused, so that no call allocates.
-  void reserve(Index arms) {
-    require(check_count("the number of arms", arms, 0, limits::kArmsPerCall));
-    if (arms <= capacity_) return;
-    grow(arms);
-    capacity_ = arms;
-  }
+  const Layout& layout() const noexcept { return model_.layout; }
+  const Options& options() const noexcept { return model_.options; }
+  Index dim() const noexcept { return model_.layout.dim; }
+  Index models() const noexcept { return model_.layout.models; }
+  std::int64_t rounds() const noexcept { return model_.rounds; }
 
-  Index capacity() const noexcept { return capacity_; }
-  virtual Index count_arms(Rows input) const noexcept { return input.count(); }
+  // How often the certified set has turned out empty.
+  std::int64_t alarms() const noexcept { return model_.alarms; }
+  // Whether the options and the data so far leave the proof of coverage intact.
+  bool guaranteed() const noexcept { return model_.intact && model_.alarms == 0; }
 
+  // θ; an intercept comes last.
+  Vector theta(Index model = 0) const { return model_.theta(model); }
+  // H, in O(d³).
+  Matrix precision(Index model = 0) const { return model_.precision(model); }
   // The β of scores. Under the practical tuning, a decision's own β is drawn around it.
-  double radius(Index model = 0) const noexcept {
-    if (options_.radius) return options_.confidence_scale * *options_.radius;
-    if (options_.tuning != Tuning::practical) return options_.confidence_scale * confidence_radius(model);
-    return options_.confidence_scale * exploration_.median(prior_.density()) * std::sqrt(noise_.variance());
+  double radius(Index model = 0) const noexcept { return model_.radius(Bonus::exploring, model); }
+  // The β of the tuning's confidence set at level δ. The practical one holds for one arm at a time, and
+  // only approximately.
+  double confidence_radius(Index model = 0) const noexcept { return model_.radius(Bonus::confidence, model); }
+
+  // The options that can change. A new half-life costs O(d³) for each model.
+  void set_epsilon(double value) { set(&Options::epsilon, value); }
+  void set_confidence_scale(double value) { set(&Options::confidence_scale, value); }
+  void set_half_life(std::optional<double> value) { set(&Options::half_life, value); }
+
+  // Any text of the user's, saved with the snapshot.
+  const std::string& metadata() const noexcept { return model_.metadata; }
+  void set_metadata(std::string text) {
+    require(check_count("the size of metadata in bytes", Index(text.size()), 0, limits::kMetadataBytes));
+    model_.metadata = std::move(text);
   }
+
+  // For one more deciding thread. It has the room of the bandit's own scratch, and another random stream:
+  // without a seed, from the operating system.
+  Scratch new_scratch(std::optional<std::uint64_t> seed = {}) const {
+    return {model_, Random::from(seed), capacity(), false};
+  }
+
+  // These three are of the bandit's own scratch.
+  void reserve(Index arms) { scratch_.reserve(arms); }
+  Index capacity() const noexcept { return scratch_.capacity(); }
+  void reseed(std::optional<std::uint64_t> seed = {}) { scratch_.reseed(seed), model_.options.seed = seed; }
+
+  Index count_arms(Rows input) const noexcept { return detail::count_arms(model_, input); }
 
   // Writes each arm's optimistic score.
-  Status scores(Rows input, double* scores) noexcept {
-    GLB_FAST_TRY(list_all(input, Bonus::exploring));
-    for (const Contender& arm : contenders_) scores[arm.arm] = arm.score(1);
-    return {};
+  Status scores(Scratch& scratch, Rows input, double* scores) const noexcept {
+    return describe(scratch, input, Bonus::exploring,
+                    [&](const Contender& a) { scores[a.arm] = a.score(1); });
   }
+  Status scores(Rows input, double* scores) noexcept { return this->scores(scratch_, input, scores); }
 
   // Writes the best `count` allowed arms by score, best first, and lowers `count` if there are fewer.
-  Status rank(Rows input, Index& count, Index* best, Mask mask = nullptr) noexcept {
+  Status rank(Scratch& scratch, Rows input, Index& count, Index* best, Mask mask = nullptr) const noexcept {
     GLB_FAST_TRY(check(count >= 0, "k", "not be negative", double(count)));
-    GLB_FAST_TRY(check_arms(input, mask));
-    GLB_FAST_TRY(shortlist(input, mask, Bonus::exploring, {std::max<Index>(count, 1)}));
-    count = std::min(count, contenders_.size());
-    contenders_.sort_best(count);
-    for (Index place = 0; place < count; ++place) best[place] = contenders_.begin()[place].arm;
-    return {};
+    return with_arms({model_, scratch, input, mask},
+                     [&](const auto& arms) { return decisions::rank(arms, count, best); });
+  }
+  Status rank(Rows input, Index& count, Index* best, Mask mask = nullptr) noexcept {
+    return rank(scratch_, input, count, best, mask);
   }
 
- protected:
-  // What multiplies an arm's width.
-  enum class Bonus { none, exploring, confidence };
+  // The two parts, for snapshots, merging and the bindings.
+  const Model& model() const noexcept { return model_; }
+  Model& model() noexcept { return model_; }
+  const Scratch& scratch() const noexcept { return scratch_; }
+  Scratch& scratch() noexcept { return scratch_; }
 
-  Ranker(const Layout& layout, const Options& options)
-      : Learner(layout, options), exploration_(options, layout.kind), scorer_(layout.coefficients()) {}
+ protected:
+  Ranker(const Layout& layout, const Options& options, Index capacity = kDefaultCapacity)
+      : model_(layout, options), scratch_(model_, Random::from(options.seed), capacity, true) {}
+  Ranker(const Ranker& other)
+      : model_(other.model_), scratch_(model_, other.scratch_.stream, other.capacity(), true) {}
   Ranker(Ranker&&) = default;
   Ranker& operator=(Ranker&&) = default;
 
-  // Fills contenders_ with at least the allowed arms that may win the contest.
-  virtual Status shortlist(Rows arms, Mask mask, Bonus bonus, const Contest& contest) noexcept {
-    return scorer_.shortlist(ellipsoids_[0], arms, mask, radius_for(bonus, 0), contest, work_, contenders_);
+  // Calls write(contender) for every arm.
+  template <class Write>
+  Status describe(Scratch& scratch, Rows input, Bonus bonus, Write&& write) const noexcept {
+    GLB_FAST_TRY(with_arms({model_, scratch, input, nullptr},
+                           [&](const auto& arms) { return arms.shortlist(bonus, {Contest::kEveryArm}); }));
+    for (const Contender& arm : scratch.contenders) write(arm);
+    return {};
   }
-
-  // Fills contenders_ with the allowed arms' means under one draw of θ.
-  virtual Status imagine(Rows arms, Mask mask, Random& random) noexcept {
-    return scorer_.list_means(draw_theta(random), arms, mask, contenders_);
-  }
-
-  virtual void grow(Index arms) {
-    contenders_.reserve(arms);
-    scorer_.reserve(arms);
-  }
-
-  Status check_arms(Rows input, Mask mask) const noexcept {
-    const Index arms = count_arms(input);
-    GLB_FAST_TRY(check(arms > 0, "arms", "hold at least one arm"));
-    if (arms > capacity_) {
-      return {Code::over_limit, "the number of arms", "be within the reserved", double(arms),
-              double(capacity_)};
-    }
-    return check(count_allowed(mask, arms) > 0, "mask", "allow at least one arm");
-  }
-
-  Status list_all(Rows input, Bonus bonus) noexcept {
-    GLB_FAST_TRY(check_arms(input, nullptr));
-    return shortlist(input, nullptr, bonus, {Contest::kEveryArm});
-  }
-
-  // Fills contenders_ for one random decision, which scores them at the stretch that this sets.
-  Status explore(Rows input, Mask mask, Index places, Random& random, double& stretch) noexcept {
-    stretch = exploration_.draw_stretch(random);
-    if (options_.explore == Explore::thompson) return imagine(input, mask, random);
-    return shortlist(input, mask, Bonus::exploring, {places, stretch, stretch});
-  }
-
-  double radius_for(Bonus bonus, Index model) const noexcept {
-    return bonus == Bonus::none ? 0 : bonus == Bonus::exploring ? radius(model) : confidence_radius(model);
-  }
-
-  // A draw from N(θ, β²H⁻¹).
-  const Vector& draw_theta(Random& random) noexcept {
-    ellipsoids_[0].metric.draw(random, work_.direction);
-    return work_.direction = ellipsoids_[0].centre + radius() * work_.direction;
-  }
-
-  Exploration exploration_;
-  Contenders contenders_;
 
  private:
-  Scorer scorer_;
-  Index capacity_ = 0;
+  template <class Value>
+  void set(Value Options::* option, Value value) {
+    Options options = model_.options;
+    options.*option = value;
+    retune(model_, scratch_.work, options);
+  }
+
+  Model model_;
+  Scratch scratch_;  // updates work in it too, as they overlap with no other call
 };
+
+template <class Bandit>
+std::unique_ptr<Bandit> clone(const Bandit& bandit) {
+  return std::unique_ptr<Bandit>(static_cast<Bandit*>(bandit.copy().release()));
+}
 
 }  // namespace glb_fast

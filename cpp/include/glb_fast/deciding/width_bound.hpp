@@ -6,11 +6,7 @@
 
 #include "glb_fast/learning/ellipsoid.hpp"
 
-namespace glb_fast {
-
-// What a bound must fall short of to rule an arm out against this score. A few units in the last place
-// below it, since a bound and a score round differently.
-inline double bar_under(double score) noexcept { return score - 1e-15 * std::abs(score); }
+namespace glb_fast::detail {
 
 class WidthBound {
  public:
@@ -29,18 +25,29 @@ class WidthBound {
     return std::sqrt(sum.sum()) * growth(metric);
   }
 
+  // For another metric than the one that it was made for.
+  void discard() noexcept { log_growth_ = kNeverMade, misses_ = 0; }
+
   // Counts widths that had to be computed in spite of the bound.
   void note_misses(Index widths) noexcept { misses_ += widths; }
 
   void keep_fresh(const Metric& metric, Workspace& work) noexcept {
     const double dim = double(metric.dim()), log_growth = metric.log_growth() - log_growth_;
-    const bool worth_it = double(misses_) > 32 * dim &&  // several times what tightening costs
-                          (metric.information() - information_ > 0.1 * dim || log_growth > 0.2);
-    if (worth_it || !(log_growth < 8)) renew(metric, work, worth_it);
+    const bool worth_it =
+        double(misses_) > kMissesPerFeature * dim &&
+        (metric.information() - information_ > kLoosened * dim || log_growth > 2 * kLoosened);
+    if (worth_it || !(log_growth < kUselessGrowth)) renew(metric, work, worth_it);
   }
 
  private:
   static constexpr double kRoundingMargin = 1 + 1e-6;
+  static constexpr double kMissesPerFeature = 32;  // several times what tightening costs
+  static constexpr double kLoosened = 0.1;         // a change in log variances that a new bound would show
+  static constexpr double kUselessGrowth = 8;      // in log variance: widths may be 50 times the bound's
+  static constexpr double kNeverMade = -1e3;       // so far below any metric's log growth that it is stale
+  static constexpr int kPowerIterations = 16;      // enough to come within kFirstMargin on most metrics
+  static constexpr double kFirstMargin = 1.06, kNextMargin = 1.2;  // each further try costs O(d³)
+  static constexpr double kLeastPivot = 1e-3;                      // a smaller one might be rounding error
 
   // A loose bound costs only O(d²).
   [[gnu::noinline]] void renew(const Metric& metric, Workspace& work, bool tight) noexcept {
@@ -59,14 +66,14 @@ class WidthBound {
     Random random;
     for (Index j = 0; j < dim; ++j) work.direction[j] = (random.uniform() - 0.5) / std::sqrt(scales_[j]);
     double estimate = 1;
-    for (int iteration = 0; iteration < 16; ++iteration) {  // the power method, which errs low
+    for (int iteration = 0; iteration < kPowerIterations; ++iteration) {  // the power method, which errs low
       work.direction /= std::sqrt(work.direction.cwiseAbs2().dot(scales_));
       estimate = std::max(estimate, metric.measure(work.direction, work.probe));
       metric.solve(work.probe);
       work.direction.head(dim) = work.probe.solved.head(dim).cwiseQuotient(scales_.head(dim));
     }
-    double multiple = 1.06 * estimate;
-    while (multiple < double(dim) && !dominates(multiple, metric, work)) multiple *= 1.2;
+    double multiple = kFirstMargin * estimate;
+    while (multiple < double(dim) && !dominates(multiple, metric, work)) multiple *= kNextMargin;
     work.direction.setZero();
     return std::min(multiple, double(dim));
   }
@@ -77,7 +84,7 @@ class WidthBound {
     for (Index j = 0; j < metric.dim(); ++j) {
       const double weight = -1 / (multiple * scales_[j]);
       work.direction.setUnit(j);
-      if (!(1 + weight * work.trial.measure(work.direction, work.probe) > 1e-3)) return false;
+      if (!(1 + weight * work.trial.measure(work.direction, work.probe) > kLeastPivot)) return false;
       work.trial.add(work.probe, weight);
     }
     return true;
@@ -85,8 +92,8 @@ class WidthBound {
 
   Vector weights_, scales_;
   double least_weight_ = 1;
-  double log_growth_ = -1e3, information_ = 0;  // of the metric when the bound was made: none is, yet
+  double log_growth_ = kNeverMade, information_ = 0;  // of the metric when the bound was made
   Index misses_ = 0;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

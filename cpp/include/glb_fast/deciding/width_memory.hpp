@@ -11,15 +11,17 @@
 #include "glb_fast/numerics/metric.hpp"
 #include "glb_fast/numerics/rows.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 class WidthMemory {
  public:
   void reserve(Index arms, Index dim) {
     widths_ = Vector(arms);
     rows_ = Vector(std::min(arms * dim, kMostNumbersKept));
-    source_ = {};
+    discard();
   }
+
+  void discard() noexcept { source_ = {}; }
 
   // Starts a call. Returns whether these arms are remembered; if not, store() does nothing.
   bool open(Rows arms, const Metric& metric) noexcept {
@@ -30,7 +32,7 @@ class WidthMemory {
     const bool was_active = active_ && source == source_;
     active_ = arms.catalogue() || (source == source_ && arms.count() * arms.dim() <= rows_.size());
     source_ = source;
-    if (active_ && (!was_active || metric.log_growth() - log_growth_ > 0.2)) {
+    if (active_ && (!was_active || metric.log_growth() - log_growth_ > kStaleGrowth)) {
       widths_.head(arms.count()).setConstant(kUnknown);
       log_growth_ = metric.log_growth();
     }
@@ -64,7 +66,8 @@ class WidthMemory {
  private:
   using Source = std::tuple<std::uintptr_t, std::uint64_t, Index, std::size_t>;
   static constexpr double kUnknown = std::numeric_limits<double>::infinity();
-  static constexpr Index kMostNumbersKept = 1 << 20;
+  static constexpr double kStaleGrowth = 0.2;         // in log variance: widths may have grown by a tenth
+  static constexpr Index kMostNumbersKept = 1 << 20;  // past the caches, comparing costs what it saves
 
   char* kept(Index arm) noexcept { return reinterpret_cast<char*>(rows_.data()) + arm * row_bytes_; }
 
@@ -76,4 +79,4 @@ class WidthMemory {
   double log_growth_ = 0, growth_ = 1;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

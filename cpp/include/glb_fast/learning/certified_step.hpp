@@ -9,7 +9,7 @@
 
 #include "glb_fast/learning/omd_step.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 namespace certified {
 
 struct Loss {
@@ -57,9 +57,12 @@ inline double mixture_loss(const Loss& loss, const Forecast& forecast) noexcept 
     }
     return -likelihood.value();
   }
-  // A grid as fine as the sharper of the forecast and the likelihood.
+  // A grid as fine as the sharper of the forecast and the likelihood. A coarse one costs width, never
+  // coverage.
+  constexpr double kFewestCells = 9, kMostCells = 4096;
   const double sharpness = 1 / variance + loss.precision * largest_slope(loss.family, low, high);
-  const double cells = std::max(9.0, std::min(4096.0, std::ceil((high - low) * std::sqrt(sharpness))));
+  const double cells =
+      std::max(kFewestCells, std::min(kMostCells, std::ceil((high - low) * std::sqrt(sharpness))));
   LogSum likelihood, total;
   for (double cell = 0.5; cell < cells; ++cell) {
     const double node = low + (high - low) * cell / cells;
@@ -72,39 +75,41 @@ inline double mixture_loss(const Loss& loss, const Forecast& forecast) noexcept 
 
 // φ = 2[m(z + Δ) − m(z) − μ(z)Δ]/Δ², in forms that do not cancel.
 inline double secant_curvature(Family family, double z, double delta) noexcept {
+  constexpr double kTiny = 1e-6;  // below this, the difference has lost too many digits
+  constexpr double kLarge = 30;   // above this, it loses none, and expm1 might overflow
   if (family == Family::gaussian) return 1;
-  if (std::abs(delta) < 1e-6) return slope(family, z) * std::exp(-std::abs(delta) / 3);  // a lower bound
+  if (std::abs(delta) < kTiny) return slope(family, z) * std::exp(-std::abs(delta) / 3);  // a lower bound
   if (family == Family::logistic && z > 0) z = -z, delta = -delta;
   const double mu = mean(family, z);
-  const double rise = delta > 30                  ? cumulant(family, z + delta) - cumulant(family, z)
+  const double rise = delta > kLarge              ? cumulant(family, z + delta) - cumulant(family, z)
                       : family == Family::poisson ? mu * std::expm1(delta)
                                                   : std::log1p(mu * std::expm1(delta));
   return std::max(0.0, 2 * (rise - mu * delta) / square(delta));
 }
 
 // After an alarm: keep what was learned, but with a radius that is no longer certified.
-inline void recover(const Constants& constants, Ellipsoid& ellipsoid, Workspace& work) noexcept {
-  work.projector->project(ellipsoid.metric, *constants.norm_bound, ellipsoid.centre);
-  ellipsoid.radius2 = constants.dim + 2 * constants.log_level;
+inline void recover(const Recipe& recipe, Ellipsoid& ellipsoid, Workspace& work) noexcept {
+  work.projector->project(ellipsoid.metric, *recipe.norm_bound, ellipsoid.centre);
+  ellipsoid.radius2 = recipe.dim + 2 * recipe.log_level;
 }
 
 }  // namespace certified
 
-// Learns from the features in work.x. Returns the number of alarms: times that the set turned out empty,
+// Returns the number of alarms: times that the set turned out empty,
 // which rejects "this family, this norm bound, no drift" at level δ.
-inline int certified_step(const Constants& constants, double reward, double weight, Ellipsoid& ellipsoid,
-                          Workspace& work) noexcept {
-  const certified::Loss loss{constants.family, reward, weight / constants.dispersion};
-  const double variance = ellipsoid.metric.measure(work.x, work.probe);
+inline int certified_step(const Recipe& recipe, const Vector& x, double reward, double weight,
+                          Ellipsoid& ellipsoid, Workspace& work) noexcept {
+  const certified::Loss loss{recipe.family, reward, weight / recipe.dispersion};
+  const double variance = ellipsoid.metric.measure(x, work.probe);
   if (variance * loss.precision < kNegligibleVariance) return 0;
 
   int alarms = 0;
-  const double reach = *constants.norm_bound * work.x.norm();
-  double logit = work.x.dot(ellipsoid.centre);
+  const double reach = *recipe.norm_bound * x.norm();
+  double logit = x.dot(ellipsoid.centre);
   if (std::abs(logit) - std::sqrt(ellipsoid.radius2 * variance) > reach) {
     ++alarms;
-    certified::recover(constants, ellipsoid, work);
-    logit = work.x.dot(ellipsoid.centre);
+    certified::recover(recipe, ellipsoid, work);
+    logit = x.dot(ellipsoid.centre);
   }
   const double half_width = std::sqrt(ellipsoid.radius2 * variance);
   const double low = std::max(logit - half_width, -reach);
@@ -130,9 +135,9 @@ inline int certified_step(const Constants& constants, double reward, double weig
   }
   if (!(ellipsoid.radius2 >= 0 && std::isfinite(ellipsoid.radius2))) {
     ++alarms;
-    certified::recover(constants, ellipsoid, work);
+    certified::recover(recipe, ellipsoid, work);
   }
   return alarms;
 }
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -6,7 +6,7 @@
 #include "glb_fast/numerics/metric.hpp"
 #include "glb_fast/numerics/projection.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 struct Ellipsoid {
   explicit Ellipsoid(Index dim) : centre(padded_zeros(dim)), metric(dim) {}
@@ -19,8 +19,9 @@ struct Ellipsoid {
   // Adds weight·(uᵀθ − target)² to ‖θ − centre‖²_H, and returns the least value that the sum then takes.
   // A negative weight takes such a term away, but never so much that rounding leaves H singular.
   double pull(const Vector& u, double weight, Probe& probe, double target = 0) noexcept {
+    constexpr double kLeastKept = 1e-4;  // of the precision along u
     const double variance = metric.measure(u, probe), error = target - u.dot(centre);
-    weight = std::max(weight, (1e-4 - 1) / variance);
+    weight = std::max(weight, (kLeastKept - 1) / variance);
     const double step = weight / (1 + weight * variance) * error;
     metric.add(probe, weight);
     centre += step * probe.solved;
@@ -36,7 +37,8 @@ struct Ellipsoid {
   }
 };
 
-// Scratch memory for the steps, sized once so that a round never allocates.
+// Buffers for work on one ellipsoid, sized once so that a round never allocates. They carry nothing from
+// one call to the next.
 struct Workspace {
   Workspace(Index dim, bool projects) : x(padded_zeros(dim)), direction(x), probe(dim), trial(dim) {
     if (projects) projector.emplace(dim);
@@ -49,4 +51,4 @@ struct Workspace {
   std::optional<Projector> projector;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

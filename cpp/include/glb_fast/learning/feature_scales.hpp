@@ -4,19 +4,17 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
-#include "glb_fast/numerics/dense.hpp"
-#include "glb_fast/numerics/random.hpp"
+#include "glb_fast/numerics/rows.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 class FeatureScales {
  public:
   // `centred`: the model has its own intercept, so only a feature's spread matters.
-  FeatureScales(Index dim, bool centred, double firmness)
+  FeatureScales(Index dim, bool centred, double logit_precision)
       : centred_(centred),
-        firmness_(firmness),
+        logit_precision_(logit_precision),
         origin_(Vector::Zero(dim)),
         sums_(origin_),
         squares_(origin_),
@@ -24,7 +22,6 @@ class FeatureScales {
 
   // The first row. Sums are taken about it, so that large offsets cost no digits.
   const Vector& origin() const noexcept { return origin_; }
-  double rows() const noexcept { return rows_; }
   // The mean number of non-zero features in a row, or 1 if that is more.
   double density() const noexcept { return std::max(1.0, nonzeros_.sum() / std::max(rows_, 1.0)); }
   // The mean row, less the origin.
@@ -72,7 +69,8 @@ class FeatureScales {
       // Without an intercept, features that are always there share the logit between them, and a rare one
       // has it to itself. A constant one is an intercept, and may be large.
       const double count = std::max(nonzeros_[j], 1.0);
-      const double share = varied && squares_[j] == 0 ? 0.1 : firmness_ * std::max(1.0, crowding * count);
+      const double share =
+          varied && squares_[j] == 0 ? 0.1 : logit_precision_ * std::max(1.0, crowding * count);
       precisions[j] =
           std::max(share * spread(j, centre_of(j, per_row)) / count, 1 / square(limits::kMagnitude));
       least = std::min(least, precisions[j]);
@@ -118,12 +116,7 @@ class FeatureScales {
   // The statistics should describe the arms on offer, not the favourite that is played again and again. So
   // a row does not count if it is zero, or one of the last few that did.
   bool is_new(const double* x) noexcept {
-    std::uint64_t print = 0;  // 0 for a row of zeros
-    for (Index j = 0; j < origin_.size(); ++j) {
-      std::uint64_t bits;
-      std::memcpy(&bits, x + j, sizeof bits);
-      print += x[j] == 0 ? 0 : scramble(bits + std::uint64_t(j) * 0x9e3779b97f4a7c15);
-    }
+    const std::uint64_t print = Rows(x, 1, origin_.size()).fingerprint();
     if (print == 0 || std::count(recent_.begin(), recent_.end(), print) > 0) return false;
     std::copy_backward(recent_.begin(), recent_.end() - 1, recent_.end());
     recent_[0] = print;
@@ -131,10 +124,10 @@ class FeatureScales {
   }
 
   bool centred_;
-  double firmness_;
+  double logit_precision_;
   std::array<std::uint64_t, 32> recent_{};  // fingerprints, newest first
   double rows_ = 0;
   Vector origin_, sums_, squares_, nonzeros_;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

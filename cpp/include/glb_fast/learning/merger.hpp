@@ -1,4 +1,4 @@
-// One learner from n that were trained apart, from a common ancestor 0:
+// One model from n that were trained apart, from a common ancestor 0:
 //
 //   H = ΣHᵢ − (n − 1)H₀      Hθ = ΣHᵢθᵢ − (n − 1)H₀θ₀
 //
@@ -7,91 +7,129 @@
 
 #include "glb_fast/learning/learner.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
+
+// A model to merge, and where it keeps each of the merged model's ellipsoids: −1 for one that it lacks.
+struct Branch {
+  const Model* model;
+  std::vector<Index> positions;
+};
 
 class Merger {
  public:
-  // The learners must be of one shape. Without a base, they started from nothing.
-  Merger(const std::vector<const Learner*>& learners, const Learner* base)
-      : blank_(learners.front()->layout_, learners.front()->options_) {
-    require(check(!blank_.options_.half_life, "learners", "have no half_life to be merged"));
-    for (const Learner* learner : learners) {
-      require(check(!base || base->rounds_ <= learner->rounds_, "base", "be an ancestor of every learner"));
-      parts_.push_back({learner, 1});
-    }
-    parts_.push_back({base ? base : &blank_, 1 - double(learners.size())});
-    for (const auto& [learner, times] : parts_) {
-      require(check(learner->options_.learns_like(blank_.options_), "learners",
-                    "have the same family and learning options"));
-    }
-  }
+  // `merged` is newly made. Without a base, the branches started from nothing.
+  Merger(Model& merged, Workspace& work, std::vector<Branch> branches, std::optional<Branch> base)
+      : merged_(merged), work_(work), branches_(std::move(branches)), base_(std::move(base)) {}
 
-  // `merged` is a newly made learner of the same shape.
-  void write_to(Learner& merged) const {
-    merged.metadata_ = parts_.front().learner->metadata_;
-    merged.random_ = parts_.front().learner->random_;
-    merged.intact_ = false;  // each branch, and the pooled data, would need its own δ
-    for (const auto& [learner, times] : parts_) {
-      merged.rounds_ += std::int64_t(times) * learner->rounds_;
-      merged.alarms_ = std::max(merged.alarms_, learner->alarms_);
-      merged.noise_.pool(learner->noise_, times);
-      merged.prior_.pool(learner->prior_, times, merged.noise_.prior_weight());
+  void run() {
+    const std::int64_t inherited = base_ ? base_->model->rounds : 0;
+    require(check(!merged_.options.half_life, "learners", "have no half_life to be merged"));
+    merged_.rounds = inherited;
+    for (const Branch& branch : branches_) {
+      require(check(inherited <= branch.model->rounds, "base", "be an ancestor of every learner"));
+      require(check_count("the merged rounds", branch.model->rounds - inherited, 0,
+                          limits::kRounds - merged_.rounds));
+      merged_.rounds += branch.model->rounds - inherited;
+      pool(*branch.model, 1);
     }
-    for (Index model = 0; model < merged.models(); ++model) write_model(merged, model);
+    if (base_) pool(*base_->model, 1 - double(branches_.size()));
+    if (!merged_.recipe.regularization) {
+      merged_.adaptation.reset(merged_.scales, merged_.noise.prior_weight(), merged_.prior);
+    }
+    for (Index arm = 0; arm < merged_.layout.models; ++arm) merge_ellipsoids(arm);
+
+    merged_.metadata = branches_.front().model->metadata;
+    merged_.intact = false;  // each branch, and the pooled data, would need its own δ
+    const auto distinctive = [](const Branch& branch) { return branch.model->history.distinctive(); };
+    if (const auto first = std::find_if(branches_.begin(), branches_.end(), distinctive);
+        first != branches_.end()) {
+      merged_.history = first->model->history;
+    } else if (merged_.rounds > 0) {
+      merged_.history.assume(merged_.fingerprint());
+    }
   }
 
  private:
   struct Part {
-    const Learner* learner;
+    const Model& model;
+    const Ellipsoid& ellipsoid;
     double times;
   };
 
-  // By rank-one updates, which keep the digits that forming H would lose.
-  void write_model(Learner& merged, Index model) const {
-    Workspace& work = merged.work_;
-    Ellipsoid& result = merged.ellipsoids_[model] = merged.prior_.fresh(work);
-    const Index size = merged.layout_.coefficients();
-    double radius2 = 0;  // Σβᵢ² less the least value of Σ‖θ − θᵢ‖², which completes the certified square
+  void pool(const Model& part, double times) {
+    require(check(part.options.learns_like(merged_.options), "learners",
+                  "have the same family and learning options"));
+    merged_.alarms = std::max(merged_.alarms, part.alarms);
+    merged_.noise.pool(part.noise, times);
+    if (!merged_.recipe.regularization) merged_.scales.pool(part.scales, times);
+  }
 
-    // Adds weight·|root·(θ − centre)|², given in the coordinates of `learner`.
-    const auto add = [&](const Learner& learner, Matrix root, const Vector& centre, double weight) {
+  // The ellipsoids of one arm, with the base's counted so that what it knew counts once.
+  std::vector<Part> parts_of(Index arm) const {
+    std::vector<Part> parts;
+    for (const Branch& branch : branches_) {
+      const Index position = branch.positions[arm];
+      if (position >= 0) parts.push_back({*branch.model, branch.model->ellipsoids[position], 1});
+    }
+    if (!base_ || base_->positions[arm] < 0) return parts;
+    const Ellipsoid& ancestor = base_->model->ellipsoids[base_->positions[arm]];
+    // An arm that was removed and added again has fewer updates, and does not descend from the base's.
+    const auto heirs = std::count_if(parts.begin(), parts.end(), [&](const Part& part) {
+      return part.ellipsoid.updates >= ancestor.updates;
+    });
+    if (heirs > 1) parts.push_back({*base_->model, ancestor, 1 - double(heirs)});
+    return parts;
+  }
+
+  // By rank-one updates, which keep the digits that forming H would lose.
+  void merge_ellipsoids(Index arm) {
+    const std::vector<Part> parts = parts_of(arm);
+    Ellipsoid& result = merged_.ellipsoids[arm] = merged_.fresh();
+    const Index size = merged_.layout.coefficients();
+    const double first_radius2 = result.radius2;
+
+    // Adds weight·|root·(θ − centre)|², given in the coordinates of `model`. Taking the least value of each
+    // sum from β² completes the certified square.
+    const auto add = [&](const Model& model, Matrix root, const Vector& centre, double weight) {
       const Vector targets = root * centre.head(size);
-      if (const Vector* origin = merged.prior_.origin()) {
-        root.leftCols(size - 1) += root.col(size - 1) * (*learner.prior_.origin() - *origin).transpose();
+      if (merged_.prior.centred) {
+        root.leftCols(size - 1) +=
+            root.col(size - 1) * (model.scales.origin() - merged_.scales.origin()).transpose();
       }
       for (Index row = 0; row < size; ++row) {
-        work.x.head(size) = root.row(row);
-        radius2 -= result.pull(work.x, weight, work.probe, targets[row]);
+        work_.x.head(size) = root.row(row);
+        result.radius2 -= result.pull(work_.x, weight, work_.probe, targets[row]);
       }
     };
     // Each part without its own prior. All that is added comes before all that is taken away.
     for (const bool adding : {true, false}) {
-      for (const auto& [learner, times] : parts_) {
-        const Ellipsoid& part = learner->ellipsoids_[model];
-        if (part.updates == 0 || times == 0) continue;
+      for (const auto& [model, ellipsoid, times] : parts) {
+        if (ellipsoid.updates == 0) continue;
         if (adding != (times > 0)) {
-          add(*learner, learner->prior_.root(), Vector::Zero(size), -times);
+          add(model, model.prior.root(), Vector::Zero(size), -times);
         } else {
-          add(*learner, part.metric.root(), part.centre, times);
+          add(model, ellipsoid.metric.root(), ellipsoid.centre, times);
         }
       }
     }
-    for (const auto& [learner, times] : parts_) {
-      radius2 += times * learner->ellipsoids_[model].radius2;
-      result.updates += times * learner->ellipsoids_[model].updates;
+    for (const auto& [model, ellipsoid, times] : parts) {
+      result.radius2 += times * (ellipsoid.radius2 - first_radius2);
+      result.updates += times * ellipsoid.updates;
     }
-    require(check(result.updates >= 0, "base", "be an ancestor of every learner"));
 
-    if (merged.options_.tuning == Tuning::certified) {
-      result.radius2 = radius2;
-      if (radius2 < 0) ++merged.alarms_, certified::recover(merged.constants_, result, work);
-    } else if (merged.options_.norm_bound) {
-      work.projector->project(result.metric, *merged.options_.norm_bound, result.centre);
+    if (merged_.recipe.step == Step::certified) {
+      if (result.radius2 < 0) ++merged_.alarms, certified::recover(merged_.recipe, result, work_);
+      return;
     }
+    result.radius2 = first_radius2;
+    if (const auto bound = merged_.recipe.norm_bound)
+      work_.projector->project(result.metric, *bound, result.centre);
   }
 
-  Learner blank_;
-  std::vector<Part> parts_;
+  Model& merged_;
+  Workspace& work_;
+  std::vector<Branch> branches_;
+  std::optional<Branch> base_;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

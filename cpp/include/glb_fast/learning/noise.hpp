@@ -4,16 +4,14 @@
 // counts against the data.
 #pragma once
 
-#include "glb_fast/learning/options.hpp"
+#include "glb_fast/learning/recipe.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 class Noise {
  public:
-  explicit Noise(const Options& options) noexcept
-      : family_(options.family),
-        estimated_(options.tuning == Tuning::practical && !options.dispersion && family_ != Family::logistic),
-        dispersion_(options.dispersion.value_or(1)) {}
+  explicit Noise(const Recipe& recipe) noexcept
+      : family_(recipe.family), estimated_(recipe.estimates_noise), dispersion_(recipe.dispersion) {}
 
   void observe(double reward, double pearson, double discount) noexcept {
     if (family_ == Family::logistic) return;
@@ -72,4 +70,4 @@ class Noise {
   double mean_ = 0, spread_ = 0;  // running mean and variance of the rewards
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -6,48 +6,48 @@
 // minimises the loss itself and not its quadratic model, and so cannot overshoot on large counts.
 #pragma once
 
-#include "glb_fast/learning/constants.hpp"
 #include "glb_fast/learning/ellipsoid.hpp"
+#include "glb_fast/learning/recipe.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 // Below this variance, x is zero for all purposes.
 inline constexpr double kNegligibleVariance = 1e-200;
 
-// Learns from the features in work.x. Returns the Pearson statistic of the reward, which allows for the
+// Returns the Pearson statistic of the reward, which allows for the
 // estimate's own uncertainty: its mean is near the dispersion.
-inline double omd_step(const Constants& constants, double reward, double weight, Ellipsoid& ellipsoid,
-                       Workspace& work) noexcept {
-  const Family family = constants.family;
+inline double omd_step(const Recipe& recipe, const Vector& x, double reward, double weight,
+                       Ellipsoid& ellipsoid, Workspace& work) noexcept {
+  const Family family = recipe.family;
   Metric& metric = ellipsoid.metric;
   Vector& theta = ellipsoid.centre;
   Probe& probe = work.probe;
 
-  const double precision = weight / constants.dispersion, rate = constants.step_size * precision;
-  const double logit = dot(work.x, theta), variance = metric.measure(work.x, probe);
+  const double precision = weight / recipe.dispersion, rate = recipe.step_size * precision;
+  const double logit = dot(x, theta), variance = metric.measure(x, probe);
   if (variance * rate < kNegligibleVariance) return weight * square(residual(family, logit, reward));
 
-  const bool implicit = constants.tuning != Tuning::theorem;
+  const bool implicit = recipe.step != Step::paper;
   const double z = implicit ? implicit_logit(family, logit, rate * variance, reward) : logit;
   const Moments at = moments(family, z);
   const double move = implicit ? (z - logit) / variance  // θ moves by this multiple of H⁻¹x
                                : -rate * residual(family, z, reward) / (1 + rate * at.slope * variance);
 
-  if (!constants.norm_bound) {
+  if (!recipe.norm_bound) {
     metric.add(probe, precision * at.slope);
     theta += move * probe.solved;
   } else {
     metric.solve(probe);
     theta += move * probe.solved;
-    if (theta.norm() > *constants.norm_bound) {
+    if (theta.norm() > *recipe.norm_bound) {
       work.trial = metric;
       work.trial.add(probe, rate * at.slope);
-      work.projector->project(work.trial, *constants.norm_bound, theta);
+      work.projector->project(work.trial, *recipe.norm_bound, theta);
     }
-    metric.add(probe, precision * slope(family, work.x.dot(theta)));
+    metric.add(probe, precision * slope(family, x.dot(theta)));
   }
   // For Gaussian rewards this is (r − xᵀθ)²/(1 + v), at the old θ.
   return weight * square(at.mean - reward) / std::max(at.slope, 1 / limits::kMagnitude) + move * (z - logit);
 }
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -1,6 +1,7 @@
 // What a user can set, and the shape of what a learner estimates.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <tuple>
@@ -78,6 +79,33 @@ struct Options {
   }
 };
 
+namespace detail {
+
+// Calls visit(name, field) for every option, as Python and C name it.
+template <class AnyOptions, class Visit>
+void for_each_option(AnyOptions& options, Visit&& visit) {
+  visit("family", options.family);
+  visit("tuning", options.tuning);
+  visit("norm_bound", options.norm_bound);
+  visit("regularization", options.regularization);
+  visit("step_size", options.step_size);
+  visit("radius", options.radius);
+  visit("confidence_scale", options.confidence_scale);
+  visit("delta", options.delta);
+  visit("dispersion", options.dispersion);
+  visit("explore", options.explore);
+  visit("epsilon", options.epsilon);
+  visit("half_life", options.half_life);
+  visit("seed", options.seed);
+}
+
+// The names of an option's values, in the order of their numbers.
+constexpr auto value_names(Family) { return std::array{"logistic", "poisson", "gaussian"}; }
+constexpr auto value_names(Tuning) { return std::array{"practical", "theorem", "certified"}; }
+constexpr auto value_names(Explore) { return std::array{"ucb", "thompson"}; }
+
+}  // namespace detail
+
 enum class Kind { shared, contextual, dueling, multinomial, assortment };
 
 struct Layout {
@@ -91,6 +119,17 @@ struct Layout {
   Index blocks() const noexcept { return kind == Kind::multinomial ? outcomes : 1; }
   Index coefficients() const noexcept { return dim * blocks() + intercept; }
 
+  std::int64_t state_bytes() const noexcept {
+    const Index size = padded(coefficients());
+    return std::int64_t(sizeof(double)) * models * size * size;
+  }
+
+  // Whether they differ at most in the number of models.
+  bool is_like(const Layout& other) const noexcept {
+    return kind == other.kind && dim == other.dim && outcomes == other.outcomes &&
+           intercept == other.intercept;
+  }
+
   Status validate() const noexcept {
     GLB_FAST_TRY(check_count("dim", dim, 1, limits::kDim));
     GLB_FAST_TRY(check_count("the number of arms", models, 1, limits::kContextualArms));
@@ -99,9 +138,7 @@ struct Layout {
       GLB_FAST_TRY(check_count("the number of payoffs", outcomes + 1, 2, limits::kOutcomes));
       GLB_FAST_TRY(check_count("dim * (the number of payoffs - 1)", coefficients(), 1, limits::kDim));
     }
-    const Index size = padded(coefficients());
-    return check_count("the state in bytes (8 * arms * dim^2)", 8 * models * size * size, 0,
-                       limits::kStateBytes);
+    return check_count("the state in bytes (8 * arms * dim^2)", state_bytes(), 0, limits::kStateBytes);
   }
 };
 

@@ -4,10 +4,11 @@
 // With φ̄ = Σπφ, the loss of outcome k has gradient φ̄ − φₖ and Hessian G = Σπ(φ − φ̄)(φ − φ̄)ᵀ.
 #pragma once
 
-#include "glb_fast/learning/constants.hpp"
 #include "glb_fast/learning/ellipsoid.hpp"
+#include "glb_fast/learning/recipe.hpp"
+#include "glb_fast/numerics/rows.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 // The mean payoff f, and two terms such that f(θ*) ≤ mean + β·slope + β²·curvature within radius β.
 struct Outlook {
@@ -22,12 +23,14 @@ class Softmax {
         mean_feature_(padded_zeros(dim)),
         start_(mean_feature_) {}
 
-  // Starts a choice among outcome 0 and this many others, whose features the caller then writes.
-  void reset(Index outcomes) noexcept {
-    count_ = outcomes + 1;
+  // Starts a choice among outcome 0 and, for each row, an outcome for each block of θ. Its features are the
+  // row in that block, and zero in the others.
+  void describe(Rows rows, Index blocks) noexcept {
+    count_ = rows.count() * blocks + 1;
     features_.leftCols(count_).setZero();
+    for (Index k = 0; k < count_ - 1; ++k)
+      rows[k / blocks].copy_to(&features_(k % blocks * rows.dim(), k + 1));
   }
-  double* features(Index outcome) noexcept { return &features_(0, outcome); }
 
   // π, outcome 0 first.
   const double* chances(const Vector& theta) noexcept {
@@ -67,13 +70,13 @@ class Softmax {
   //   H̃ = H + ηG(θ)      θ′ = Proj_H̃(θ − ηH̃⁻¹(φ̄ − φₖ))      H′ = H + G(θ′)
   //
   // That is the first Newton step on ‖θ′ − θ‖²_H/2η + loss(θ′). The implicit step runs Newton to the end.
-  void step(const Constants& constants, Index outcome, double weight, Ellipsoid& ellipsoid,
+  void step(const Recipe& recipe, Index outcome, double weight, Ellipsoid& ellipsoid,
             Workspace& work) noexcept {
-    const bool implicit = constants.tuning != Tuning::theorem;
-    const double rate = constants.step_size * weight;
+    const bool implicit = recipe.step != Step::paper;
+    const double rate = recipe.step_size * weight;
     Vector& theta = ellipsoid.centre;
     start_ = theta;
-    for (int iteration = 0; iteration < 100; ++iteration) {
+    for (int iteration = 0; iteration < kMostIterations; ++iteration) {
       work.trial = ellipsoid.metric;
       add_hessian(theta, rate, work.trial, work);
       // Newton's next iterate is start + ηH̃⁻¹(G(θ − start) − gradient).
@@ -88,15 +91,19 @@ class Softmax {
 
       // Moving the logits by s changes G by at most exp(s), so this share of the step always descends.
       const double spread = logit_spread(work.direction);
-      theta += (implicit && spread > 0.1 ? std::log1p(spread) / spread : 1) * work.direction;
-      if (!implicit || !(spread > 1e-10)) break;
+      theta += (implicit && spread > kSafeSpread ? std::log1p(spread) / spread : 1) * work.direction;
+      if (!implicit || !(spread > kLastSpread)) break;
     }
-    if (constants.norm_bound) work.projector->project(work.trial, *constants.norm_bound, theta);
+    if (recipe.norm_bound) work.projector->project(work.trial, *recipe.norm_bound, theta);
     if (!theta.allFinite()) theta = start_;  // features near the limit can overflow the step
     add_hessian(theta, weight, ellipsoid.metric, work);
   }
 
  private:
+  static constexpr int kMostIterations = 100;   // a guard: a handful suffice
+  static constexpr double kSafeSpread = 0.1;    // G changes by a tenth at most, so the whole step descends
+  static constexpr double kLastSpread = 1e-10;  // Newton's next step would be lost in rounding
+
   void add_hessian(const Vector& theta, double weight, Metric& metric, Workspace& work) noexcept {
     chances(theta);
     for (Index k = 0; k < count_; ++k) {
@@ -120,4 +127,4 @@ class Softmax {
   Vector chances_, mean_feature_, start_;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -10,6 +10,8 @@ namespace glb_fast {
 using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
 
+namespace detail {
+
 inline constexpr int kBlock = 4;
 using Block = Eigen::Array<double, kBlock, 1>;
 
@@ -39,6 +41,10 @@ EIGEN_ALWAYS_INLINE Block sum_each(const Lanes (&arrays)[kBlock]) {
   }
 }
 
+// A few units in the last place of a double, relative to its size.
+inline constexpr double kRounding = 1e-15;
+
 constexpr double square(double value) { return value * value; }
 
+}  // namespace detail
 }  // namespace glb_fast

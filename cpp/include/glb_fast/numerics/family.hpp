@@ -11,6 +11,8 @@ namespace glb_fast {
 
 enum class Family { logistic, poisson, gaussian };
 
+namespace detail {
+
 struct Moments {
   double mean;   // μ(z)
   double slope;  // μ′(z)
@@ -58,6 +60,8 @@ inline Status check_reward(Family family, const char* argument, double reward) n
 // F increases, and is convex for Poisson, and below zero for logistic rewards. There Newton's method
 // lands right of the root after one step and then falls to it without overshooting.
 inline double implicit_logit(Family family, double p, double a, double reward) noexcept {
+  constexpr int kMostIterations = 1000;  // a guard: a handful suffice
+  constexpr double kLastStep = 1e-7;     // |F″| ≤ F′, so the error left is at most step²/2
   if (family == Family::gaussian) return p + (reward - p) * (a / (1 + a));
   const bool logistic = family == Family::logistic;
   const bool mirrored = logistic && p + a * (reward - 0.5) > 0;  // F(0) < 0: the root is positive
@@ -71,14 +75,15 @@ inline double implicit_logit(Family family, double p, double a, double reward) n
     ceiling = std::min(ceiling, std::log(logistic ? 2 * largest_mean : largest_mean));
   }
   double z = std::min(p, ceiling);
-  for (int iteration = 0; iteration < 1000; ++iteration) {
+  for (int iteration = 0; iteration < kMostIterations; ++iteration) {
     const Moments at = moments(family, z);
     const double next = std::min(z - (z - p + a * (at.mean - reward)) / (1 + a * at.slope), ceiling);
     const double step = std::abs(next - z);
     z = next;
-    if (!(step > 1e-7 + 1e-15 * std::abs(z))) break;  // |F″| ≤ F′, so the error left is at most step²/2
+    if (!(step > kLastStep + kRounding * std::abs(z))) break;
   }
   return mirrored ? -z : z;
 }
 
+}  // namespace detail
 }  // namespace glb_fast

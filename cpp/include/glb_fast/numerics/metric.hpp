@@ -12,7 +12,7 @@
 #include "glb_fast/numerics/dense.hpp"
 #include "glb_fast/numerics/random.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 // One vector x as a metric sees it.
 struct Probe {
@@ -162,4 +162,4 @@ class Metric {
   double log_growth_ = 0, information_ = 0;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -6,7 +6,7 @@
 
 #include "glb_fast/numerics/metric.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 class Projector {
  public:
@@ -31,7 +31,7 @@ class Projector {
       const double remainder = extend(metric, size++);
       multiplier = solve_secular(size, radius / length, multiplier);
       const double error = multiplier * remainder * std::abs(solution_[size - 1]);
-      if (!(error > 1e-14 * radius / length)) break;
+      if (!(error > kTolerance * radius / length)) break;
     }
     point.setZero();
     for (Index k = 0; k < size; ++k) point += solution_[k] * basis_.col(k);
@@ -39,6 +39,9 @@ class Projector {
   }
 
  private:
+  static constexpr double kTolerance = 10 * kRounding;
+  static constexpr int kMostIterations = 100;  // a guard: a handful suffice
+
   // Makes next_ column k of the basis, and returns the length of what P·next_ has outside the basis.
   double extend(const Metric& metric, Index k) noexcept {
     basis_.col(k) = next_;
@@ -57,7 +60,7 @@ class Projector {
   // 1/|v| rises to it from the left without overshooting.
   double solve_secular(Index size, double target, double nu) noexcept {
     auto v = solution_.head(size);
-    for (int iteration = 0; iteration < 100; ++iteration) {
+    for (int iteration = 0; iteration < kMostIterations; ++iteration) {
       for (Index k = 0; k < size; ++k) {  // I + νT = LDLᵀ, whose pivots are at least 1 but for rounding
         const double above = k ? square(nu * off_diagonal_[k - 1]) * inverse_pivots_[k - 1] : 0;
         inverse_pivots_[k] = 1 / std::max(1 + nu * diagonal_[k] - above, 1.0);
@@ -65,7 +68,7 @@ class Projector {
       v.setUnit(0);
       solve_shifted(size, nu, solution_);
       const double length = v.norm();
-      if (length <= target * (1 + 1e-14)) break;
+      if (length <= target * (1 + kTolerance)) break;
 
       for (Index k = 0; k < size; ++k) {  // T·v
         scratch_[k] = diagonal_[k] * v[k] + (k ? off_diagonal_[k - 1] * v[k - 1] : 0) +
@@ -94,4 +97,4 @@ class Projector {
   Probe probe_;
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -3,8 +3,16 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstring>
+#include <optional>
+#include <random>
 
-namespace glb_fast {
+#include "glb_fast/limits.hpp"
+
+namespace glb_fast::detail {
+
+// 2⁶⁴ over the golden ratio: its multiples spread evenly over all words.
+inline constexpr std::uint64_t kGoldenWord = 0x9e3779b97f4a7c15;
 
 inline std::uint64_t scramble(std::uint64_t word) noexcept {
   word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
@@ -12,11 +20,24 @@ inline std::uint64_t scramble(std::uint64_t word) noexcept {
   return word ^ (word >> 31);
 }
 
+inline std::uint64_t bits_of(double value) noexcept {
+  std::uint64_t bits;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
 class Random {
  public:
   explicit Random(std::uint64_t seed = 0) noexcept : state_(scramble(seed)) {}
 
-  std::uint64_t word() noexcept { return scramble(state_ += 0x9e3779b97f4a7c15); }
+  // Without a seed, from the operating system.
+  static Random from(std::optional<std::uint64_t> seed) {
+    if (seed) return Random(*seed);
+    std::random_device entropy;
+    return Random(std::uint64_t{entropy()} << 32 | entropy());
+  }
+
+  std::uint64_t word() noexcept { return scramble(state_ += kGoldenWord); }
 
   // Strictly between 0 and 1.
   double uniform() noexcept { return (double(std::int64_t(word() >> 12)) + 0.5) * 0x1p-52; }
@@ -52,4 +73,4 @@ inline double normal_radius(double level) noexcept {
   return high;
 }
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "glb_fast/numerics/dense.hpp"
+#include "glb_fast/numerics/random.hpp"
 #include "glb_fast/status.hpp"
 
 namespace glb_fast {
@@ -46,6 +47,17 @@ class Rows {
     visit([&](const auto* data) { std::copy_n(data, count_ * dim_, out); });
   }
 
+  // Equal for equal numbers in either precision, and 0 if they are all zero.
+  std::uint64_t fingerprint() const noexcept {
+    return visit([&](const auto* data) {
+      std::uint64_t print = 0;
+      for (Index j = 0; j < count_ * dim_; ++j) {
+        print += data[j] == 0 ? 0 : scramble(bits_of(data[j]) + std::uint64_t(j) * kGoldenWord);
+      }
+      return print;
+    });
+  }
+
   Status check_dim(const char* argument, Index dim) const noexcept {
     if (dim_ == dim) return {};
     return {Code::wrong_shape, argument, "have a feature count of", double(dim_), double(dim)};
@@ -79,10 +91,13 @@ class Rows {
 // One byte for each arm, non-zero where the arm is allowed. Null allows them all.
 using Mask = const std::uint8_t*;
 
+namespace detail {
+
 inline bool allowed(Mask mask, Index arm) noexcept { return !mask || mask[arm]; }
 
 inline Index count_allowed(Mask mask, Index arms) noexcept {
   return mask ? arms - std::count(mask, mask + arms, 0) : arms;
 }
 
+}  // namespace detail
 }  // namespace glb_fast

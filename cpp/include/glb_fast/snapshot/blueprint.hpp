@@ -9,13 +9,14 @@
 #include "glb_fast/bandits/multinomial.hpp"
 #include "glb_fast/bandits/shared.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
 struct Blueprint {
   Blueprint() = default;
-  explicit Blueprint(const Ranker& bandit) : layout(bandit.layout()), options(bandit.options()) {
-    if (layout.kind == Kind::contextual) labels = static_cast<const ContextualBandit&>(bandit).labels().all();
-    if (layout.kind == Kind::multinomial) payoffs = static_cast<const MultinomialBandit&>(bandit).payoffs();
+  explicit Blueprint(const Ranker& bandit)
+      : layout(bandit.layout()), options(bandit.options()), payoffs(bandit.model().payoffs) {
+    if (const auto* labelled = dynamic_cast<const ContextualBandit*>(&bandit))
+      labels = labelled->labels().all();
   }
 
   // A bandit that has seen no data.
@@ -32,14 +33,6 @@ struct Blueprint {
       default:
         return std::make_unique<GLBOMD>(layout.dim, options);
     }
-  }
-
-  bool has_shape_of(const Blueprint& other) const {
-    const auto shape = [](const Blueprint& b) {
-      return std::tie(b.layout.kind, b.layout.dim, b.layout.outcomes, b.layout.intercept, b.labels,
-                      b.payoffs);
-    };
-    return shape(*this) == shape(other);
   }
 
   template <class Archive>
@@ -78,4 +71,4 @@ struct Blueprint {
   }
 };
 
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

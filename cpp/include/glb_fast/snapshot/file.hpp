@@ -12,7 +12,7 @@
 #include "glb_fast/snapshot/format.hpp"
 
 namespace glb_fast {
-namespace posix {
+namespace detail::posix {
 
 inline void check(bool succeeded, const std::string& path) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), path);
@@ -33,16 +33,15 @@ class File {
     return std::uint64_t(status.st_size);
   }
 
-  // The first `size` bytes, or as many as there are.
-  std::string read(std::size_t size) const {
-    std::string bytes(size, '\0');
-    for (std::size_t done = 0; done < bytes.size();) {
-      const ssize_t count = ::pread(handle_, &bytes[done], size - done, off_t(done));
+  // The next `size` bytes, or as many as there are.
+  std::size_t read(char* to, std::size_t size) {
+    const std::size_t start = offset_;
+    for (ssize_t count = -1; count != 0 && offset_ - start < size;) {
+      count = ::pread(handle_, to + (offset_ - start), size - (offset_ - start), off_t(offset_));
       check(count >= 0 || errno == EINTR, path_);
-      if (count == 0) bytes.resize(done);
-      if (count > 0) done += count;
+      if (count > 0) offset_ += count;
     }
-    return bytes;
+    return offset_ - start;
   }
 
   void write(std::string_view bytes) const {
@@ -53,34 +52,55 @@ class File {
     }
   }
 
-  void flush() const { check(::fsync(handle_) == 0, path_); }
+  void flush() const {
+#ifdef F_FULLFSYNC  // macOS, whose fsync stops at the drive's cache. Not every file system has this.
+    if (::fcntl(handle_, F_FULLFSYNC) == 0) return;
+#endif
+    check(::fsync(handle_) == 0, path_);
+  }
 
-  void take_permissions_of(const std::string& other) const {
+  // Only root may give a file away, but a member of its group may still keep that.
+  void take_owner_and_mode_of(const std::string& other) const {
     struct stat status;
-    if (::stat(other.c_str(), &status) == 0) check(::fchmod(handle_, status.st_mode & 0777) == 0, path_);
+    if (::stat(other.c_str(), &status) != 0) return;
+    for (const uid_t owner : {status.st_uid, uid_t(-1)}) {
+      if (::fchown(handle_, owner, status.st_gid) == 0) break;
+    }
+    check(::fchmod(handle_, status.st_mode & 0777) == 0, path_);
   }
 
  private:
   std::string path_;
   int handle_;
+  std::size_t offset_ = 0;
 };
 
-}  // namespace posix
+// Where open() would write: the end of any symbolic links, whether or not a file is there yet.
+inline std::filesystem::path final_target(const std::string& path) {
+  constexpr int kMostLinks = 40;  // as Linux has it
+  std::filesystem::path target = std::filesystem::absolute(path);
+  for (int links = 0; std::filesystem::is_symlink(target); ++links) {
+    if (links == kMostLinks) throw std::system_error(ELOOP, std::generic_category(), path);
+    target = target.parent_path() / std::filesystem::read_symlink(target);
+  }
+  return target;
+}
 
-// Writes beside the target, flushes, and renames: whenever the process or the power fails, the path holds
-// the whole old file or the whole new one. A symbolic link is followed.
-inline void write_snapshot(const std::string& path, std::string_view bytes) {
-  const std::filesystem::path target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-  require(check(!std::filesystem::is_other(target), "path", "be a regular file, not a device or a pipe"));
-  const posix::File folder(target.parent_path(), O_RDONLY | O_DIRECTORY);
+// Calls write(sink) on a file beside the target, flushes, and renames: whenever the process or the power
+// fails, the path holds the whole old file or the whole new one.
+inline void replace(const std::string& path, const std::function<void(const Sink&)>& write) {
+  const std::filesystem::path target = final_target(path);
+  require(glb_fast::check(!std::filesystem::is_other(target), "path",
+                          "be a regular file, not a device or a pipe"));
+  const File folder(target.parent_path(), O_RDONLY | O_DIRECTORY);
   const std::string draft =
       target.parent_path() / (".glb_fast." + std::to_string(std::random_device()()) + ".tmp");
-  const posix::File file(draft, O_WRONLY | O_CREAT | O_EXCL);
+  const File file(draft, O_WRONLY | O_CREAT | O_EXCL);
   try {
-    file.take_permissions_of(target);
-    file.write(bytes);
+    file.take_owner_and_mode_of(target);
+    write([&](std::string_view bytes) { file.write(bytes); });
     file.flush();
-    posix::check(::rename(draft.c_str(), target.c_str()) == 0, path);
+    check(::rename(draft.c_str(), target.c_str()) == 0, path);
   } catch (...) {
     ::unlink(draft.c_str());
     throw;
@@ -88,18 +108,40 @@ inline void write_snapshot(const std::string& path, std::string_view bytes) {
   folder.flush();
 }
 
-inline std::string read_snapshot(const std::string& path) {
-  const posix::File file(path, O_RDONLY | O_NONBLOCK);  // so that opening a pipe cannot hang
-  const std::uint64_t size = file.size();
-  SnapshotHeader::check(file.read(SnapshotHeader::kBytes), size);
-  return file.read(size);
+inline constexpr int kForReading = O_RDONLY | O_NONBLOCK;  // so that opening a pipe cannot hang
+
+}  // namespace detail::posix
+
+// Atomic and flushed. A symbolic link is followed. get() gives a pointer to the bandit, which is let go of
+// before the wait for the disk.
+template <class Get>
+void save_from(Get&& get, const std::string& path) {
+  posix::replace(path, [&](const Sink& sink) { write_stream(*get(), [&](std::uint64_t) { return sink; }); });
 }
 
-inline void save(const Ranker& bandit, const std::string& path) { write_snapshot(path, to_bytes(bandit)); }
+inline void save(const Ranker& bandit, const std::string& path) {
+  save_from([&] { return &bandit; }, path);
+}
 
 template <class Bandit = Ranker>
 std::unique_ptr<Bandit> load(const std::string& path) {
-  return from_bytes<Bandit>(read_snapshot(path));
+  posix::File file(path, posix::kForReading);
+  return read_stream<Bandit>([&](char* to, std::size_t size) { return file.read(to, size); }, file.size());
+}
+
+// The same two for a snapshot that is held as bytes.
+inline void write_snapshot(const std::string& path, std::string_view bytes) {
+  posix::replace(path, [&](const Sink& sink) { sink(bytes); });
+}
+inline std::string read_snapshot(const std::string& path) {
+  posix::File file(path, posix::kForReading);
+  std::string bytes(SnapshotHeader::kBytes, '\0');
+  bytes.resize(file.read(bytes.data(), bytes.size()));
+  const std::size_t start = bytes.size(), size = file.size();
+  SnapshotHeader::check(bytes, size);
+  bytes.resize(size);
+  bytes.resize(start + file.read(&bytes[start], size - start));
+  return bytes;
 }
 
 }  // namespace glb_fast

@@ -1,7 +1,7 @@
-// A bandit as bytes: magic, format version, total size, blueprint, state, and a CRC-32 of all of those.
+// A bandit as bytes: magic, format version, total size, tagged sections, and a CRC-32 of all of those.
 //
-// Released snapshots must load for ever. To change what a transfer() lists, raise kVersion and keep
-// reading the older versions.
+// Released snapshots must load for ever. So what a released section holds never changes: a new part gets a
+// section of its own, in Model::transfer.
 #pragma once
 
 #include "glb_fast/snapshot/archive.hpp"
@@ -11,66 +11,55 @@ namespace glb_fast {
 
 struct SnapshotHeader {
   static constexpr std::string_view kMagic{"GLBFAST\0", 8};
-  static constexpr std::uint32_t kVersion = 1;
+  static constexpr std::uint32_t kVersion = 2;
   static constexpr std::size_t kBytes = 20, kSizeOffset = 12, kChecksumBytes = 4;
 
   // Judges a snapshot of this size by its first bytes alone, so that a wrong file is never read whole.
-  static void check(std::string_view start, std::uint64_t size) {
+  // Returns its format version.
+  static std::uint32_t check(std::string_view start, std::uint64_t size) {
     if (start.substr(0, kMagic.size()) != kMagic) throw BadSnapshot("it is not a glb_fast snapshot");
     if (size > std::uint64_t(limits::kStateBytes)) throw BadSnapshot("it is over the size limit of 4 GiB");
     if (start.size() < kBytes || size < kBytes + kChecksumBytes) throw BadSnapshot("it is cut short");
-    Archive<Input> header(start.substr(kMagic.size()));
     std::uint32_t version;
     std::uint64_t stated_size;
-    header.word(version), header.word(stated_size);
-    if (version != kVersion) {
+    std::memcpy(&version, &start[kMagic.size()], sizeof version);
+    std::memcpy(&stated_size, &start[kSizeOffset], sizeof stated_size);
+    if (version < 1 || version > kVersion) {
       throw BadSnapshot("it has format version " + std::to_string(version) +
-                        ", and this release reads version " + std::to_string(kVersion) +
+                        ", and this release reads 1 to " + std::to_string(kVersion) +
                         (version > kVersion ? ": a newer glb_fast wrote it" : ""));
     }
     if (size < stated_size) throw BadSnapshot("it is cut short");
     if (size > stated_size) throw BadSnapshot("it is longer than its header says");
+    return version;
   }
 };
 
-inline std::string to_bytes(const Ranker& bandit) {
+// Calls open(the snapshot's size), and hands the snapshot in pieces to the Sink that it returns, if any.
+inline void write_stream(const Ranker& bandit, const std::function<Sink(std::uint64_t)>& open) {
   Archive<Output> archive;
+  Blueprint blueprint(bandit);
+  Random stream = bandit.scratch().stream;
   std::uint32_t version = SnapshotHeader::kVersion;
   std::uint64_t size = 0;
-  archive.bytes = SnapshotHeader::kMagic;
-  archive.word(version), archive.word(size);
-  Blueprint(bandit).transfer(archive);
-  const_cast<Ranker&>(bandit).transfer(archive);  // an Output only reads
-
-  size = archive.bytes.size() + SnapshotHeader::kChecksumBytes;
+  const auto transfer = [&] {
+    archive.copy(SnapshotHeader::kMagic.data(), SnapshotHeader::kMagic.size());
+    archive.word(version), archive.word(size);
+    archive.section("BLUE", [&] { blueprint.transfer(archive); });
+    const_cast<Model&>(bandit.model()).transfer(archive, stream);  // an Output only reads
+  };
+  transfer();
+  size = archive.position() + SnapshotHeader::kChecksumBytes;
   require(check_count("the snapshot's size in bytes", Index(size), 0, limits::kStateBytes));
-  std::memcpy(&archive.bytes[SnapshotHeader::kSizeOffset], &size, sizeof size);
-  std::uint32_t crc = checksum(archive.bytes);
-  archive.word(crc);
-  return std::move(archive.bytes);
+  if (Sink sink = open(size)) archive.start(std::move(sink)), transfer(), archive.finish();
 }
 
-// Which class a snapshot says that it holds.
-inline Kind kind_of(std::string_view bytes) {
-  SnapshotHeader::check(bytes, bytes.size());
-  Kind kind{};
-  Archive<Input>(bytes.substr(SnapshotHeader::kBytes)).choice(kind, Kind::assortment);
-  return kind;
-}
+namespace detail {
 
-// Throws BadSnapshot, or Refusal if the snapshot holds a bandit of another class than the one asked for.
-template <class Bandit = Ranker>
-std::unique_ptr<Bandit> from_bytes(std::string_view bytes) {
-  SnapshotHeader::check(bytes, bytes.size());
-  const std::string_view content = bytes.substr(0, bytes.size() - SnapshotHeader::kChecksumBytes);
-  std::uint32_t crc;
-  Archive<Input>(bytes.substr(content.size())).word(crc);
-  if (crc != checksum(content)) throw BadSnapshot("its checksum fails, so it was altered or damaged");
-
-  Archive<Input> archive(content.substr(SnapshotHeader::kBytes));
+inline std::unique_ptr<Ranker> read_sections(Archive<Input>& archive) {
   Blueprint blueprint;
-  blueprint.transfer(archive);
-  // A small file must not make us allocate a large learner.
+  archive.section("BLUE", [&] { blueprint.transfer(archive); });
+  // A small file must not make us allocate a large learner: each ellipsoid stores half a square of doubles.
   const Index size = blueprint.layout.coefficients();
   archive.expect(blueprint.layout.validate().ok() &&
                  4 * blueprint.layout.models * size * size <= archive.room());
@@ -80,18 +69,54 @@ std::unique_ptr<Bandit> from_bytes(std::string_view bytes) {
   } catch (const std::invalid_argument& error) {
     throw BadSnapshot(error.what());
   }
-  bandit->transfer(archive);
-  archive.expect(archive.room() == 0);
+  Random stream;
+  bandit->model().transfer(archive, stream);
+  bandit->scratch().stream = stream;
+  archive.expect_end();
+  return bandit;
+}
+
+}  // namespace detail
+
+// Throws BadSnapshot, or Refusal if the snapshot holds a bandit of another class than the one asked for.
+template <class Bandit = Ranker>
+std::unique_ptr<Bandit> read_stream(const Source& source, std::uint64_t size) {
+  std::string header(SnapshotHeader::kBytes, '\0');
+  header.resize(source(header.data(), header.size()));
+  const std::uint32_t version = SnapshotHeader::check(header, size);
+  Archive<Input> archive(source, size - header.size() - SnapshotHeader::kChecksumBytes, checksum(header),
+                         version > 1);
+  std::unique_ptr<Ranker> bandit;
+  try {
+    bandit = read_sections(archive);
+  } catch (const BadSnapshot&) {
+    archive.verify_checksum();  // damage is the likelier cause, and the better message
+    throw;
+  }
+  archive.verify_checksum();
   require(check(dynamic_cast<Bandit*>(bandit.get()), "the snapshot", "hold a bandit of the class asked for"));
   return std::unique_ptr<Bandit>(static_cast<Bandit*>(bandit.release()));
 }
 
-// An independent bandit in the same state. It repeats the original's random draws until it is reseeded.
-template <class Bandit>
-std::unique_ptr<Bandit> clone(const Bandit& bandit) {
-  auto copy = from_bytes<Bandit>(to_bytes(bandit));
-  copy->reserve(bandit.capacity());
-  return copy;
+inline std::string to_bytes(const Ranker& bandit) {
+  std::string bytes;
+  write_stream(bandit, [&](std::uint64_t size) {
+    bytes.reserve(size);
+    return [&](std::string_view piece) { bytes += piece; };
+  });
+  return bytes;
 }
+
+template <class Bandit = Ranker>
+std::unique_ptr<Bandit> from_bytes(std::string_view bytes) {
+  const auto source = [&](char* to, std::size_t size) {
+    size = bytes.copy(to, size);
+    return bytes.remove_prefix(size), size;
+  };
+  return read_stream<Bandit>(source, bytes.size());
+}
+
+// Which class a snapshot holds.
+inline Kind kind_of(std::string_view bytes) { return from_bytes(bytes)->layout().kind; }
 
 }  // namespace glb_fast

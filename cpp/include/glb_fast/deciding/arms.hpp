@@ -1,0 +1,191 @@
+// The arms of one call, as a model scores them. Each class here answers the policy's four questions:
+//
+//   shortlist(bonus, contest)   fill the contenders with at least the allowed arms that may win
+//   draw(random)                fill them with the allowed arms' means under one draw of θ
+//   draw_many(random)           draw θ for every lane, and then
+//   drawn_scores(arm, random)   give one contender's means under those draws
+#pragma once
+
+#include "glb_fast/deciding/scratch.hpp"
+
+namespace glb_fast::detail {
+
+inline Index count_arms(const Model& model, Rows input) noexcept {
+  return model.recipe.scoring == Scoring::per_arm ? model.layout.models : input.count();
+}
+
+struct Call {
+  const Model& model;
+  Scratch& scratch;
+  Rows input;
+  Mask mask;
+
+  Index count() const noexcept { return count_arms(model, input); }
+
+  // Comes before any scoring, which checks the features as it reads them.
+  Status open() const noexcept {
+    GLB_FAST_TRY(scratch.open(model));
+    const Index arms = count();
+    GLB_FAST_TRY(check(arms > 0, "arms", "hold at least one arm"));
+    if (arms > scratch.capacity()) {
+      return {Code::over_limit, "the number of arms", "be within the reserved", double(arms),
+              double(scratch.capacity())};
+    }
+    return check(count_allowed(mask, arms) > 0, "mask", "allow at least one arm");
+  }
+};
+
+// A draw from N(θ, β²H⁻¹), for a model with one ellipsoid.
+inline const Vector& draw_theta(const Model& model, Random& random, Vector& out) noexcept {
+  model.ellipsoids[0].metric.draw(random, out);
+  return out = model.ellipsoids[0].centre + model.radius(Bonus::exploring) * out;
+}
+
+inline void draw_thetas(const Model& model, Random& random, Scratch& scratch) noexcept {
+  for (auto lane : scratch.draws.rowwise()) {
+    lane = draw_theta(model, random, scratch.work.direction).head(lane.size()).transpose();
+  }
+}
+
+// xᵀθ for each draw, over the coefficients from `first` on.
+[[gnu::flatten]] inline DrawnScores drawn_logits(Rows x, const Draws& draws, Index first = 0) noexcept {
+  return x.visit([&](const auto* data) {
+    DrawnScores logits = DrawnScores::Zero();
+    for (Index j = 0; j < x.dim(); ++j) logits += double(data[j]) * draws.col(first + j);
+    return logits;
+  });
+}
+
+// Rows of features, under one ellipsoid.
+struct RowArms : Call {
+  Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
+    scratch.contenders.start(contest);
+    return scratch.scorer->shortlist(model.ellipsoids[0], input, mask, model.radius(bonus), scratch.work,
+                                     scratch.contenders);
+  }
+
+  Status draw(Random& random) const noexcept {
+    scratch.contenders.start({Contest::kEveryArm});
+    return scratch.scorer->list_means(draw_theta(model, random, scratch.work.direction), input, mask,
+                                      scratch.contenders);
+  }
+
+  void draw_many(Random& random) const noexcept { draw_thetas(model, random, scratch); }
+  DrawnScores drawn_scores(const Contender& arm, Random&) const noexcept {
+    return drawn_logits(input[arm.arm], scratch.draws);
+  }
+};
+
+// An ellipsoid for each arm, under one context.
+struct EllipsoidArms : Call {
+  Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
+    GLB_FAST_TRY(input.check_one("context", model.layout.dim));
+    const Vector& x = model.encode(input, scratch.work.x);
+    Contenders& contenders = scratch.contenders;
+    Vector& means = scratch.per_arm;
+    Index leader = -1;
+    for (Index arm = 0; arm < model.layout.models; ++arm) {
+      if (!allowed(mask, arm)) continue;
+      means[arm] = dot(x, model.ellipsoids[arm].centre);
+      if (leader < 0 || means[arm] > means[leader]) leader = arm;
+    }
+
+    const bool one_radius = model.recipe.confidence_set == ConfidenceSet::normal;
+    const double first_radius = model.radius(bonus);
+    const auto add = [&](Index arm, bool prunes) {
+      const Metric& metric = model.ellipsoids[arm].metric;
+      const double radius = one_radius ? first_radius : model.radius(bonus, arm);
+      if (radius == 0) return contenders.add(arm, means[arm], 0);
+      if (prunes) {
+        WidthBound& bound = scratch.bounds[arm];
+        bound.keep_fresh(metric, scratch.work);
+        if (!contenders.could_win(means[arm], radius * bound(x, metric))) return;
+        bound.note_misses(1);
+      }
+      contenders.add(arm, means[arm], radius * std::sqrt(metric.measure(x, scratch.work.probe)));
+    };
+    contenders.start(contest);
+    const bool prunes = contest.places < model.layout.models;
+    if (prunes) add(leader, false);  // the likeliest winner sets the threshold
+    for (Index arm = 0; arm < model.layout.models; ++arm) {
+      if (allowed(mask, arm) && !(prunes && arm == leader)) add(arm, prunes);
+    }
+    return {};
+  }
+
+  // The ellipsoids are independent, so one number for each stands in for its whole θ.
+  Status draw(Random& random) const noexcept {
+    GLB_FAST_TRY(shortlist(Bonus::exploring, {Contest::kEveryArm}));
+    for (Contender& arm : scratch.contenders) arm = {arm.arm, arm.score(random.normal()), 0};
+    return {};
+  }
+
+  void draw_many(Random&) const noexcept {}
+  DrawnScores drawn_scores(const Contender& arm, Random& random) const noexcept {
+    DrawnScores scores;
+    for (double& score : scores) score = arm.score(random.normal());
+    return scores;
+  }
+};
+
+// Rows of features that each yield one of several outcomes. A score is a mean payoff.
+struct SoftmaxArms : Call {
+  Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
+    // The bound's second-order term dominates for a very long time, so the practical tuning drops it, except
+    // where draws are pruned by it.
+    const bool for_draws = contest.most == kThompsonReach;
+    const bool curved = for_draws || model.recipe.confidence_set == ConfidenceSet::theorem;
+    const double radius = model.radius(bonus), reach = for_draws ? kThompsonReach * radius : radius;
+    return list(contest, [&](Index arm) {
+      const Outlook outlook =
+          scratch.choice.outlook(model.ellipsoids[0], model.payoffs.data(), curved, scratch.work);
+      scratch.contenders.add(arm, outlook.mean, radius * (outlook.slope + reach * outlook.curvature));
+    });
+  }
+
+  Status draw(Random& random) const noexcept {
+    const Vector& theta = draw_theta(model, random, scratch.work.direction);
+    return list({Contest::kEveryArm}, [&](Index arm) {
+      scratch.contenders.add(arm, scratch.choice.mean_payoff(theta, model.payoffs.data()), 0);
+    });
+  }
+
+  void draw_many(Random& random) const noexcept { draw_thetas(model, random, scratch); }
+  DrawnScores drawn_scores(const Contender& arm, Random&) const noexcept {
+    // A running softmax, whose odds are taken against the largest logit so far.
+    DrawnScores largest = DrawnScores::Zero(), odds = DrawnScores::Ones(), payoff = model.payoffs[0] * odds;
+    for (Index block = 0; block < model.layout.outcomes; ++block) {
+      const DrawnScores logits = drawn_logits(input[arm.arm], scratch.draws, block * input.dim());
+      const DrawnScores top = largest.max(logits), fade = (largest - top).exp(), added = (logits - top).exp();
+      odds = odds * fade + added, payoff = payoff * fade + model.payoffs[block + 1] * added, largest = top;
+    }
+    return payoff / odds;
+  }
+
+ private:
+  template <class Add>
+  Status list(const Contest& contest, Add&& add) const noexcept {
+    GLB_FAST_TRY(input.check("arms", model.layout.dim));
+    scratch.contenders.start(contest);
+    for (Index arm = 0; arm < input.count(); ++arm) {
+      if (allowed(mask, arm)) scratch.choice.describe(input[arm], model.layout.outcomes), add(arm);
+    }
+    return {};
+  }
+};
+
+// Opens the call, and returns decide(its arms).
+template <class Decide>
+Status with_arms(const Call& call, Decide&& decide) noexcept {
+  GLB_FAST_TRY(call.open());
+  switch (call.model.recipe.scoring) {
+    case Scoring::per_arm:
+      return decide(EllipsoidArms{call});
+    case Scoring::softmax:
+      return decide(SoftmaxArms{call});
+    default:
+      return decide(RowArms{call});
+  }
+}
+
+}  // namespace glb_fast::detail

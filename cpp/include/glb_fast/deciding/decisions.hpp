@@ -1,0 +1,88 @@
+// From scores to decisions, for any of the classes in arms.hpp: the random radius, epsilon and probabilities.
+//
+// A refused call must leave the random stream as it was, so each works on a copy and stores it last.
+#pragma once
+
+#include "glb_fast/deciding/arms.hpp"
+
+namespace glb_fast::detail::decisions {
+
+template <class Arms>
+Status rank(const Arms& arms, Index& count, Index* best) noexcept {
+  GLB_FAST_TRY(arms.shortlist(Bonus::exploring, {std::max<Index>(count, 1)}));
+  Contenders& contenders = arms.scratch.contenders;
+  count = std::min(count, contenders.size());
+  contenders.sort_best(count, 1);
+  for (Index place = 0; place < count; ++place) best[place] = contenders.begin()[place].arm;
+  return {};
+}
+
+// Fills the contenders for one random decision, which scores them at the multiplier that this sets.
+template <class Arms>
+Status explore(const Arms& arms, Index places, Random& random, double& multiplier) noexcept {
+  multiplier = arms.model.recipe.exploration.draw_multiplier(random);
+  if (arms.model.recipe.thompson) return arms.draw(random);
+  return arms.shortlist(Bonus::exploring, {places, multiplier, multiplier});
+}
+
+template <class Arms>
+Status select(const Arms& arms, Index& arm) noexcept {
+  Random random = arms.scratch.stream;
+  double multiplier;
+  GLB_FAST_TRY(explore(arms, 1, random, multiplier));
+  arm = arms.scratch.contenders.best(multiplier, random.word()).arm;
+  if (const double epsilon = arms.model.options.epsilon; epsilon > 0 && random.uniform() < epsilon) {
+    auto skip = Index(random.word() % std::uint64_t(count_allowed(arms.mask, arms.count())));
+    for (arm = 0; !allowed(arms.mask, arm) || skip-- > 0;) ++arm;
+  }
+  arms.scratch.stream = random;
+  return {};
+}
+
+// Writes each arm's chance under select().
+template <class Arms>
+Status distribute(const Arms& arms, Random& random, double* probabilities) noexcept {
+  const Recipe& recipe = arms.model.recipe;
+  const Exploration& exploration = recipe.exploration;
+  Contenders& contenders = arms.scratch.contenders;
+  GLB_FAST_TRY(arms.shortlist(Bonus::exploring, recipe.thompson ? Contest{1, -kThompsonReach, kThompsonReach}
+                                                                : Contest{1, exploration.least_multiplier(),
+                                                                          exploration.most_multiplier()}));
+  const Index count = arms.count();
+  std::fill_n(probabilities, count, 0.0);
+  if (recipe.thompson) {
+    add_thompson_shares(arms, contenders, random, probabilities);
+  } else {
+    const Contender* leader = &contenders.best(exploration.least_multiplier());
+    for (double left = 1; left > 0;) {
+      const auto [next, crossing] = contenders.successor(*leader);
+      const double beyond = next ? std::min(left, exploration.chance_of_exceeding(crossing)) : 0;
+      contenders.award(*leader, left - beyond, probabilities);
+      leader = next, left = beyond;
+    }
+  }
+
+  const double epsilon = arms.model.options.epsilon,
+               floor = epsilon / double(count_allowed(arms.mask, count));
+  for (Index k = 0; k < count; ++k) {
+    probabilities[k] = allowed(arms.mask, k) ? (1 - epsilon) * std::min(1.0, probabilities[k]) + floor : 0;
+  }
+  return {};
+}
+
+template <class Arms>
+Status sample(const Arms& arms, Index& arm, double& probability) noexcept {
+  Random random = arms.scratch.stream;
+  Vector& chances = arms.scratch.per_arm;
+  GLB_FAST_TRY(distribute(arms, random, chances.data()));
+  double left = random.uniform();
+  arm = 0;
+  for (Index k = 0, count = arms.count(); k < count && left > 0; ++k) {
+    if (chances[k] > 0) arm = k, left -= chances[k];
+  }
+  probability = chances[arm];
+  arms.scratch.stream = random;
+  return {};
+}
+
+}  // namespace glb_fast::detail::decisions

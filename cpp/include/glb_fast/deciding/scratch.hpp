@@ -1,0 +1,92 @@
+// All that a decision writes to: a random stream, buffers, and the caches of pruning. With a scratch each,
+// any number of threads can decide on one const bandit.
+#pragma once
+
+#include "glb_fast/deciding/scorer.hpp"
+#include "glb_fast/deciding/thompson.hpp"
+#include "glb_fast/learning/model.hpp"
+#include "glb_fast/learning/softmax.hpp"
+
+namespace glb_fast {
+namespace detail {
+
+// A value that one thread writes while others may read it, as a snapshot reads a bandit's own stream.
+template <class Value>
+class Relaxed {
+ public:
+  Relaxed(Value value) noexcept : value_(value) {}
+  Relaxed(const Relaxed& other) noexcept : value_(Value(other)) {}
+  Relaxed& operator=(const Relaxed& other) noexcept { return *this = Value(other); }
+  Relaxed& operator=(Value value) noexcept { return value_.store(value, std::memory_order_relaxed), *this; }
+  operator Value() const noexcept { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<Value> value_;
+};
+
+}  // namespace detail
+
+// Ranker::new_scratch makes one. It serves any bandit of the same class and sizes, one call at a time.
+class Scratch {
+ public:
+  Scratch(const Model& model, Random random, Index arms, bool learns)
+      : stream(random),
+        work(model.layout.coefficients(), learns && model.recipe.norm_bound),
+        choice(model.layout.coefficients(), model.layout.outcomes),
+        draws(Draws::RowsAtCompileTime, model.recipe.thompson ? model.layout.coefficients() : 0),
+        layout_(model.layout),
+        recipe_(model.recipe) {
+    if (recipe_.scoring == Scoring::rows) scorer.emplace(layout_.coefficients());
+    reserve(arms);
+  }
+
+  // Makes room for calls with this many arms. More than that are refused, so that no call allocates.
+  void reserve(Index arms) {
+    require(check_count("the number of arms", arms, 0, limits::kArmsPerCall));
+    if (arms <= capacity_) return;
+    contenders.reserve(arms);
+    per_arm = Vector(arms);
+    if (scorer) scorer->reserve(arms);
+    if (recipe_.scores_differences) differences = Matrix(layout_.dim, arms);
+    if (recipe_.scoring == Scoring::per_arm) {
+      bounds.resize(std::min(arms, limits::kContextualArms), WidthBound(layout_.coefficients()));
+    }
+    capacity_ = arms;
+  }
+  Index capacity() const noexcept { return capacity_; }
+
+  // Restarts the random stream; without a seed, from the operating system.
+  void reseed(std::optional<std::uint64_t> seed = {}) { stream = Random::from(seed); }
+
+  // The rest is for the library's own use.
+
+  // Starts a call, and drops what was cached for another model. The caches themselves know how far this
+  // one has moved since they were made.
+  Status open(const Model& model) noexcept {
+    if (model.identity.number() == identity_) return {};
+    GLB_FAST_TRY(check(model.layout.is_like(layout_) && model.recipe.thompson == recipe_.thompson, "scratch",
+                       "come from a bandit of the same class, sizes and way of exploring"));
+    if (scorer) scorer->discard_caches();
+    for (WidthBound& bound : bounds) bound.discard();
+    identity_ = model.identity.number();
+    return {};
+  }
+
+  Relaxed<Random> stream;
+  Workspace work;
+  Contenders contenders;
+  Vector per_arm;                  // a number for each
+  std::optional<Scorer> scorer;    // for rows of features
+  std::vector<WidthBound> bounds;  // for an ellipsoid each
+  Softmax choice;
+  Matrix differences;  // a column for each arm
+  Draws draws;
+
+ private:
+  Layout layout_;
+  Recipe recipe_;
+  std::uint64_t identity_ = 0;
+  Relaxed<Index> capacity_ = 0;
+};
+
+}  // namespace glb_fast
