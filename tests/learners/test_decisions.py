@@ -6,7 +6,7 @@ import drivers
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import norm
+from scipy.stats import expon, norm
 
 import glb_fast
 
@@ -97,16 +97,15 @@ def test_probabilities_match_what_select_and_sample_do(driver, options, mask):
 
 
 def test_the_random_radius_has_exact_probabilities():
-    """Arms on a parabola of (width, mean) each win on their own stretch of β² = 3.85 + 0.15·Exp(1)."""
+    """On a parabola of (width, mean), the arm whose width is nearest to β wins. β² = 3.85 + 0.15·E."""
     bandit = glb_fast.GLBOMD(2, "gaussian", regularization=1, dispersion=1, seed=0)
     bandit.update([1, 0], 1, 1e30)  # θ = (1, 0), and only the second feature has width
     widths = np.linspace(1.9, 2.3, 41)
     arms = np.column_stack([-(widths**2) / 2, widths])
-    crossings = (widths[1:] + widths[:-1]) / 2
-    draws = (crossings**2 - 3.85) / 0.15
-    beyond = np.concatenate([[1], np.where(draws < 8, np.exp(-np.maximum(draws, 0)), 0), [0]])
-    assert_allclose(bandit.probabilities(arms), -np.diff(beyond), atol=1e-9)
-    assert_allclose(frequencies(lambda: bandit.select(arms), range(41), 20_000), -np.diff(beyond), atol=0.01)
+    radii = np.sqrt(3.85 + 0.15 * expon.ppf((np.arange(16) + 0.5) / 16))
+    chances = np.bincount(np.abs(radii[:, None] - widths).argmin(axis=1), minlength=41) / 16
+    assert_allclose(bandit.probabilities(arms), chances, atol=1e-9)
+    assert_allclose(frequencies(lambda: bandit.select(arms), range(41), 20_000), chances, atol=0.01)
 
 
 def test_thompson_draws_one_theta_for_all_arms():

@@ -89,20 +89,6 @@ class Contenders {
     });
   }
 
-  // The steeper line that first overtakes `leader`, if any, and the multiplier at which it does.
-  std::pair<const Contender*, double> successor(const Contender& leader) const noexcept {
-    const Contender* first = nullptr;
-    double crossing = std::numeric_limits<double>::infinity();
-    for (const Contender& other : *this) {
-      if (!(other.bonus > leader.bonus)) continue;
-      const double multiplier = (leader.mean - other.mean) / (other.bonus - leader.bonus);
-      if (multiplier < crossing || (multiplier == crossing && first && other.bonus > first->bonus)) {
-        first = &other, crossing = multiplier;
-      }
-    }
-    return {first, crossing};
-  }
-
   // Shares a probability evenly between `winner` and the arms that tie with it.
   void award(const Contender& winner, double probability, double* probabilities) const noexcept {
     const auto tied = [&](const Contender& other) { return &other == &winner || other.ties_with(winner); };

@@ -45,20 +45,18 @@ Status distribute(const Arms& arms, Random& random, double* probabilities) noexc
   const Recipe& recipe = arms.model.recipe;
   const Exploration& exploration = recipe.exploration;
   Contenders& contenders = arms.scratch.contenders;
-  GLB_FAST_TRY(arms.shortlist(Bonus::exploring, recipe.thompson ? Contest{1, -kThompsonReach, kThompsonReach}
-                                                                : Contest{1, exploration.least_multiplier(),
-                                                                          exploration.most_multiplier()}));
+  const int levels = exploration.levels();
+  const Contest radii{1, exploration.multiplier(0), exploration.multiplier(levels - 1)};
+  GLB_FAST_TRY(arms.shortlist(Bonus::exploring,
+                              recipe.thompson ? Contest{1, -kThompsonReach, kThompsonReach} : radii));
   const Index count = arms.count();
   std::fill_n(probabilities, count, 0.0);
   if (recipe.thompson) {
     add_thompson_shares(arms, contenders, random, probabilities);
   } else {
-    const Contender* leader = &contenders.best(exploration.least_multiplier());
-    for (double left = 1; left > 0;) {
-      const auto [next, crossing] = contenders.successor(*leader);
-      const double beyond = next ? std::min(left, exploration.chance_of_exceeding(crossing)) : 0;
-      contenders.award(*leader, left - beyond, probabilities);
-      leader = next, left = beyond;
+    contenders.drop_losers();
+    for (int level = 0; level < levels; ++level) {
+      contenders.award(contenders.best(exploration.multiplier(level)), 1.0 / levels, probabilities);
     }
   }
 

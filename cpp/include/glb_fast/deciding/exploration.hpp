@@ -1,6 +1,9 @@
-// The random radius of the practical tuning (Vaswani et al. 2020): each decision draws β² = a + b·Exp(1).
-// It spreads decisions while rewards are outstanding, and leaves their probabilities exact.
+// The random radius of the practical tuning (after Vaswani et al. 2020): each decision draws β² = a + b·E,
+// where E is one of a few equally likely quantiles of Exp(1). That spreads decisions while rewards are
+// outstanding, and their probabilities are exact in one pass over the arms for each quantile.
 #pragma once
+
+#include <array>
 
 #include "glb_fast/numerics/dense.hpp"
 #include "glb_fast/numerics/random.hpp"
@@ -12,9 +15,11 @@ class Exploration {
   // β = 1 in every decision.
   Exploration() = default;
 
-  Exploration(double a, double b, double enough_features = 0) noexcept : enough_features_(enough_features) {
-    const double median2 = a + b * std::log(2.0);
-    median_ = std::sqrt(median2), base_ = a / median2, spread_ = b / median2;
+  Exploration(double a, double b, double enough_features = 0) noexcept
+      : enough_features_(enough_features), median_(std::sqrt(a + b * std::log(2.0))), levels_(kLevels) {
+    for (int level = 0; level < kLevels; ++level) {
+      multipliers_[level] = std::sqrt(a - b * std::log1p(-(level + 0.5) / kLevels)) / median_;
+    }
   }
 
   // The median β, at unit noise, for rows with this many non-zero features.
@@ -22,25 +27,20 @@ class Exploration {
     return median_ * std::sqrt(std::max(1.0, enough_features_ / density));
   }
 
-  // A multiplier is β over its median.
-  double least_multiplier() const noexcept { return multiplier(0); }
-  double most_multiplier() const noexcept { return multiplier(kLargestDraw); }
+  // A multiplier is β over its median. They rise with the level.
+  int levels() const noexcept { return levels_; }
+  double multiplier(int level) const noexcept { return multipliers_[level]; }
   double draw_multiplier(Random& random) const noexcept {
-    return spread_ == 0 ? 1 : multiplier(std::min(random.exponential(), kLargestDraw));
-  }
-
-  double chance_of_exceeding(double value) const noexcept {
-    if (spread_ == 0 || !(value < most_multiplier())) return 0;
-    return std::exp((base_ - square(std::max(value, 0.0))) / spread_);
+    return levels_ == 1 ? 1 : multipliers_[random.word() % kLevels];
   }
 
  private:
-  static constexpr double kLargestDraw = 8;  // a bounded radius lets probabilities prune too
-
-  double multiplier(double draw) const noexcept { return std::sqrt(base_ + spread_ * draw); }
+  static constexpr int kLevels = 16;  // more would cost time, and add only chances too small to learn from
 
   double enough_features_ = 0;  // a context with fewer explores less by itself, so β² grows in proportion
-  double median_ = 1, base_ = 1, spread_ = 0;
+  double median_ = 1;
+  int levels_ = 1;
+  std::array<double, kLevels> multipliers_{1};
 };
 
 }  // namespace glb_fast::detail
