@@ -1,6 +1,8 @@
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -52,3 +54,10 @@ threading.Thread(target=serve, daemon=True).start()
 time.sleep(0.1)
 """
     assert run(script).returncode == 0
+
+
+def test_the_bindings_use_nothing_private_of_pybind11():
+    """So its version needs no upper bound. A type_caster of one's own is documented."""
+    sources = [path.read_text("utf-8") for path in (Path(__file__).parents[2] / "cpp" / "bindings").iterdir()]
+    private = r"(?:py|pybind11)(?:::|/)detail(?:::|/)?(\w*)"
+    assert set(re.findall(private, "".join(sources))) == {"type_caster"}

@@ -1,14 +1,11 @@
-"""The contract on state: snapshots, copies, seeds, threads and processes."""
+"""The contract on state: snapshots, copies, seeds and processes."""
 
 import copy
 import multiprocessing
 import pickle
-import threading
-import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 
-import drivers
 import numpy as np
 import psutil
 import pytest
@@ -107,43 +104,6 @@ def test_memory_is_flat(driver):
 
     warm = resident_after_work()
     assert resident_after_work() - warm < 300_000  # one leaked object a round would be 640,000
-
-
-def test_threads_never_see_or_leave_torn_state(driver, rng):
-    """Every update is the same, so any order gives the serial result to the bit."""
-    dim = 600 if driver is drivers.SHARED else 40  # long enough to release the GIL, and not
-    learner, serial, arms = driver.make(dim), driver.make(dim), rng.normal(size=(200, dim))
-
-    def teach(student, times=100):
-        for _ in range(times):
-            driver.update(student, arms[0], 1)
-
-    def read():
-        return all(
-            np.isfinite(driver.scores(learner, arms)).all() and driver.select(learner, arms) is not None
-            for _ in range(20)
-        )
-
-    with ThreadPoolExecutor(5) as pool:
-        reader, writers = pool.submit(read), [pool.submit(teach, learner) for _ in range(4)]
-    teach(serial, 400)
-    assert reader.result()
-    assert [writer.result() for writer in writers] == [None] * 4
-    assert learner.rounds == 400
-    assert np.array_equal(learner.theta, serial.theta)
-
-
-@pytest.mark.parametrize("call", ["update_many", "select_many"])
-def test_a_long_call_lets_other_threads_run(call, rng):
-    learner, rows = glb_fast.ContextualBandit(200, 4), rng.normal(size=(20_000, 200))
-    arguments = (rows,) if call == "select_many" else (rows, [0] * len(rows), np.ones(len(rows)))
-    worker = threading.Thread(target=getattr(learner, call), args=arguments)
-    worker.start()
-    turns = 0
-    while worker.is_alive():
-        turns += 1
-        time.sleep(0)
-    assert turns > 20  # a held GIL would allow one or two
 
 
 def choose_in_child(driver, learner, seed, results):

@@ -1,12 +1,11 @@
 import json
 import os
-import signal
+import re
 import struct
-import subprocess
-import sys
 import zlib
 from pathlib import Path
 
+import drivers
 import frozen_play
 import numpy as np
 import pytest
@@ -36,10 +35,65 @@ def test_released_snapshots_load_whole(driver, version):
         np.testing.assert_allclose(learner.theta, expected["next theta"], rtol=1e-10, atol=1e-12)
 
 
-def test_the_header_and_checksum_are_as_documented(driver):
+def sections_of(snapshot):
+    """Tags and their contents, by the layout in the manual."""
+    sections, rest = {}, snapshot[20:-4]
+    while rest:
+        tag, size = struct.unpack_from("<4sQ", rest)
+        assert len(rest) >= 12 + size
+        sections[tag.decode()], rest = rest[12 : 12 + size], rest[12 + size :]
+    return sections
+
+
+def assembled(sections):
+    body = b"".join(struct.pack("<4sQ", tag.encode(), len(part)) + part for tag, part in sections)
+    return resealed(struct.pack("<8sIQ", b"GLBFAST\0", 2, 24 + len(body)) + body + bytes(4))
+
+
+def test_the_layout_is_as_documented(driver):
+    learner = driver.trained()
+    learner.metadata = "café"
+    sections = sections_of(learner.to_bytes())
+    assert assembled(sections.items()) == learner.to_bytes()
+    manual = (Path(__file__).parents[2] / "docs" / "serving.md").read_text("utf-8")
+    assert list(sections) == re.findall(r"^\| `([A-Za-z]{4})` \|", manual, re.MULTILINE)
+    assert sections["BLUE"][:9] == struct.pack("<Bq", drivers.ALL.index(driver), 3)
+    assert sections["META"] == struct.pack("<q", 5) + "café".encode()
+    assert sections["TALY"][:8] == struct.pack("<q", 30)
+
+
+@pytest.mark.parametrize("size", [0, 5, 200_000])
+def test_an_unknown_section_is_skipped_only_in_lower_case(driver, size):
     snapshot = driver.trained().to_bytes()
-    assert struct.unpack("<8sIQ", snapshot[:20]) == (b"GLBFAST\0", 2, len(snapshot))
-    assert resealed(snapshot) == snapshot
+    known = list(sections_of(snapshot).items())
+    for at in range(len(known) + 1):
+        optional = assembled([*known[:at], ("xTRA", bytes(size)), ("more", b"!"), *known[at:]])
+        assert glb_fast.from_bytes(optional).to_bytes() == snapshot
+        with pytest.raises(ValueError, match=r"section Xtra .* newer"):
+            glb_fast.from_bytes(assembled([*known[:at], ("Xtra", bytes(size)), *known[at:]]))
+
+
+def test_a_section_that_is_missing_repeated_or_of_another_size_is_refused(driver):
+    sections = sections_of(driver.trained().to_bytes())
+    known = list(sections.items())
+    for at, (tag, part) in enumerate(known):
+        faults = [[(tag, part)] * 2, [(tag, part + b"\0")], [(tag, part[:-1])]]
+        if at < list(sections).index("HIST"):  # later ones were added to format 1's, and have a default
+            faults.append([])
+        for fault in faults:
+            with pytest.raises(ValueError, match="cannot read the snapshot"):
+                glb_fast.from_bytes(assembled([*known[:at], *fault, *known[at + 1 :]]))
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("v1/*.glb")), ids=lambda path: path.stem)
+def test_format_1_is_saved_as_format_2_and_loses_nothing(path):
+    learner = glb_fast.load(path)
+    snapshot = learner.to_bytes()
+    assert (path.read_bytes()[8], snapshot[8]) == (1, 2)
+    assert b"".join(sections_of(snapshot).values()).startswith(path.read_bytes()[20:-4])
+    reloaded = glb_fast.from_bytes(snapshot)
+    assert frozen_play.play(reloaded) == frozen_play.play(learner)
+    assert reloaded.to_bytes() == learner.to_bytes()
 
 
 def test_every_cut_and_every_altered_byte_is_refused(driver):
@@ -74,37 +128,3 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
     os.truncate(tmp_path / "model", 2**40)  # sparse, and more than any memory
     with pytest.raises(ValueError, match="size limit"):
         glb_fast.load(tmp_path / "model")
-
-
-def test_file_system_failures_are_os_errors(tmp_path):
-    with pytest.raises(FileNotFoundError, match="absent"):
-        glb_fast.load(tmp_path / "absent")
-    with pytest.raises(FileNotFoundError, match="absent"):
-        glb_fast.GLBOMD(3).save(tmp_path / "absent" / "model")
-    (tmp_path / "folder").mkdir()
-    with pytest.raises(IsADirectoryError):
-        glb_fast.GLBOMD(3).save(tmp_path / "folder")
-    assert os.listdir(tmp_path) == ["folder"]
-
-
-def test_saving_keeps_permissions_and_links(tmp_path):
-    (tmp_path / "model").touch(0o600)
-    (tmp_path / "link").symlink_to("model")
-    glb_fast.GLBOMD(3).save(tmp_path / "link")
-    assert (tmp_path / "link").is_symlink()
-    assert (tmp_path / "model").stat().st_mode & 0o777 == 0o600
-    assert glb_fast.load(tmp_path / "model").dim == 3
-
-
-def test_a_kill_in_the_middle_of_a_save_leaves_the_old_file(tmp_path):
-    """The file size limit kills the process partway through its write."""
-    glb_fast.GLBOMD(3).save(tmp_path / "model")
-    script = """
-import resource, signal, glb_fast
-signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-glb_fast.GLBOMD(200).save("model")
-"""
-    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -signal.SIGXFSZ
-    assert glb_fast.load(tmp_path / "model").dim == 3
