@@ -9,18 +9,41 @@ endfunction()
 function(glb_fast_test name source library)
   glb_fast_program(${name} "${source}" "${library}")
   add_test(NAME ${name} COMMAND ${name} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-glb_fast_test(core_test "core_test.cpp;second_unit.cpp" glb_fast::glb_fast)
-glb_fast_test(c_api_test c_api_test.c "glb_fast::c;m" ${PROJECT_SOURCE_DIR}/tests/snapshots/v1)
-glb_fast_test(threads_test threads_test.c "glb_fast::c;Threads::Threads")
-glb_fast_test(c_example ${PROJECT_SOURCE_DIR}/examples/embed.c "glb_fast::c;m")
+# Once on the build of the C library that suits this processor, and again on the baseline.
+function(glb_fast_c_test name source)
+  glb_fast_test(${name} ${source} "glb_fast::c;Threads::Threads;m" ${ARGN})
+  add_test(NAME ${name}_baseline COMMAND ${name} ${ARGN})
+  set_tests_properties(${name}_baseline PROPERTIES TIMEOUT 300 ENVIRONMENT GLB_FAST_ISA=baseline DEPENDS ${name})
+endfunction()
+
+glb_fast_test(core_test "core_test.cpp;released/headers.cpp" glb_fast::glb_fast)
+glb_fast_test(concurrent_test concurrent_test.cpp "glb_fast::glb_fast;Threads::Threads")
+glb_fast_c_test(c_api_test c_api_test.c ${PROJECT_SOURCE_DIR}/tests/snapshots/v1)
+glb_fast_c_test(threads_test threads_test.c)
+glb_fast_c_test(c_example ${PROJECT_SOURCE_DIR}/examples/embed.c)
+glb_fast_c_test(serve_example ${PROJECT_SOURCE_DIR}/examples/serve.c)
 glb_fast_test(cpp_example ${PROJECT_SOURCE_DIR}/examples/embed.cpp glb_fast::glb_fast)
 
-# Programs written against version 0.1.0 keep working. The copies in released/ are frozen.
-glb_fast_test(abi_test abi_test.c glb_fast::c)
-glb_fast_test(released_c_example released/embed.c "glb_fast::c;m")
+# Programs written against version 0.1.0 keep working. The files in released/ are frozen.
+glb_fast_c_test(abi_test abi_test.c)
+glb_fast_c_test(released_c_example released/embed.c)
 glb_fast_test(released_cpp_example released/embed.cpp glb_fast::glb_fast)
+
+# Under a sanitizer, the core again with AVX2. Without one, the Python tests cover that build.
+add_custom_target(core_tests DEPENDS core_test)
+if(avx2_flags AND CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  include(CheckCSourceRuns)
+  check_c_source_runs(
+    [[int main(void) { return !(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")); }]] RUNS_AVX2)
+  if(RUNS_AVX2)
+    glb_fast_test(core_test_avx2 core_test.cpp glb_fast::glb_fast)
+    target_compile_options(core_test_avx2 PRIVATE ${avx2_flags})
+    add_dependencies(core_tests core_test_avx2)
+  endif()
+endif()
 
 # These replace glibc's malloc to count its calls, as a sanitizer would too.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

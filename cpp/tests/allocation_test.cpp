@@ -1,4 +1,4 @@
-// No per-round call allocates, from the first round on.
+// No per-round call allocates, from the first round on, with the bandit's scratch or with the caller's.
 #include "check.h"
 #include "count_mallocs.hpp"
 #include "exercise.hpp"
@@ -8,10 +8,16 @@ int main() {
     for_each_bandit(dim, [](glb_fast::Ranker&& bandit, int rounds) {
       long before = mallocs;
       Exercise exercise(bandit, 200);
+      const auto twin = clone(bandit);
+      Exercise twins(*twin, 200);
+      glb_fast::Scratch scratch = bandit.new_scratch(0);
       CHECK(mallocs > before);  // the counter works
 
       before = mallocs;
-      for (int round = 0; round < rounds; ++round) CHECK(exercise.round().ok());
+      for (int round = 0; round < rounds; ++round) {
+        CHECK(exercise.round().ok() && exercise.round(scratch).ok());
+        CHECK(twins.round(scratch).ok());
+      }
       double score;
       CHECK(!bandit.scores(glb_fast::Rows(&score, 1, 1), &score).ok());
       CHECK(mallocs == before);

@@ -13,4 +13,5 @@
     }                                                                         \
   } while (0)
 
+#define OK(call) CHECK((call) == GLB_OK)
 #define CHECK_NEAR(actual, expected) CHECK(fabs((actual) - (expected)) < 1e-6)

@@ -1,6 +1,7 @@
 // The C++ interface. The Python tests hold the maths to the NumPy reference.
 #include "check.h"
 #include "exercise.hpp"
+#include "scratch_tests.hpp"
 
 using namespace glb_fast;
 
@@ -71,6 +72,37 @@ void a_clone_plays_on_exactly(Ranker&& bandit, int rounds) {
   CHECK(to_bytes(*twin) == to_bytes(bandit));
 }
 
+void a_copy_goes_its_own_way() {
+  Options options;
+  options.family = Family::gaussian, options.regularization = options.dispersion = 1;
+  GLBOMD original(1, options);
+  const double x = 1;
+  CHECK(original.update(Rows(&x, 1, 1), 6).ok());
+  GLBOMD copy = original;
+  CHECK(copy.update(Rows(&x, 1, 1), 6).ok());
+  CHECK_NEAR(original.theta()[0], 3);
+  CHECK_NEAR(copy.theta()[0], 4);
+}
+
+void a_stream_passes_in_small_pieces() {
+  const GLBOMD bandit(400);
+  std::string bytes;
+  std::size_t stated = 0, largest = 0, offset = 0;
+  write_stream(bandit, [&](std::uint64_t size) {
+    stated = size;
+    return [&](std::string_view piece) { bytes += piece, largest = std::max(largest, piece.size()); };
+  });
+  const auto source = [&](char* to, std::size_t size) {
+    largest = std::max(largest, size), size = bytes.copy(to, size, offset);
+    return offset += size, size;
+  };
+  CHECK(to_bytes(*read_stream<GLBOMD>(source, stated)) == bytes);
+  CHECK(stated == bytes.size() && largest < stated / 5);
+
+  offset = 0, bytes.resize(stated / 2);  // a source that ends before the size it was said to have
+  CHECK(throws<BadSnapshot>([&] { read_stream(source, stated); }));
+}
+
 }  // namespace
 
 int main() {
@@ -78,4 +110,7 @@ int main() {
   eigen_rows_of_either_precision_are_arms();
   bad_input_is_a_status_and_changes_nothing();
   for (const Index dim : {1, 9}) for_each_bandit(dim, a_clone_plays_on_exactly);
+  a_copy_goes_its_own_way();
+  a_stream_passes_in_small_pieces();
+  scratch_tests::run();
 }

@@ -10,31 +10,36 @@ class Exercise {
         features_(arms, bandit.dim()),
         mask_(arms + bandit.models(), 1),
         numbers_(mask_.size() * (2 + bandit.layout().outcomes)),
-        positions_(mask_.size() + bandit.layout().outcomes) {
+        positions_(5 + bandit.layout().outcomes) {
     for (double& value : features_.reshaped()) value = random_.normal();
     mask_[1] = 0;
     catalogue_.emplace(features_);
     bandit.reserve(arms);
   }
 
-  glb_fast::Status round() {
+  // Decides with the scratch, if one is given, and otherwise with the bandit's own.
+  template <class... Given>
+  glb_fast::Status round(Given&... scratch) {
     using namespace glb_fast;
     const Rows arms = random_.uniform() < 0.1 ? Rows(*catalogue_) : Rows(features_);
     const Rows x = arms[Index(random_.word() % arms.count())];
     const Rows input = bandit_.layout().kind == Kind::contextual ? x : arms;
     const Index outcome = random_.uniform() < 0.5;
     const double reward = double(outcome);
-    Index first = 3, second = 0;
+    const Mask mask = mask_.data();
+    double* const numbers = numbers_.data();
+    Index &first = positions_[0] = 3, &second = positions_[1], *const list = &positions_[2];
 
-    GLB_FAST_TRY(bandit_.scores(input, numbers_.data()));
-    GLB_FAST_TRY(bandit_.rank(input, first, positions_.data(), mask_.data()));
+    GLB_FAST_TRY(note(bandit_.scores(scratch..., input, numbers)));
+    GLB_FAST_TRY(note(bandit_.rank(scratch..., input, first, list, mask)));
     if (auto* policy = dynamic_cast<Policy*>(&bandit_)) {
-      GLB_FAST_TRY(policy->select(input, first, mask_.data()));
-      GLB_FAST_TRY(policy->sample(input, first, numbers_[0], mask_.data()));
+      GLB_FAST_TRY(note(policy->select(scratch..., input, first, mask)));
+      GLB_FAST_TRY(note(policy->probabilities(scratch..., input, numbers, mask)));
+      GLB_FAST_TRY(note(policy->sample(scratch..., input, first, *numbers, mask)));
     }
     const auto estimate = [&](auto& bandit) {
-      GLB_FAST_TRY(bandit.predict(input, numbers_.data()));
-      return bandit.interval(input, numbers_.data(), numbers_.data() + mask_.size());
+      GLB_FAST_TRY(note(bandit.predict(scratch..., input, numbers)));
+      return note(bandit.interval(scratch..., input, numbers, numbers + mask_.size()));
     };
     if (auto* shared = dynamic_cast<GLBOMD*>(&bandit_)) {
       GLB_FAST_TRY(estimate(*shared));
@@ -42,24 +47,37 @@ class Exercise {
     }
     if (auto* contextual = dynamic_cast<ContextualBandit*>(&bandit_)) {
       GLB_FAST_TRY(estimate(*contextual));
+      GLB_FAST_TRY(note(contextual->select_many(scratch..., x, list, mask)));
       return contextual->update(x, first, reward);
     }
     if (auto* multinomial = dynamic_cast<MultinomialBandit*>(&bandit_)) {
-      GLB_FAST_TRY(multinomial->predict(arms, numbers_.data()));
+      GLB_FAST_TRY(note(multinomial->predict(scratch..., arms, numbers)));
       return multinomial->update(x, outcome);
     }
     if (auto* dueling = dynamic_cast<DuelingBandit*>(&bandit_)) {
-      GLB_FAST_TRY(dueling->select(arms, first, second, mask_.data()));
-      GLB_FAST_TRY(dueling->query(arms, first, second, mask_.data()));
+      GLB_FAST_TRY(note(dueling->best(scratch..., arms, first, mask)));
+      GLB_FAST_TRY(note(dueling->select(scratch..., arms, first, second, mask)));
+      GLB_FAST_TRY(note(dueling->query(scratch..., arms, first, second, mask)));
+      GLB_FAST_TRY(note(dueling->predict(scratch..., arms[first], arms[second], numbers)));
       return dueling->update(arms[first], arms[second], reward);
     }
     auto& assortment = dynamic_cast<AssortmentBandit&>(bandit_);
-    GLB_FAST_TRY(assortment.select(arms, nullptr, positions_.data(), first, mask_.data()));
-    GLB_FAST_TRY(assortment.optimistic_revenue(x, &reward, numbers_[0]));
+    GLB_FAST_TRY(note(assortment.select(scratch..., arms, nullptr, list, first, mask)));
+    GLB_FAST_TRY(note(assortment.predict(scratch..., x, numbers)));
+    GLB_FAST_TRY(note(assortment.optimistic_revenue(scratch..., x, &reward, *numbers)));
     return assortment.update(x, outcome - 1);
   }
 
+  // A hash of every output so far.
+  std::uint64_t answers() const { return answers_; }
+
  private:
+  glb_fast::Status note(glb_fast::Status status) {
+    for (const double number : numbers_) answers_ = glb_fast::scramble(answers_ + glb_fast::bits_of(number));
+    for (const auto position : positions_) answers_ = glb_fast::scramble(answers_ + position);
+    return status;
+  }
+
   glb_fast::Ranker& bandit_;
   glb_fast::Random random_;
   Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> features_;
@@ -67,6 +85,7 @@ class Exercise {
   std::vector<std::uint8_t> mask_;
   std::vector<double> numbers_;
   std::vector<glb_fast::Index> positions_;
+  std::uint64_t answers_ = 0;
 };
 
 // Calls visit(bandit, rounds worth playing) for each kind of bandit under each kind of policy.

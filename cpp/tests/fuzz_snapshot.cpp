@@ -1,8 +1,22 @@
-// libFuzzer target for the snapshot reader. Whatever it accepts must write back the same, and be safe to use.
+// libFuzzer target for the snapshot reader. Whatever it accepts, of either format, must be safe to use, and
+// must be written as a snapshot that reads and writes back the same.
 #include "check.h"
 #include "exercise.hpp"
 
 using namespace glb_fast;
+
+// If the last argument is a corpus, adds a snapshot in today's format of each kind of bandit and policy.
+extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  const std::string corpus = (*argv)[*argc - 1];
+  if (!std::filesystem::is_directory(corpus)) return 0;
+  int count = 0;
+  for_each_bandit(2, [&](Ranker&& bandit, int rounds) {
+    Exercise exercise(bandit, 20);
+    for (int round = 0; round < rounds; ++round) CHECK(exercise.round().ok());
+    save(bandit, corpus + "/current-" + std::to_string(count++) + ".glb");
+  });
+  return 0;
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   std::string bytes(reinterpret_cast<const char*>(data), size);
@@ -19,7 +33,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const BadSnapshot&) {
     return 0;
   }
-  CHECK(to_bytes(*bandit) == bytes);
+  const std::string rewritten = to_bytes(*bandit);
+  CHECK(to_bytes(*from_bytes(rewritten)) == rewritten);
   if (bandit->options().explore == Explore::thompson && bytes.back() != 0) return 0;  // slow, so seldom
   Exercise exercise(*bandit, 20);
   for (int round = 0; round < 2; ++round) (void)exercise.round();
