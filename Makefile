@@ -4,11 +4,11 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
 NATIVE := pyproject.toml CMakeLists.txt cmake/wheel.cmake $(shell find cpp/include cpp/bindings cpp/c_api -type f)
-C_FAMILY := $(shell find cpp bench examples -name '*.[ch]' -o -name '*.[ch]pp')
+C_FAMILY := $(shell find cpp bench examples -name '*.[ch]' -o -name '*.[ch]pp' | grep -v ^cpp/tests/released/)
 CMAKE := cmake -S . -G Ninja -DGLB_FAST_WERROR=ON
 SANITIZED := -O1 -g1 -fno-sanitize-recover=all -fsanitize=
 
-.PHONY: demo test lint docs bench cpp-test sanitize fuzz
+.PHONY: demo test test-oldest lint docs bench cpp-test sanitize fuzz
 
 demo: .venv/demo.ready
 	$(BIN)/python examples/demo.py
@@ -17,6 +17,11 @@ demo: .venv/demo.ready
 test: .venv/test.ready
 	$(BIN)/pytest
 	GLB_FAST_ISA=baseline $(BIN)/pytest -q tests/learners
+
+# The same extension on the oldest NumPy and SciPy that pyproject.toml allows. They exist for Python 3.11 alone.
+test-oldest: .venv/test.ready .venv/oldest.ready
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/python -c 'import numpy; print("NumPy", numpy.__version__)'
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q tests/learners
 
 lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff check
@@ -36,15 +41,16 @@ cpp-test: .venv/cmake.ready
 
 sanitize: .venv/cmake.ready
 	CFLAGS="$(SANITIZED)address,undefined" CXXFLAGS="$(SANITIZED)address,undefined" $(CMAKE) -B build/asan -DCMAKE_BUILD_TYPE=None
-	cmake --build build/asan -t core_test c_api_test && ctest --test-dir build/asan -R 'core|c_api' --output-on-failure
+	cmake --build build/asan -t core_tests c_api_test && ctest --test-dir build/asan -R 'core|c_api' --output-on-failure
 	CFLAGS="$(SANITIZED)thread" CXXFLAGS="$(SANITIZED)thread" $(CMAKE) -B build/tsan -DCMAKE_BUILD_TYPE=None
-	cmake --build build/tsan -t threads_test && ctest --test-dir build/tsan -R threads --output-on-failure
+	cmake --build build/tsan -t concurrent_test threads_test serve_example
+	ctest --test-dir build/tsan -R 'concurrent|threads|serve' --output-on-failure
 
 FUZZ_SECONDS ?= 600
 fuzz: .venv/cmake.ready
 	CC=clang CXX=clang++ CXXFLAGS="$(SANITIZED)address,undefined" $(CMAKE) -B build/fuzz -DCMAKE_BUILD_TYPE=None -DGLB_FAST_FUZZ=ON
 	cmake --build build/fuzz -t fuzz_snapshot
-	mkdir -p build/fuzz/corpus && cp tests/snapshots/*/*.glb build/fuzz/corpus
+	mkdir -p build/fuzz/corpus && cp -r tests/snapshots/v* build/fuzz/corpus
 	cd build/fuzz && cpp/tests/fuzz_snapshot -max_total_time=$(FUZZ_SECONDS) -timeout=20 corpus
 
 $(BIN)/python:
@@ -59,6 +65,12 @@ $(BIN)/python:
 # With glb-fast already in place, pip adds only the packages of its extra.
 .venv/test.ready .venv/bench.ready: .venv/%.ready: pyproject.toml | .venv/native.ready
 	$(BIN)/pip install --quiet "glb-fast[$*]"
+	touch $@
+
+.venv/oldest.ready: pyproject.toml | $(BIN)/python
+	rm -rf .venv/oldest
+	$(BIN)/pip install --quiet --no-deps --only-binary :all: --target .venv/oldest \
+		$$(grep -oE '(numpy|scipy)>=[0-9.]+' pyproject.toml | sed 's/>=/==/; s/$$/.*/')
 	touch $@
 
 .venv/demo.ready: pyproject.toml | .venv/native.ready
