@@ -23,6 +23,9 @@ struct Contest {
   double least = 1, most = 1;
 };
 
+// What a bound must fall short of to rule an arm out against this score, since the two round differently.
+inline double just_under(double score) noexcept { return score - kRounding * std::abs(score); }
+
 struct Contender {
   Index arm;
   double mean, bonus;
@@ -97,7 +100,6 @@ class Contenders {
   }
 
  private:
-  // A little below the least of the best sure scores, since a bound and a score round differently.
   void raise_threshold(double sure) noexcept {
     if (contest_.places > 1) {
       double* const heap = sure_scores_.get();
@@ -107,7 +109,7 @@ class Contenders {
       if (sure_count_ < contest_.places) return;
       sure = heap[0];
     }
-    threshold_ = std::max(threshold_, sure - kRounding * std::abs(sure));
+    threshold_ = std::max(threshold_, just_under(sure));
   }
 
   Contest contest_;

@@ -8,8 +8,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 
 #include "glb_fast/numerics/dense.hpp"
+#include "glb_fast/numerics/random.hpp"
 
 namespace glb_fast::detail::kernels {
 
@@ -24,21 +26,24 @@ EIGEN_ALWAYS_INLINE void prefetch_ahead(const void* first, std::size_t bytes) no
   }
 }
 
-// One pass over the arms: means = xᵀθ and bounds = Σ weightⱼ·xⱼ². Both are written up to a whole block.
-template <int kWidth = kLanes<double>, class Input>
+// One pass over the arms: means = xᵀθ, and if asked, bounds = Σ weightⱼ·xⱼ². Both are written up to a whole
+// block.
+template <bool kBounds, int kWidth = kLanes<double>, class Input>
 [[gnu::flatten]] void sweep(const Input* arms, Index count, Index dim, const double* theta,
                             const double* weights, double* means, double* bounds) noexcept {
   if constexpr (kWidth > 1) {
-    if (dim < kWidth) return sweep<kWidth / 2>(arms, count, dim, theta, weights, means, bounds);
+    if (dim < kWidth) return sweep<kBounds, kWidth / 2>(arms, count, dim, theta, weights, means, bounds);
   }
   using Lanes = Eigen::Array<double, kWidth, 1>;
   const auto load = [](const auto* first) -> Lanes {
     return Eigen::Array<std::decay_t<decltype(*first)>, kWidth, 1>::Map(first).template cast<double>();
   };
   // A row's last load overlaps the one before it, so the lanes read twice get zero coefficients.
-  const Index last = dim - kWidth, overlap = (kWidth - dim % kWidth) % kWidth;
-  Lanes last_theta = load(theta + last), last_weights = load(weights + last);
-  for (Index lane = 0; lane < overlap; ++lane) last_theta[lane] = last_weights[lane] = 0;
+  static constexpr double kZerosThenOnes[] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
+  const Index last = dim - kWidth;
+  const Lanes unread = load(kZerosThenOnes + 8 - (-dim & (kWidth - 1)));
+  const Lanes last_theta = unread * load(theta + last),
+              last_weights = kBounds ? Lanes(unread * load(weights + last)) : unread;
 
   for (Index k = 0; k < count; k += kBlock) {
     const Input* rows[kBlock];
@@ -50,14 +55,77 @@ template <int kWidth = kLanes<double>, class Input>
     }
     for (Index j = 0; j < last; j += kWidth) {
       prefetch_ahead(arms + k * dim + j * kBlock, kBlock * kWidth * sizeof(Input));
-      const Lanes some_theta = load(theta + j), some_weights = load(weights + j);
+      const Lanes some_theta = load(theta + j), some_weights = kBounds ? load(weights + j) : unread;
       for (int r = 0; r < kBlock; ++r) {
         const Lanes x = load(rows[r] + j);
         mean[r] += x * some_theta, bound[r] += x * x * some_weights;
       }
     }
-    block_at(means + k) = sum_each(mean), block_at(bounds + k) = sum_each(bound);
+    block_at(means + k) = sum_each(mean);
+    if constexpr (kBounds) block_at(bounds + k) = sum_each(bound);
   }
+}
+
+// A block as the compiler's own vector, for the operations on bits that Eigen lacks.
+using Reals [[gnu::vector_size(sizeof(Block))]] = double;
+using Words [[gnu::vector_size(sizeof(Block))]] = std::uint64_t;
+
+// Writes reach = means + steepness·widths, up to a whole block. Returns an arm whose reach is the highest of
+// the allowed ones, or next to it: each carries its position in its last bits, so that one maximum finds
+// both.
+inline Index reach(const double* means, const double* widths, double steepness, const std::uint8_t* mask,
+                   Index count, double* reach) noexcept {
+  constexpr double kLowest = std::numeric_limits<double>::lowest();
+  const std::uint64_t last_bits = ~std::uint64_t{0} >> __builtin_clzll(count + kBlock);
+  const auto end = std::uint64_t(count);
+  Reals highest = kLowest + Reals{}, some_means, some_widths;
+  Words positions{0, 1, 2, 3};
+  for (Index k = 0; k < count; k += kBlock, positions += kBlock) {
+    std::memcpy(&some_means, means + k, sizeof(Reals)), std::memcpy(&some_widths, widths + k, sizeof(Reals));
+    const Reals some = some_means + steepness * some_widths;
+    std::memcpy(reach + k, &some, sizeof some);
+    Reals tagged = Reals((Words(some) & ~last_bits) | positions);
+    if (k + kBlock > count) tagged = positions < end ? tagged : highest;
+    if (mask) {
+      const auto at = [&](Index lane) { return mask[std::min(k + lane, count - 1)]; };
+      tagged = Words{at(0), at(1), at(2), at(3)} != 0 ? tagged : highest;
+    }
+    highest = tagged > highest ? tagged : highest;
+  }
+  const double top = std::max(std::max(highest[0], highest[1]), std::max(highest[2], highest[3]));
+  return Index(std::min(bits_of(top) & last_bits, end - 1));
+}
+
+// Calls visit(position, some) with the upper halves of `size` doubles, two to a word, in some fixed order.
+template <class Visit>
+EIGEN_ALWAYS_INLINE void for_upper_halves(const double* numbers, Index size, Visit&& visit) noexcept {
+  Index j = 0;
+  for (Words a, b; j + 2 * kBlock <= size; j += 2 * kBlock) {
+    std::memcpy(&a, numbers + j, sizeof a), std::memcpy(&b, numbers + j + kBlock, sizeof b);
+    visit(j, (a & ~std::uint64_t{0xffffffff}) | b >> 32);
+  }
+  for (; j < size; ++j) visit(j, std::uint32_t(bits_of(numbers[j]) >> 32));
+}
+
+// Keeps four bytes of each number, and says whether the numbers still have them.
+inline void copy_halves(const float* numbers, Index size, float* copy) noexcept {
+  std::copy_n(numbers, size, copy);
+}
+inline bool has_halves(const float* numbers, Index size, const float* copy) noexcept {
+  return std::memcmp(numbers, copy, size * sizeof(float)) == 0;
+}
+inline void copy_halves(const double* numbers, Index size, float* copy) noexcept {
+  for_upper_halves(numbers, size,
+                   [&](Index j, const auto& halves) { std::memcpy(copy + j, &halves, sizeof halves); });
+}
+[[gnu::flatten]] inline bool has_halves(const double* numbers, Index size, const float* copy) noexcept {
+  Words differences{};
+  for_upper_halves(numbers, size, [&](Index j, const auto& halves) {
+    std::decay_t<decltype(halves)> kept;
+    std::memcpy(&kept, copy + j, sizeof kept);
+    differences |= halves ^ kept;
+  });
+  return (differences[0] | differences[1] | differences[2] | differences[3]) == 0;
 }
 
 // A few arms side by side, one in each lane, so that their variances need no sums across lanes.

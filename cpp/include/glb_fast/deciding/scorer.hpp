@@ -1,9 +1,9 @@
 // Reads one ellipsoid over an arm set: xᵀθ + β‖x‖ in the H⁻¹ norm.
 //
-// A width costs O(d²), so the scorer prunes. It scores a few likely arms to set a threshold, and drops the
-// arms that cannot reach it by ever tighter and dearer bounds on their widths: a diagonal one, a width
-// remembered from before, a width in single precision. The winners and their scores are exactly those of
-// computing every width.
+// A width costs O(d²), so the scorer prunes. Each arm starts with a cheap bound on its width: one remembered
+// from before, or else a diagonal one. The likeliest arms set a threshold. Arms that can still reach it get a
+// width in single precision, and those that then can are scored. The winners are exactly those of computing
+// every width.
 #pragma once
 
 #include <memory>
@@ -18,10 +18,10 @@ namespace glb_fast::detail {
 
 class Scorer {
  public:
-  explicit Scorer(Index dim) : dim_(dim), bound_(dim), screen_(dim), tile_(dim) {}
+  explicit Scorer(Index dim) : dim_(dim), bound_(dim), memory_(dim), screen_(dim), tile_(dim) {}
 
   void reserve(Index arms) {
-    for (Vector* values : {&means_, &bounds_, &reach_, &recalled_}) *values = Vector(padded(arms));
+    for (Vector* values : {&means_, &bounds_, &reach_}) *values = padded_zeros(arms);
     waiting_.reset(new Index[arms]);
     memory_.reserve(arms, dim_);
   }
@@ -32,27 +32,42 @@ class Scorer {
   // For another model than the last.
   void discard_caches() noexcept { bound_.discard(), memory_.discard(); }
 
-  // Lists the allowed arms that may win the contest, with a bonus of radius·width.
+  // Adds the allowed arms that may win the contest, with a bonus of radius·width.
   Status shortlist(const Ellipsoid& ellipsoid, Rows arms, Mask mask, double radius, Workspace& work,
                    Contenders& contenders) noexcept {
     if (radius == 0) return list_means(ellipsoid.centre, arms, mask, contenders);
-    const bool prunes = contenders.contest().places < arms.count() && arms.count() > 2 * Tile::kArms;
-    if (prunes) bound_.keep_fresh(ellipsoid.metric, work);
-    GLB_FAST_TRY(sweep(ellipsoid.centre, arms));
+    GLB_FAST_TRY(arms.check_dim("arms", dim_));
+    Round round{ellipsoid.metric, arms, mask, radius, work, contenders};
+    const bool contested = contenders.contest().places < arms.count();
+    round.prunes = contested && recall(ellipsoid, arms);
+    if (!round.prunes) {
+      const bool records = contested && memory_.wants(arms);
+      round.prunes = records || (contested && arms.count() > kFewArms);
+      if (round.prunes) bound_.keep_fresh(ellipsoid.metric, work);
+      const bool ordinary = sweep(ellipsoid.centre, arms);
+      if (!ordinary) GLB_FAST_TRY(arms.check("arms", dim_));
+      if (round.prunes) {
+        const Index count = padded(arms.count());
+        bounds_.head(count) = bounds_.head(count).cwiseSqrt() * bound_.growth(ellipsoid.metric);
+      }
+      if (records && ordinary) memory_.record(arms, ellipsoid.metric, bounds_);
+    }
 
-    Round round{ellipsoid.metric, arms, radius, contenders, prunes, arms.count()};
-    std::iota(waiting_.get(), waiting_.get() + arms.count(), 0);
-    if (mask) drop(round, [&](Index arm) { return !mask[arm]; });
-    if (prunes) prune(round);
+    if (round.prunes) {
+      prune(round);
+    } else {
+      enlist(round, [&](Index arm) { return allowed(mask, arm); });
+    }
     for (Index n = 0; n < round.waiting; n += Tile::kArms) {
       score(round, &waiting_[n], std::min<Index>(Tile::kArms, round.waiting - n));
     }
     return {};
   }
 
-  // Lists every allowed arm, with its mean under this θ and no bonus.
+  // Adds every allowed arm, with its mean under this θ and no bonus.
   Status list_means(const Vector& theta, Rows arms, Mask mask, Contenders& contenders) noexcept {
-    GLB_FAST_TRY(sweep(theta, arms));
+    GLB_FAST_TRY(arms.check_dim("arms", dim_));
+    if (!sweep(theta, arms)) GLB_FAST_TRY(arms.check("arms", dim_));
     for (Index k = 0; k < arms.count(); ++k) {
       if (allowed(mask, k)) contenders.add(k, means_[k], 0);
     }
@@ -61,51 +76,93 @@ class Scorer {
 
  private:
   using Tile = kernels::Tile<double>;
-  static constexpr double kDriftMargin = 1e-6;  // for the rounding in updates since a width was remembered
+  static constexpr Index kFewArms = 2 * Tile::kArms;  // scoring these costs less than a diagonal bound saves
+  static constexpr double kOut = std::numeric_limits<double>::lowest();
+  // Two ways of summing a width agree to this share of its diagonal bound, with much to spare.
+  static constexpr double kSummingMargin = 1e-9;
 
   struct Round {
     const Metric& metric;
     Rows arms;
+    Mask mask;
     double radius;
+    Workspace& work;
     Contenders& contenders;
-    bool prunes;
-    Index waiting;  // arms that are neither scored nor out
+    bool prunes = false;
+    Index waiting = 0;  // arms that are neither scored nor out
+
+    double steepness() const noexcept { return contenders.contest().most * radius; }
   };
 
-  // Checks the arms, and finds their means and the squares of their diagonal bounds.
-  Status sweep(const Vector& theta, Rows arms) noexcept {
-    GLB_FAST_TRY(arms.check_dim("arms", dim_));
+  // Finds the arms' means and the squares of their diagonal bounds. A NaN or a huge feature shows in its
+  // arm's bound, so this returns whether all are ordinary, and those need no other check.
+  bool sweep(const Vector& theta, Rows arms) noexcept {
     arms.visit([&](const auto* data) {
-      kernels::sweep(data, arms.count(), dim_, theta.data(), bound_.weights().data(), means_.data(),
-                     bounds_.data());
+      kernels::sweep<true>(data, arms.count(), dim_, theta.data(), bound_.weights().data(), means_.data(),
+                           bounds_.data());
     });
-    // A NaN or an oversized feature shows in its arm's bound, so clean arms are read only once.
-    const bool clean =
-        bounds_.head(arms.count()).sum() < bound_.least_weight() * square(limits::kMagnitude) / 2;
-    return clean ? Status{} : arms.check("arms", dim_);
+    Block sum = Block::Zero();
+    for (Index k = 0; k < arms.count(); k += kBlock) sum += block_at(&bounds_[k]);
+    return sum.sum() < bound_.least_weight() * square(limits::kMagnitude) / 2;
+  }
+
+  // Finds the means of arms that are as remembered, and were checked then. Returns whether these are.
+  bool recall(const Ellipsoid& ellipsoid, Rows arms) noexcept {
+    if (!memory_.open(arms, ellipsoid.metric)) return false;
+    for (Index first = 0, slice = memory_.slice(); first < arms.count(); first += slice) {
+      const Index count = std::min(slice, arms.count() - first);
+      if (!memory_.still_holds(arms, first, count)) return false;
+      arms.visit([&](const auto* data) {
+        kernels::sweep<false>(data + first * dim_, count, dim_, ellipsoid.centre.data(), nullptr,
+                              &means_[first], nullptr);
+      });
+    }
+    return true;
+  }
+
+  double diagonal_bound(Index arm) const noexcept {
+    return memory_.holds() ? memory_.bounds()[arm] * memory_.growth() : bounds_[arm];
   }
 
   void prune(Round& round) noexcept {
-    const Index count = round.arms.count();
-    const double steepness = round.contenders.contest().most * round.radius;
-    const bool remembered = memory_.open(round.arms, round.metric);
-    bounds_.head(count) = bounds_.head(count).cwiseSqrt() * bound_.growth(round.metric);
-    reach_.head(count) = means_.head(count) + steepness * bounds_.head(count);
-    if (remembered) {
-      recalled_.head(count) = reach_.head(count).cwiseMin(
-          means_.head(count) + steepness * (memory_.widths(count) + kDriftMargin * bounds_.head(count)));
-    }
-    narrow(round, remembered ? recalled_ : reach_);
-    bound_.note_misses(round.waiting);
-    if (remembered) {
-      std::reverse(waiting_.get(), waiting_.get() + round.waiting);  // the last rows are still in the cache
-      drop(round, [&](Index arm) {
-        return recalled_[arm] < round.contenders.threshold() && memory_.unchanged(arm);
-      });
-    }
+    const bool remembered = memory_.holds();
+    const Index leader = kernels::reach(means_.data(), (remembered ? memory_.widths() : bounds_).data(),
+                                        round.steepness() * (remembered ? memory_.growth() : 1), round.mask,
+                                        round.arms.count(), reach_.data());
+    if (wins_outright(round, leader)) return;
+    narrow(round);
+    if (!remembered) bound_.note_misses(round.waiting);
+    if (round.waiting <= 2 * FloatScreen::Tile::kArms || !FloatScreen::suits(bound_.weights(), dim_)) return;
+    screen(round);
+    narrow(round);
+  }
 
+  // Enlists the arms that can reach the leader's score. Often there are none, and one width has settled it.
+  bool wins_outright(Round& round, Index leader) noexcept {
+    const Contest& contest = round.contenders.contest();
+    double width = 0, threshold = kOut;
+    if (contest.places == 1 && contest.least > 0 && allowed(round.mask, leader)) {
+      round.arms[leader].copy_to(round.work.x.data());
+      width = std::sqrt(round.metric.measure(round.work.x, round.work.probe));
+      ++widths_computed_;
+      memory_.store(leader, width);
+      const double sure_width = width - kSummingMargin * diagonal_bound(leader);
+      threshold = just_under(means_[leader] + contest.least * round.radius * sure_width);
+    }
+    if (round.mask) {
+      enlist(round, [&](Index arm) { return round.mask[arm] && !(reach_[arm] < threshold); });
+    } else {
+      enlist(round, [&, reach = reach_.data()](Index arm) { return !(reach[arm] < threshold); });
+    }
+    if (round.waiting > 1 || threshold == kOut) return false;
+    round.contenders.add(leader, means_[leader], round.radius * width);
+    round.waiting = 0;
+    return true;
+  }
+
+  // Tightens the waiting arms' reach, by their widths in single precision.
+  void screen(Round& round) noexcept {
     constexpr Index kBatch = FloatScreen::Tile::kArms;
-    if (round.waiting <= 2 * kBatch || !FloatScreen::suits(bound_.weights(), dim_)) return;
     screen_.prepare(round.metric);
     widths_computed_ += round.waiting;
     for (Index first = 0; first < round.waiting; first += kBatch) {
@@ -114,44 +171,47 @@ class Scorer {
       const FloatScreen::Tile::Lanes widths = screen_.widths();
       for (Index lane = 0; lane < size; ++lane) {
         const Index arm = waiting_[first + lane];
-        const double width = screen_.upper_bound(widths[lane], bounds_[arm]);
-        reach_[arm] = means_[arm] + steepness * width;
-        memory_.store(arm, width);
+        const double width = screen_.upper_bound(widths[lane], diagonal_bound(arm));
+        reach_[arm] = means_[arm] + round.steepness() * width;
+        if (width < diagonal_bound(arm)) memory_.store(arm, width);
       }
     }
-    narrow(round, reach_);
   }
 
   // Scores the most promising arm in each slice of the waiting ones, and drops those that this puts out.
-  void narrow(Round& round, const Vector& promise) noexcept {
+  void narrow(Round& round) noexcept {
     if (round.waiting <= Tile::kArms) return;
     Index likeliest[Tile::kArms];
     for (int slice = 0; slice < Tile::kArms; ++slice) {
       const Index first = round.waiting * slice / Tile::kArms,
                   end = round.waiting * (slice + 1) / Tile::kArms;
       Index best = waiting_[first];
-      double most = promise[best];
+      double most = reach_[best];
       for (Index n = first + 1; n < end; ++n) {
         const Index arm = waiting_[n];
-        best = promise[arm] > most ? arm : best;
-        most = std::max(most, promise[arm]);
+        best = reach_[arm] > most ? arm : best;
+        most = std::max(most, reach_[arm]);
       }
       likeliest[slice] = best;
     }
     score(round, likeliest, Tile::kArms);
     for (Index arm : likeliest) reach_[arm] = -std::numeric_limits<double>::infinity();
-    drop(round, [&](Index arm) { return reach_[arm] < round.contenders.threshold(); });
-  }
 
-  // Without a branch on each arm, which would be hard to predict.
-  template <class IsOut>
-  void drop(Round& round, IsOut&& is_out) noexcept {
+    const double threshold = round.contenders.threshold();
     Index kept = 0;
     for (Index n = 0, waiting = round.waiting; n < waiting; ++n) {
       const Index arm = waiting_[kept] = waiting_[n];
-      kept += !is_out(arm);
+      kept += !(reach_[arm] < threshold);
     }
     round.waiting = kept;
+  }
+
+  // Without a branch on each arm, which would be hard to predict.
+  template <class IsIn>
+  void enlist(Round& round, IsIn&& is_in) noexcept {
+    Index* next = waiting_.get();
+    for (Index arm = 0, count = round.arms.count(); arm < count; ++arm) *next = arm, next += is_in(arm);
+    round.waiting = next - waiting_.get();
   }
 
   // Makes contenders of up to a tile of arms.
@@ -160,10 +220,9 @@ class Scorer {
     widths_computed_ += count;
     const Tile::Lanes widths = tile_.widths(round.metric.factor(), round.metric.diagonal().data());
     for (Index lane = 0; lane < count; ++lane) {
-      const Index arm = arms[lane];
       const double width = coarsened(widths[lane]);
-      round.contenders.add(arm, means_[arm], round.radius * width);
-      if (round.prunes) memory_.store(arm, width);
+      round.contenders.add(arms[lane], means_[arms[lane]], round.radius * width);
+      if (round.prunes) memory_.store(arms[lane], width);
     }
   }
 
@@ -176,14 +235,13 @@ class Scorer {
   }
 
   Index dim_;
-  std::int64_t widths_computed_ = 0;
   WidthBound bound_;
   WidthMemory memory_;
   FloatScreen screen_;
   Tile tile_;
   Vector means_, bounds_, reach_;  // for each arm: xᵀθ, a bound on its width, and one on its score
-  Vector recalled_;                // reach_, if the arm is as remembered
   std::unique_ptr<Index[]> waiting_;
+  std::int64_t widths_computed_ = 0;
 };
 
 }  // namespace glb_fast::detail

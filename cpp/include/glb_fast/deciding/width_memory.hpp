@@ -1,13 +1,14 @@
 // Widths from earlier calls on the same arms. Learning only shrinks a width, so an old one bounds the new.
 //
-// A catalogue never changes. A plain array that comes again at the same address may have, so its rows are
-// kept, and a width is recalled only for a row that is still the same.
+// A catalogue never changes. A plain array that comes again at the same address may have, so it is compared
+// with a copy. Of a double the copy keeps the upper half, which is less to read: a number that still has that
+// half has moved by under 2⁻²⁰ of itself, and a width by under 2⁻²⁰·√d·b, where b is its WidthBound.
 #pragma once
 
 #include <cstring>
-#include <limits>
 #include <tuple>
 
+#include "glb_fast/deciding/kernels.hpp"
 #include "glb_fast/numerics/metric.hpp"
 #include "glb_fast/numerics/rows.hpp"
 
@@ -15,67 +16,88 @@ namespace glb_fast::detail {
 
 class WidthMemory {
  public:
+  // Twice, as a width may be stored for other numbers than the copy's. That covers rounding in updates too.
+  explicit WidthMemory(Index dim)
+      : margin_(2 * 0x1p-20 * std::sqrt(double(dim))), slice_(padded(1 + kNumbersInCache / dim)) {}
+
   void reserve(Index arms, Index dim) {
-    widths_ = Vector(arms);
-    rows_ = Vector(std::min(arms * dim, kMostNumbersKept));
+    widths_ = padded_zeros(arms), bounds_ = widths_;
+    copy_ = Eigen::VectorXf(std::min(arms * dim, kMostNumbersKept));
     discard();
   }
 
-  void discard() noexcept { source_ = {}; }
+  void discard() noexcept { source_ = {}, holds_ = false; }
 
-  // Starts a call. Returns whether these arms are remembered; if not, store() does nothing.
+  // Starts a call. Returns whether there are widths for arms from this place, which still_holds() must
+  // confirm.
   bool open(Rows arms, const Metric& metric) noexcept {
-    row_bytes_ =
-        arms.catalogue() ? 0 : arms.visit([&](const auto* data) { return arms.dim() * sizeof *data; });
-    data_ = arms.visit([](const auto* data) { return reinterpret_cast<const char*>(data); });
-    const Source source{std::uintptr_t(data_), arms.catalogue(), arms.count(), row_bytes_};
-    const bool was_active = active_ && source == source_;
-    active_ = arms.catalogue() || (source == source_ && arms.count() * arms.dim() <= rows_.size());
+    const Source source{arms.visit([](const auto* data) { return std::uintptr_t(data) + sizeof *data; }),
+                        arms.catalogue(), arms.count()};
+    repeated_ = source == source_;
     source_ = source;
-    if (active_ && (!was_active || metric.log_growth() - log_growth_ > kStaleGrowth)) {
-      widths_.head(arms.count()).setConstant(kUnknown);
-      log_growth_ = metric.log_growth();
-    }
-    growth_ = metric.widening_since(log_growth_);
-    return active_;
+    holds_ = holds_ && repeated_ && metric.log_growth() - log_growth_ <= kStaleGrowth;
+    if (holds_) growth_ = metric.widening_since(log_growth_);
+    return holds_;
   }
 
-  // Upper bounds, but for rounding, on the widths of the first arms as they were when stored.
-  auto widths(Index count) const noexcept { return widths_.head(count) * growth_; }
-
-  // Whether the arm is what it was when its width was stored.
-  bool unchanged(Index arm) noexcept {
-    using Chunk [[gnu::vector_size(32)]] = std::uint64_t;
-    const char *old = kept(arm), *now = data_ + arm * row_bytes_;
-    if (row_bytes_ < sizeof(Chunk)) return row_bytes_ == 0 || std::memcmp(old, now, row_bytes_) == 0;
-    Chunk differences{}, a, b;  // inline, since a call of memcmp costs more than a short row does
-    for (std::size_t next = 0; next < row_bytes_; next += sizeof(Chunk)) {
-      const std::size_t offset = std::min(next, row_bytes_ - sizeof(Chunk));
-      std::memcpy(&a, old + offset, sizeof a), std::memcpy(&b, now + offset, sizeof b);
-      differences |= a ^ b;
-    }
-    return (differences[0] | differences[1] | differences[2] | differences[3]) == 0;
+  // Whether these `count` arms, from `first` on, are as they were. Call it for each slice() in turn.
+  bool still_holds(Rows arms, Index first, Index count) noexcept {
+    if (arms.catalogue()) return true;
+    const Index offset = first * arms.dim(), size = count * arms.dim();
+    holds_ = arms.visit(
+        [&](const auto* data) { return kernels::has_halves(data + offset, size, &copy_[offset]); });
+    // An array that is overwritten for every call is copied ever more seldom.
+    pause_ = holds_ ? std::max(pause_ - 1, 0) : std::min(2 * pause_ + 1, kLongestPause);
+    calls_to_wait_ = holds_ ? 0 : pause_;
+    return holds_;
   }
+
+  // How many arms to compare at once, so that they are still in the first cache for their means.
+  Index slice() const noexcept { return slice_; }
+
+  // For arms that it does not hold: whether they are likely enough to come again.
+  bool wants(Rows arms) noexcept {
+    if (arms.catalogue()) return true;
+    if (!repeated_ || arms.count() * arms.dim() > kMostNumbersKept) return false;
+    return calls_to_wait_ == 0 || --calls_to_wait_ == 0;
+  }
+
+  // Starts from these bounds on the widths.
+  void record(Rows arms, const Metric& metric, const Vector& bounds) noexcept {
+    const Index count = arms.count(), dim = arms.dim();
+    bounds_.head(count) = bounds.head(count), widths_.head(count) = (1 + margin_) * bounds.head(count);
+    for (Index first = 0; first < count && !arms.catalogue(); first += slice_) {
+      const Index size = std::min(slice_, count - first) * dim;
+      arms.visit(
+          [&](const auto* data) { kernels::copy_halves(data + first * dim, size, &copy_[first * dim]); });
+    }
+    holds_ = true, log_growth_ = metric.log_growth(), growth_ = 1;
+  }
+
+  bool holds() const noexcept { return holds_; }
+  // Times growth(), these bound the widths, and the WidthBounds that they started from.
+  const Vector& widths() const noexcept { return widths_; }
+  const Vector& bounds() const noexcept { return bounds_; }
+  double growth() const noexcept { return growth_; }
 
   void store(Index arm, double width) noexcept {
-    if (!active_) return;
-    widths_[arm] = width;
-    std::memcpy(kept(arm), data_ + arm * row_bytes_, row_bytes_);
+    if (holds_) widths_[arm] = width + margin_ * bounds_[arm];
   }
 
  private:
-  using Source = std::tuple<std::uintptr_t, std::uint64_t, Index, std::size_t>;
-  static constexpr double kUnknown = std::numeric_limits<double>::infinity();
+  using Source = std::tuple<std::uintptr_t, std::uint64_t, Index>;  // address and precision, catalogue, count
   static constexpr double kStaleGrowth = 0.2;         // in log variance: widths may have grown by a tenth
   static constexpr Index kMostNumbersKept = 1 << 20;  // past the caches, comparing costs what it saves
+  static constexpr Index kNumbersInCache = 2048;      // 16 KiB
+  static constexpr int kLongestPause = 63;            // in calls; a copy costs about one
 
-  char* kept(Index arm) noexcept { return reinterpret_cast<char*>(rows_.data()) + arm * row_bytes_; }
-
-  Vector widths_, rows_;
+  double margin_;
+  Index slice_;
+  Vector widths_, bounds_;
+  Eigen::VectorXf copy_;  // four bytes for each number
   Source source_;
-  const char* data_ = nullptr;
-  std::size_t row_bytes_ = 0;
-  bool active_ = false;
+  bool repeated_ = false, holds_ = false;
+  int pause_ = 0, calls_to_wait_ = 0;
   double log_growth_ = 0, growth_ = 1;
 };
 
