@@ -107,7 +107,7 @@ class Self {
     Layout now = layout();
     now.models = handle_->models;
     const double cost = cost_of_learning(rows), bytes = double(now.state_bytes());
-    if (cost < kLongBatch + kCostOfCopyingAByte * bytes || bytes > kMostBytesCopied) {
+    if (cost < std::min(kLongBatch + kCostOfCopyingAByte * bytes, Gil::kLong) || bytes > kMostBytesCopied) {
       return learn([&](Bandit& bandit) { return work(bandit, {}); }, rows);
     }
     refuse_within_a_batch();

@@ -9,7 +9,8 @@
 namespace glb_fast {
 
 // Whether some of these bandits began with the same observations, which `base` does not account for. Merging
-// would count those more than once. A shared history of under about 20 varied observations goes unnoticed.
+// would count those more than once. A shared history of under about 20 varied observations, or four clicks,
+// goes unnoticed.
 inline bool share_history(const std::vector<const Ranker*>& bandits, const Ranker* base = nullptr) {
   if (base && base->rounds() > 0) return false;
   std::set<std::uint64_t> prints;

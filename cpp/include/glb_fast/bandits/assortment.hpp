@@ -109,7 +109,7 @@ class AssortmentBandit final : public Ranker {
   }
 
   void apply(Rows offered, Index chosen, double weight) noexcept {
-    learn_choice(model(), scratch().work, scratch().choice, offered, chosen + 1, weight);
+    learn({offered, 0, double(chosen + 1), weight});
   }
 
   // With each contender's mean as its logit and w = exp(logit), an offer earns more than τ exactly when

@@ -29,7 +29,7 @@ class ContextualBandit final : public Policy {
 
   Status update(Rows context, Index arm, double reward, double weight = 1) noexcept {
     GLB_FAST_TRY(check_update("context", context, arm, reward, weight));
-    learn_reward(model(), scratch().work, context, arm, reward, weight);
+    learn({context, arm, reward, weight});
     return {};
   }
 
@@ -41,9 +41,7 @@ class ContextualBandit final : public Policy {
         [&](Index n, double weight) {
           return check_update("contexts", contexts[n], arms[n], rewards[n], weight);
         },
-        [&](Index n, double weight) {
-          learn_reward(model(), scratch().work, contexts[n], arms[n], rewards[n], weight);
-        });
+        [&](Index n, double weight) { learn({contexts[n], arms[n], rewards[n], weight}); });
   }
 
   // The new arm comes last, and starts from the prior. A scratch of the caller's must have room for it.
@@ -70,7 +68,8 @@ class ContextualBandit final : public Policy {
     labels_.remove(arm);
     model().ellipsoids.erase(model().ellipsoids.begin() + arm);
     --model().layout.models;
-    model().identity = {};  // caches go by position
+    model().identity = {};  // caches go by position, and so do the first observations that are kept
+    if (rounds() > 0) model().opening.close();
   }
 
  private:

@@ -133,7 +133,7 @@ class DuelingBandit final : public Ranker {
   }
 
   void apply(Rows a, Rows b, double outcome, double weight) noexcept {
-    learn_reward(model(), scratch().work, difference(scratch(), a, b), 0, outcome, weight);
+    learn({difference(scratch(), a, b), 0, outcome, weight});
   }
 };
 

@@ -55,9 +55,7 @@ class MultinomialBandit final : public Policy {
     return check_non_negative("weight", weight);
   }
 
-  void apply(Rows x, Index outcome, double weight) noexcept {
-    learn_choice(model(), scratch().work, scratch().choice, x, outcome, weight);
-  }
+  void apply(Rows x, Index outcome, double weight) noexcept { learn({x, 0, double(outcome), weight}); }
 };
 
 }  // namespace glb_fast

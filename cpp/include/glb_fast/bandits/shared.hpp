@@ -15,7 +15,7 @@ class GLBOMD final : public Policy {
 
   Status update(Rows x, double reward, double weight = 1) noexcept {
     GLB_FAST_TRY(check_update("x", x, reward, weight));
-    learn_reward(model(), scratch().work, x, 0, reward, weight);
+    learn({x, 0, reward, weight});
     return {};
   }
 
@@ -25,7 +25,7 @@ class GLBOMD final : public Policy {
     return learn_batch(
         xs.count(), weights, interrupt,
         [&](Index n, double weight) { return check_update("X", xs[n], rewards[n], weight); },
-        [&](Index n, double weight) { learn_reward(model(), scratch().work, xs[n], 0, rewards[n], weight); });
+        [&](Index n, double weight) { learn({xs[n], 0, rewards[n], weight}); });
   }
 
  private:

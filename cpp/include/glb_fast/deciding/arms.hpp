@@ -6,6 +6,7 @@
 //   drawn_scores(arm, random)   give one contender's means under those draws
 #pragma once
 
+#include "glb_fast/deciding/neglect.hpp"
 #include "glb_fast/deciding/scratch.hpp"
 
 namespace glb_fast::detail {
@@ -83,32 +84,43 @@ struct EllipsoidArms : Call {
     const Vector& x = model.encode(input, scratch.work.x);
     Contenders& contenders = scratch.contenders;
     Vector& means = scratch.per_arm;
-    Index leader = -1;
-    for (Index arm = 0; arm < model.layout.models; ++arm) {
-      if (!allowed(mask, arm)) continue;
+    const Index arms = model.layout.models;
+    const double first_radius = model.radius(bonus);
+    const bool widens = bonus == Bonus::exploring && model.recipe.contexts_explore && first_radius > 0;
+    Index leader = -1;  // where it sets the others' radii, of all arms: a mask must not change a score
+    for (Index arm = 0; arm < arms; ++arm) {
+      if (!widens && !allowed(mask, arm)) continue;
       means[arm] = dot(x, model.ellipsoids[arm].centre);
       if (leader < 0 || means[arm] > means[leader]) leader = arm;
     }
 
+    const auto variance_of = [&](Index arm) {
+      return first_radius > 0 ? model.ellipsoids[arm].metric.measure(x, scratch.work.probe) : 0;
+    };
+    const double leader_variance = variance_of(leader);
+    std::optional<Neglect> neglect;
+    if (widens) neglect.emplace(model, means[leader], leader_variance);
     const bool one_radius = model.recipe.confidence_set == ConfidenceSet::normal;
-    const double first_radius = model.radius(bonus);
-    const auto add = [&](Index arm, bool prunes) {
-      const Metric& metric = model.ellipsoids[arm].metric;
+    const auto bonus_at = [&](Index arm, double variance) {
       const double radius = one_radius ? first_radius : model.radius(bonus, arm);
-      if (radius == 0) return contenders.add(arm, means[arm], 0);
+      return (neglect ? neglect->radius(radius, arm, variance) : radius) * std::sqrt(variance);
+    };
+
+    contenders.start(contest);
+    const bool prunes = contest.places < arms && first_radius > 0;
+    // The likeliest winner goes first, and sets the threshold.
+    if (prunes && allowed(mask, leader))
+      contenders.add(leader, means[leader], bonus_at(leader, leader_variance));
+    for (Index arm = 0; arm < arms; ++arm) {
+      if (!allowed(mask, arm) || (prunes && arm == leader)) continue;
       if (prunes) {
+        const Metric& metric = model.ellipsoids[arm].metric;
         WidthBound& bound = scratch.bounds[arm];
         bound.keep_fresh(metric, scratch.work);
-        if (!contenders.could_win(means[arm], radius * bound(x, metric))) return;
+        if (!contenders.could_win(means[arm], bonus_at(arm, bound.variance(x, metric)))) continue;
         bound.note_misses(1);
       }
-      contenders.add(arm, means[arm], radius * std::sqrt(metric.measure(x, scratch.work.probe)));
-    };
-    contenders.start(contest);
-    const bool prunes = contest.places < model.layout.models;
-    if (prunes) add(leader, false);  // the likeliest winner sets the threshold
-    for (Index arm = 0; arm < model.layout.models; ++arm) {
-      if (allowed(mask, arm) && !(prunes && arm == leader)) add(arm, prunes);
+      contenders.add(arm, means[arm], bonus_at(arm, arm == leader ? leader_variance : variance_of(arm)));
     }
     return {};
   }

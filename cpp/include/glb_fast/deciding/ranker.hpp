@@ -95,6 +95,10 @@ class Ranker {
   Ranker(Ranker&&) = default;
   Ranker& operator=(Ranker&&) = default;
 
+  void learn(const Observation& checked) noexcept {
+    Learning(model_, scratch_.work, scratch_.choice).learn(checked);
+  }
+
   // Calls write(contender) for every arm.
   template <class Write>
   Status describe(Scratch& scratch, Rows input, Bonus bonus, Write&& write) const noexcept {

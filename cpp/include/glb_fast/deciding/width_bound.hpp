@@ -19,10 +19,11 @@ class WidthBound {
   // By how much any width may have grown since the bound was made.
   double growth(const Metric& metric) const noexcept { return metric.widening_since(log_growth_); }
 
-  double operator()(const Vector& x, const Metric& metric) const noexcept {
+  // xᵀBx
+  double variance(const Vector& x, const Metric& metric) const noexcept {
     Block sum = Block::Zero();
     for (Index j = 0; j < x.size(); j += kBlock) sum += block_at(&x[j]).square() * block_at(&weights_[j]);
-    return std::sqrt(sum.sum()) * growth(metric);
+    return sum.sum() * square(growth(metric));
   }
 
   // For another metric than the one that it was made for.

@@ -3,7 +3,8 @@
 // direction without data returns to the prior.
 #pragma once
 
-#include "glb_fast/learning/prior.hpp"
+#include "glb_fast/learning/ellipsoid.hpp"
+#include "glb_fast/learning/recipe.hpp"
 
 namespace glb_fast::detail {
 
@@ -16,28 +17,41 @@ class Forgetting {
 
   bool active() const noexcept { return discount_ < 1; }
 
-  // What H holds of the prior's term j, over its nominal value: enough to last until its next turn.
-  double surplus(Index j) const noexcept {
-    return active() ? std::pow(discount_, -double((j - turn_ + period_) % period_)) : 1;
+  // What H holds of a term, over its nominal value: enough to last until its coefficient's next turn.
+  double surplus(const Prior& prior, Index term) const noexcept {
+    return active() ? std::pow(discount_, -double((prior.coefficient(term) - turn_ + period_) % period_)) : 1;
+  }
+
+  // The precision of a term's own logit, given the later blocks.
+  double held(const Prior& prior, Index term) const noexcept {
+    return prior.precisions[term] * surplus(prior, term) *
+           prior.factor(prior.coefficient(term) / prior.width());
   }
 
   // Once for each ellipsoid in a round, and then next_round().
-  void age(Metric& metric, const Prior& prior, Workspace& work) const noexcept {
-    metric.forget(discount_);
-    for (Index j = turn_; j < metric.dim(); j += period_) {
-      metric.measure(prior.direction(j, work.direction), work.probe);
-      metric.add(work.probe, prior.precisions[j] * (std::pow(discount_, double(1 - period_)) - discount_));
+  void age(Ellipsoid& ellipsoid, Workspace& work) const noexcept {
+    const Prior& prior = ellipsoid.prior;
+    const double share = std::pow(discount_, double(1 - period_)) - discount_;
+    const auto top_up = [&](Index term) {
+      if (prior.precisions[term] == 0) return;
+      ellipsoid.metric.measure(prior.direction(term, work.direction), work.probe);
+      ellipsoid.metric.add(work.probe, prior.precisions[term] * share);
+    };
+    ellipsoid.metric.forget(discount_);
+    for (Index j = turn_; j < prior.size(); j += period_) {
+      top_up(j);
+      if ((j + 1) % prior.width() == 0) top_up(prior.size() + j / prior.width());
     }
   }
   void next_round() noexcept { turn_ = (turn_ + 1) % period_; }
 
   // Gives an ellipsoid that has followed `before` the surpluses of this schedule, in O(d³).
-  void take_over(const Forgetting& before, Ellipsoid& ellipsoid, const Prior& prior,
-                 Workspace& work) const noexcept {
-    for (Index j = 0; j < ellipsoid.metric.dim(); ++j) {
-      const Vector& u = prior.direction(j, work.direction);
-      ellipsoid.pull(u, prior.precisions[j] * (surplus(j) - before.surplus(j)), work.probe,
-                     u.dot(ellipsoid.centre));
+  void take_over(const Forgetting& before, Ellipsoid& ellipsoid, Workspace& work) const noexcept {
+    const Prior& prior = ellipsoid.prior;
+    for (Index term = 0; term < prior.terms(); ++term) {
+      const double change = prior.precisions[term] * (surplus(prior, term) - before.surplus(prior, term));
+      const Vector& u = prior.direction(term, work.direction);
+      if (change != 0) ellipsoid.pull(u, change, work.probe, u.dot(ellipsoid.centre));
     }
   }
 
@@ -48,7 +62,18 @@ class Forgetting {
 
  private:
   double discount_;
-  Index period_, turn_ = 0;  // term j is topped up when turn_ = j mod period_
+  Index period_, turn_ = 0;  // coefficient j has its turn when turn_ = j mod period_
 };
+
+// Makes a metric that of the prior alone. `is_diagonal` says that it is so at present, which can save O(d²).
+inline void lay(const Prior& prior, const Forgetting& forgetting, bool is_diagonal, Metric& metric) noexcept {
+  const Index width = prior.width();
+  if (!is_diagonal) metric.uncouple();
+  for (Index block = 0; block < prior.anchors.cols(); ++block) {
+    const auto held = [&](Index term) { return forgetting.held(prior, term); };
+    metric.lay_block(block * width, prior.anchors.col(block), held(prior.size() + block), held);
+    if (prior.exchangeable) metric.pass_on_block(block * width, width, 1 / (prior.later_logits(block) + 1));
+  }
+}
 
 }  // namespace glb_fast::detail

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "glb_fast/learning/certified_step.hpp"
+#include "glb_fast/learning/conjugate_step.hpp"
 #include "glb_fast/learning/model.hpp"
 #include "glb_fast/learning/softmax.hpp"
 
@@ -15,70 +16,159 @@ using Interrupt = std::function<bool()>;
 
 namespace detail {
 
+class Learning {
+ public:
+  Learning(Model& model, Workspace& work, Softmax& choice) noexcept
+      : model_(model), recipe_(model.recipe), work_(work), choice_(choice) {}
+
+  // One checked observation. Its feedback is a reward, or a softmax's outcome.
+  void learn(Observation observation) noexcept {
+    if (observation.weight == 0) return;
+    model_.history.observe(observation.rows, observation.arm, observation.feedback);
+    ++model_.rounds;
+    if (model_.opening.is_open()) return replay_opening(observation);
+    if (!recipe_.regularization) observation.weight *= adapt(observation);
+    apply(observation);
+  }
+
+ private:
+  // Brings the statistics and the prior up to date. Returns the trust that the observation deserves.
+  double adapt(const Observation& observation) noexcept {
+    // Statistics of many rows move slowly, so later rounds look at them only now and then.
+    constexpr std::int64_t kEarlyRounds = 256, kRoundsBetweenLooks = 32;
+    Adaptation& adaptation = model_.adaptation;
+    const Rows rows = observation.rows;
+    double trust = 1;
+    bool news = false;
+    for (Index row = 0; row < rows.count(); ++row) {
+      news |= adaptation.is_news(model_.encode(rows[row], work_.x));
+      if (recipe_.centres) rows[row].copy_to(work_.x.data());
+      trust = std::min(trust, model_.scales.observe(recipe_, work_.x.data()));
+    }
+    if (recipe_.estimates_noise) {
+      if (model_.range.is_wild(recipe_.family, observation.feedback, observation.weight)) trust = 0;
+      model_.range.observe(observation.feedback, observation.weight);
+    }
+    if (news || model_.rounds < kEarlyRounds || model_.rounds % kRoundsBetweenLooks == 0) {
+      choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), adaptation.chosen);
+      adaptation.retarget(model_.scales, model_.forgetting, model_.ellipsoids);
+    }
+    for (Index row = 0; news && row < rows.count(); ++row)
+      adaptation.couple(model_.encode(rows[row], work_.x).data());
+    adaptation.catch_up(model_.forgetting, model_.ellipsoids, observation.arm, model_.rounds, work_);
+    return trust;
+  }
+
+  void replay_opening(const Observation& latest) noexcept {
+    Opening& opening = model_.opening;
+    opening.keep(latest);
+    opening.survey(recipe_, model_.scales, work_.x);
+
+    // Each reward is judged by all the others. Until they have been learned, their spread stands for the
+    // noise.
+    std::array<double, Opening::kLength> trusts;
+    model_.noise = Noise(recipe_), model_.range = {};
+    for (Index n = 0; n < opening.size(); ++n) {
+      RewardRange others;
+      for (Index m = 0; m < opening.size(); ++m) {
+        if (m != n) others.observe(opening[m].feedback, opening[m].weight);
+      }
+      const Observation kept = opening[n];
+      trusts[n] =
+          recipe_.estimates_noise && others.is_wild(recipe_.family, kept.feedback, kept.weight) ? 0 : 1;
+      model_.range.observe(kept.feedback, kept.weight);
+      if (trusts[n] > 0)
+        model_.noise.observe(kept.feedback, std::numeric_limits<double>::infinity(), recipe_.discount);
+    }
+    model_.restart({}, recipe_.centres);
+
+    model_.noise = Noise(recipe_);
+    for (Index n = 0; n < opening.size(); ++n) {
+      Observation kept = opening[n];
+      for (Index row = 0; row < kept.rows.count(); ++row)
+        model_.adaptation.couple(model_.encode(kept.rows[row], work_.x).data());
+      kept.weight *= trusts[n];
+      apply(kept);
+    }
+    if (opening.size() == Opening::kLength) opening.close();
+  }
+
+  void apply(const Observation& observation) noexcept {
+    if (model_.forgetting.active()) age();
+    Ellipsoid& ellipsoid = model_.ellipsoids[observation.arm];
+    ellipsoid.updates += 1;
+    if (observation.weight == 0) return;
+    // A choice between one outcome and none is a click.
+    const bool is_click =
+        recipe_.step == Step::conjugate && observation.rows.count() * model_.layout.blocks() == 1;
+    model_.layout.outcomes > 0 && !is_click ? step_on_choice(observation, ellipsoid)
+                                            : step_on_reward(observation, ellipsoid);
+  }
+
+  void age() noexcept {
+    for (Ellipsoid& ellipsoid : model_.ellipsoids) {
+      model_.forgetting.age(ellipsoid, work_);
+      ellipsoid.updates *= recipe_.discount;
+      ellipsoid.events.add(ellipsoid.events, recipe_.discount - 1);
+      ellipsoid.radius2 += (1 - recipe_.discount) * (recipe_.first_radius2() - ellipsoid.radius2);
+    }
+    model_.forgetting.next_round();
+  }
+
+  void step_on_reward(const Observation& observation, Ellipsoid& ellipsoid) noexcept {
+    constexpr double kUnitLength2 =
+        1 + 1e-6;  // the theorem assumes |x| ≤ 1, which float32 rows miss by rounding
+    const double reward = observation.feedback, weight = observation.weight;
+    const Vector& x = model_.encode(observation.rows, work_.x);
+    if (recipe_.family != Family::gaussian) {
+      ellipsoid.events.add({reward, recipe_.family == Family::logistic ? 1 - reward : 1}, weight);
+    }
+    if (recipe_.step == Step::certified) {
+      model_.alarms += certified_step(recipe_, x, reward, weight, ellipsoid, work_);
+    } else {
+      const double pearson =
+          calls_for_conjugate_step(x, reward, weight, ellipsoid)
+              ? conjugate_step(recipe_, x, dot(x, ellipsoid.centre), reward, weight, ellipsoid, work_)
+              : omd_step(recipe_, x, reward, weight, ellipsoid, work_);
+      model_.noise.observe(reward, pearson, recipe_.discount);
+      model_.intact = model_.intact && x.squaredNorm() <= kUnitLength2;
+    }
+    // More than one trial's worth is valid only if the reward is a mean of that many, which we cannot know.
+    if (weight > (recipe_.family == Family::gaussian ? 1 : recipe_.dispersion)) model_.intact = false;
+  }
+
+  bool calls_for_conjugate_step(const Vector& x, double reward, double weight,
+                                Ellipsoid& ellipsoid) noexcept {
+    constexpr double kManyTimes = 100, kFewEvents = 4;
+    if (recipe_.step != Step::conjugate) return false;
+    if (recipe_.family == Family::logistic) return ellipsoid.pushes.observe(x, reward, weight);
+    // A Gamma's upper tail is thin. From a prior that knows little, it would halve a first count of
+    // thousands.
+    return reward < kManyTimes || weight > 1 ||
+           reward < kManyTimes * mean(Family::poisson, dot(x, ellipsoid.centre)) ||
+           ellipsoid.metric.measure(x, work_.probe) < 1 / kFewEvents;
+  }
+
+  void step_on_choice(const Observation& observation, Ellipsoid& ellipsoid) noexcept {
+    const auto outcome = Index(observation.feedback);
+    if (observation.rows.count() == 0) return;  // nothing else could have happened
+    choice_.describe(observation.rows, model_.layout.blocks());
+    if (recipe_.step != Step::conjugate)
+      return choice_.step(recipe_, outcome, observation.weight, ellipsoid, work_);
+    const double logit = choice_.against_the_rest(ellipsoid.centre, outcome, work_.x);
+    conjugate_step(recipe_, work_.x, logit, 1, observation.weight, ellipsoid, work_);
+  }
+
+  Model& model_;
+  const Recipe& recipe_;
+  Workspace& work_;
+  Softmax& choice_;
+};
+
 inline Status check_feedback(const Model& model, const char* argument, double reward,
                              double weight) noexcept {
   GLB_FAST_TRY(check_reward(model.recipe.family, argument, reward));
   return check_non_negative("weight", weight);
-}
-
-// Brings the prior up to date with these rows, ages every ellipsoid, and counts the round.
-inline Ellipsoid& begin_update(Model& model, Workspace& work, Rows rows, Index arm) noexcept {
-  // Statistics of many rows move slowly, so later rounds look only now and then.
-  constexpr std::int64_t kEarlyRounds = 256, kRoundsBetweenLooks = 16;
-  const Recipe& recipe = model.recipe;
-  if (!recipe.regularization) {
-    bool due = model.rounds < kEarlyRounds || model.rounds % kRoundsBetweenLooks == 0;
-    for (Index row = 0; row < rows.count(); ++row) {
-      rows[row].copy_to(work.x.data());
-      if (model.layout.intercept) work.x[model.layout.dim] = 1;
-      due |= model.scales.observe(work.x.data());
-    }
-    if (due) {
-      model.adaptation.follow(model.scales, model.noise.prior_weight(), model.forgetting, model.prior,
-                              model.ellipsoids, work);
-    }
-  }
-  if (model.forgetting.active()) {
-    for (Ellipsoid& ellipsoid : model.ellipsoids) {
-      model.forgetting.age(ellipsoid.metric, model.prior, work);
-      ellipsoid.updates *= recipe.discount;
-      ellipsoid.radius2 += (1 - recipe.discount) * (recipe.first_radius2() - ellipsoid.radius2);
-    }
-    model.forgetting.next_round();
-  }
-  ++model.rounds;
-  model.ellipsoids[arm].updates += 1;
-  return model.ellipsoids[arm];
-}
-
-// One checked reward of the ellipsoid `arm`.
-inline void learn_reward(Model& model, Workspace& work, Rows row, Index arm, double reward,
-                         double weight) noexcept {
-  constexpr double kUnitLength2 =
-      1 + 1e-6;  // the theorem assumes |x| ≤ 1, which float32 rows miss by rounding
-  if (weight == 0) return;
-  const Recipe& recipe = model.recipe;
-  model.history.observe(row, arm, reward);
-  Ellipsoid& ellipsoid = begin_update(model, work, row, arm);
-  const Vector& x = model.encode(row, work.x);
-  if (recipe.step == Step::certified) {
-    model.alarms += certified_step(recipe, x, reward, weight, ellipsoid, work);
-  } else {
-    model.noise.observe(reward, omd_step(recipe, x, reward, weight, ellipsoid, work), recipe.discount);
-    model.intact = model.intact && x.squaredNorm() <= kUnitLength2;
-  }
-  // More than one trial's worth is valid only if the reward is a mean of that many, which we cannot know.
-  if (weight > (recipe.family == Family::gaussian ? 1 : recipe.dispersion)) model.intact = false;
-}
-
-// One checked outcome of the choice that these rows offer.
-inline void learn_choice(Model& model, Workspace& work, Softmax& choice, Rows rows, Index outcome,
-                         double weight) noexcept {
-  if (weight == 0) return;
-  model.history.observe(rows, 0, double(outcome));
-  Ellipsoid& ellipsoid = begin_update(model, work, rows, 0);
-  choice.describe(rows, model.layout.blocks());
-  choice.step(model.recipe, outcome, weight, ellipsoid, work);
 }
 
 // A batch is all or nothing: check(row, weight) for every row, and only then apply(row, weight).
@@ -102,9 +192,10 @@ inline void retune(Model& model, Workspace& work, const Options& options) {
   recipe.log_level = model.recipe.log_level;
   if (recipe.discount != model.recipe.discount) {
     const Forgetting forgetting(recipe);
-    for (Ellipsoid& ellipsoid : model.ellipsoids)
-      forgetting.take_over(model.forgetting, ellipsoid, model.prior, work);
+    for (Ellipsoid& ellipsoid : model.ellipsoids) forgetting.take_over(model.forgetting, ellipsoid, work);
     model.forgetting = forgetting;
+    if (model.rounds > 0)
+      model.opening.close();  // or what came before would be learned again, under the new half-life
   }
   model.options = options, model.recipe = recipe;
   model.intact = model.intact && recipe.proved;

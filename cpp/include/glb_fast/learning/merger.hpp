@@ -6,6 +6,7 @@
 #pragma once
 
 #include "glb_fast/learning/learner.hpp"
+#include "glb_fast/learning/rare_merge.hpp"
 
 namespace glb_fast::detail {
 
@@ -33,13 +34,37 @@ class Merger {
       pool(*branch.model, 1);
     }
     if (base_) pool(*base_->model, 1 - double(branches_.size()));
+    if (branches_.size() == 1) {
+      merged_ = *branches_.front().model;
+    } else {
+      combine();
+    }
+    merged_.intact = false;  // each branch, and the pooled data, would need its own δ
+  }
+
+ private:
+  void pool(const Model& part, double times) {
+    require(check(part.options.learns_like(merged_.options), "learners",
+                  "have the same family and learning options"));
+    merged_.alarms = std::max(merged_.alarms, part.alarms);
+    if (times > 0)
+      merged_.noise.pool(part.noise), merged_.range.pool(part.range);  // an ancestor does not bias these
+    if (!merged_.recipe.regularization) merged_.scales.pool(part.scales, times);
+  }
+
+  void combine() {
+    if (merged_.rounds > 0) merged_.opening.close();
     if (!merged_.recipe.regularization) {
-      merged_.adaptation.reset(merged_.scales, merged_.noise.prior_weight(), merged_.prior);
+      Events events;
+      for (const Branch& branch : branches_) events.add(branch.model->events());
+      merged_.restart(events, false);
+      merged_.adaptation.couple(merged_.scales.squares.data());
+      for (const Branch& branch : branches_)
+        merged_.adaptation.couple(branch.model->adaptation.coupled.data());
     }
     for (Index arm = 0; arm < merged_.layout.models; ++arm) merge_ellipsoids(arm);
 
     merged_.metadata = branches_.front().model->metadata;
-    merged_.intact = false;  // each branch, and the pooled data, would need its own δ
     const auto distinctive = [](const Branch& branch) { return branch.model->history.distinctive(); };
     if (const auto first = std::find_if(branches_.begin(), branches_.end(), distinctive);
         first != branches_.end()) {
@@ -47,21 +72,6 @@ class Merger {
     } else if (merged_.rounds > 0) {
       merged_.history.assume(merged_.fingerprint());
     }
-  }
-
- private:
-  struct Part {
-    const Model& model;
-    const Ellipsoid& ellipsoid;
-    double times;
-  };
-
-  void pool(const Model& part, double times) {
-    require(check(part.options.learns_like(merged_.options), "learners",
-                  "have the same family and learning options"));
-    merged_.alarms = std::max(merged_.alarms, part.alarms);
-    merged_.noise.pool(part.noise, times);
-    if (!merged_.recipe.regularization) merged_.scales.pool(part.scales, times);
   }
 
   // The ellipsoids of one arm, with the base's counted so that what it knew counts once.
@@ -73,10 +83,9 @@ class Merger {
     }
     if (!base_ || base_->positions[arm] < 0) return parts;
     const Ellipsoid& ancestor = base_->model->ellipsoids[base_->positions[arm]];
-    // An arm that was removed and added again has fewer updates, and does not descend from the base's.
-    const auto heirs = std::count_if(parts.begin(), parts.end(), [&](const Part& part) {
-      return part.ellipsoid.updates >= ancestor.updates;
-    });
+    // An arm that was removed and added again does not descend from the base's.
+    const auto heirs = std::count_if(parts.begin(), parts.end(),
+                                     [&](const Part& part) { return part.ellipsoid.born == ancestor.born; });
     if (heirs > 1) parts.push_back({*base_->model, ancestor, 1 - double(heirs)});
     return parts;
   }
@@ -84,7 +93,7 @@ class Merger {
   // By rank-one updates, which keep the digits that forming H would lose.
   void merge_ellipsoids(Index arm) {
     const std::vector<Part> parts = parts_of(arm);
-    Ellipsoid& result = merged_.ellipsoids[arm] = merged_.fresh();
+    Ellipsoid& result = merged_.ellipsoids[arm];
     const Index size = merged_.layout.coefficients();
     const double first_radius2 = result.radius2;
 
@@ -92,11 +101,8 @@ class Merger {
     // sum from β² completes the certified square.
     const auto add = [&](const Model& model, Matrix root, const Vector& centre, double weight) {
       const Vector targets = root * centre.head(size);
-      if (merged_.prior.centred) {
-        root.leftCols(size - 1) +=
-            root.col(size - 1) * (model.scales.origin() - merged_.scales.origin()).transpose();
-      }
-      for (Index row = 0; row < size; ++row) {
+      recentre(root, model, merged_);
+      for (Index row = 0; row < root.rows(); ++row) {
         work_.x.head(size) = root.row(row);
         result.radius2 -= result.pull(work_.x, weight, work_.probe, targets[row]);
       }
@@ -106,7 +112,7 @@ class Merger {
       for (const auto& [model, ellipsoid, times] : parts) {
         if (ellipsoid.updates == 0) continue;
         if (adding != (times > 0)) {
-          add(model, model.prior.root(), Vector::Zero(size), -times);
+          add(model, ellipsoid.prior.root(), Vector::Zero(size), -times);
         } else {
           add(model, ellipsoid.metric.root(), ellipsoid.centre, times);
         }
@@ -115,13 +121,17 @@ class Merger {
     for (const auto& [model, ellipsoid, times] : parts) {
       result.radius2 += times * (ellipsoid.radius2 - first_radius2);
       result.updates += times * ellipsoid.updates;
+      result.events.add(ellipsoid.events, times);
     }
+    require(check(result.updates >= 0, "base", "be an ancestor of every learner"));
+    result.born = parts.front().ellipsoid.born;
 
     if (merged_.recipe.step == Step::certified) {
       if (result.radius2 < 0) ++merged_.alarms, certified::recover(merged_.recipe, result, work_);
       return;
     }
     result.radius2 = first_radius2;
+    if (merged_.recipe.step == Step::conjugate) RareMerge(merged_, result, work_).correct(parts);
     if (const auto bound = merged_.recipe.norm_bound)
       work_.projector->project(result.metric, *bound, result.centre);
   }

@@ -7,7 +7,9 @@
 
 #include "glb_fast/learning/adaptation.hpp"
 #include "glb_fast/learning/history.hpp"
-#include "glb_fast/learning/noise.hpp"
+#include "glb_fast/learning/opening.hpp"
+#include "glb_fast/learning/prior_choice.hpp"
+#include "glb_fast/learning/reward_range.hpp"
 
 namespace glb_fast::detail {
 
@@ -34,50 +36,73 @@ struct Model {
       : layout(layout),
         options(options),
         recipe(options, layout),
-        prior(recipe, layout),
-        scales(prior.anchor.size(), recipe.centres, recipe.logit_precision),
-        adaptation(prior),
+        scales(layout.width(), recipe.anchors),
+        opening(recipe, layout),
+        adaptation(Prior(1, layout.width(), recipe.regularization.value_or(1))),
         forgetting(recipe),
         noise(recipe),
         intact(recipe.proved) {
+    if (!recipe.regularization) restart({}, false);
     ellipsoids.reserve(layout.models);
     for (Index arm = 0; arm < layout.models; ++arm) ellipsoids.push_back(fresh());
   }
 
   // An ellipsoid that has seen no data.
   Ellipsoid fresh() const {
-    const Index size = layout.coefficients();
-    const auto held = [&](Index j) { return prior.precisions[j] * forgetting.surplus(j); };
-    Ellipsoid ellipsoid(size);
-    for (Index j = 0; j < size; ++j) ellipsoid.metric.set_lone_precision(j, held(j));
-    if (prior.centred) {
-      Probe probe(size);
-      Vector u = padded_zeros(size);
-      ellipsoid.pull(prior.direction(size - 1, u), held(size - 1), probe);
-      u.head(size - 1).setZero();
-      ellipsoid.pull(u, -held(size - 1), probe);
-    }
-    ellipsoid.radius2 = recipe.first_radius2();
+    Ellipsoid ellipsoid(layout.blocks(), layout.width());
+    clear(ellipsoid);
+    ellipsoid.born = rounds;
     return ellipsoid;
   }
+
+  // Drops all that the ellipsoids have learned, and gives them the prior that the statistics call for. About
+  // the origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
+  void restart(const Events& seen, bool about_origin) noexcept {
+    choose_prior(recipe, layout, scales, noise, seen, adaptation.target);
+    if (about_origin) adaptation.target.anchors.topRows(layout.dim).setZero();
+    adaptation.uncouple();
+    forgetting = Forgetting(recipe);
+    for (Ellipsoid& ellipsoid : ellipsoids) clear(ellipsoid);
+    identity = {};  // widths may have grown
+  }
+
+  void clear(Ellipsoid& ellipsoid) const noexcept {
+    const bool is_diagonal = ellipsoid.updates == 0 && !ellipsoid.prior.exchangeable &&
+                             ellipsoid.prior.anchors.topRows(layout.width() - 1).isZero(0);
+    adaptation.copy_target(ellipsoid.prior);
+    ellipsoid.prior.exchangeable = !recipe.regularization && layout.blocks() > 1;
+    lay(ellipsoid.prior, forgetting, is_diagonal, ellipsoid.metric);
+    ellipsoid.centre.setZero(), ellipsoid.pushes.clear();
+    ellipsoid.radius2 = recipe.first_radius2(), ellipsoid.updates = 0, ellipsoid.events = {};
+  }
+
+  // Of all the ellipsoids.
+  Events events() const noexcept {
+    Events total;
+    for (const Ellipsoid& ellipsoid : ellipsoids) total.add(ellipsoid.events);
+    return total;
+  }
+
+  // With `centres`, what the ellipsoids' features are taken from.
+  auto origin() const noexcept { return scales.origin.head(layout.dim).matrix(); }
 
   // Writes a row as the ellipsoids see it.
   const Vector& encode(Rows row, Vector& out) const noexcept {
     row.copy_to(out.data());
     if (layout.intercept) out[layout.dim] = 1;
-    if (prior.centred) out.head(layout.dim) -= scales.origin();
+    if (recipe.centres) out.head(layout.dim) -= origin();
     return out;
   }
 
   // θ and H for raw features.
   Vector theta(Index arm) const {
     Vector theta = ellipsoids.at(arm).centre.head(layout.coefficients());
-    if (prior.centred) theta[layout.dim] -= scales.origin().dot(theta.head(layout.dim));
+    if (recipe.centres) theta[layout.dim] -= origin().dot(theta.head(layout.dim));
     return theta;
   }
   Matrix precision(Index arm) const {
     Matrix root = ellipsoids.at(arm).metric.root();
-    if (prior.centred) root.leftCols(layout.dim) += root.col(layout.dim) * scales.origin().transpose();
+    if (recipe.centres) root.leftCols(layout.dim) += root.col(layout.dim) * origin().transpose();
     const Matrix precision = root.transpose() * root;
     return precision.selfadjointView<Eigen::Lower>();
   }
@@ -93,35 +118,52 @@ struct Model {
       case ConfidenceSet::certified:
         return scale * std::sqrt(ellipsoids[arm].radius2);
       default:
-        const double density = recipe.regularization ? double(prior.anchor.size()) : scales.density();
-        return scale * (exploring ? recipe.exploration.median(density) : recipe.normal_quantile) *
-               std::sqrt(noise.variance());
+        return scale * (exploring ? median_radius() : recipe.normal_quantile) * std::sqrt(noise.variance());
     }
   }
 
-  // Each part is a section of the snapshot, in the order of format 1. A new part goes last, in an
-  // added_section, which says what a model from before it gets.
+  // At unit noise.
+  double median_radius() const noexcept {
+    const double median = recipe.exploration.median();
+    if (!recipe.contexts_explore) return median;
+    // A sparse context explores less by itself. So does a very wide one, under the narrow prior that it gets.
+    const double density = recipe.regularization ? double(layout.width()) : scales.density();
+    const double excess = recipe.regularization ? 1 : recipe.excess_width(density);
+    return median * std::sqrt(std::max(Recipe::kEnoughFeatures / density, std::sqrt(excess)));
+  }
+
+  // Each part is a section of the snapshot. A new part goes last, in an added_section, whose result says
+  // whether the snapshot is from before it.
   template <class Archive>
   void transfer(Archive& archive, Random& stream) {
-    archive.section("META", [&] { archive.text(metadata, limits::kMetadataBytes); });
-    archive.section("TALY", [&] {
-      archive.count(rounds, limits::kRounds);
-      archive.count(alarms, limits::kRounds);
-      archive.choice(intact, true);
-      archive.non_negative(recipe.log_level);  // set by the number of arms at the start
-    });
+    const auto for_each_ellipsoid = [&](const char* tag, auto&& transfer_part) {
+      archive.section(tag, [&] { std::for_each(ellipsoids.begin(), ellipsoids.end(), transfer_part); });
+    };
+    archive.section("TALY", [&] { transfer_tallies(archive); });
     archive.section("RAND", [&] { stream.transfer(archive); });
     archive.section("NOIS", [&] { noise.transfer(archive); });
+    archive.section("RANG", [&] { range.transfer(archive); });
     archive.section("FORG", [&] { forgetting.transfer(archive); });
-    archive.section("PRIO", [&] { prior.transfer(archive); });
     archive.section("SCAL", [&] { scales.transfer(archive); });
+    archive.section("OPEN", [&] { opening.transfer(archive, layout.models, layout.outcomes); });
     archive.section("ADAP", [&] { adaptation.transfer(archive); });
-    archive.section("ELLI", [&] {
-      for (Ellipsoid& ellipsoid : ellipsoids) ellipsoid.transfer(archive);
+    for_each_ellipsoid("PRIO", [&](Ellipsoid& part) { part.prior.transfer(archive); });
+    for_each_ellipsoid("PUSH",
+                       [&](Ellipsoid& part) { part.pushes.transfer(archive, layout.coefficients()); });
+    for_each_ellipsoid("ELLI", [&](Ellipsoid& part) { part.transfer(archive); });
+    for_each_ellipsoid("LINE", [&](Ellipsoid& part) {
+      archive.count(part.born, limits::kRounds), archive.non_negative(part.events.hits),
+          archive.non_negative(part.events.misses);
     });
-    if (!archive.added_section("HIST", [&] { history.transfer(archive); }) && rounds > 0) {
-      history.assume(fingerprint());
-    }
+    archive.section("HIST", [&] { history.transfer(archive); });
+  }
+
+  template <class Archive>
+  void transfer_tallies(Archive& archive) {
+    archive.text(metadata, limits::kMetadataBytes);
+    archive.count(rounds, limits::kRounds), archive.count(alarms, limits::kRounds);
+    archive.choice(intact, true);
+    archive.non_negative(recipe.log_level);  // set by the number of arms at the start
   }
 
   // Of the estimates as they stand.
@@ -137,8 +179,9 @@ struct Model {
   Recipe recipe;
   std::vector<double> payoffs;  // of a multinomial bandit's outcomes
 
-  Prior prior;
   FeatureScales scales;
+  RewardRange range;
+  Opening opening;
   Adaptation adaptation;
   Forgetting forgetting;
   Noise noise;

@@ -18,7 +18,7 @@ class Noise {
     count_ += 1;
     // Recent rounds count more, so that the large errors of the first ones fade as 1/t².
     const double rate = std::max(2 / (count_ + 1), 1 - discount);
-    pearson_ += rate * (std::min(pearson, square(square(limits::kMagnitude))) - pearson_);
+    pearson_ += rate * (std::min(pearson, kLargestPearson) - pearson_);
     spread_ = (1 - rate) * (spread_ + rate * square(reward - mean_));
     mean_ += rate * (reward - mean_);
   }
@@ -29,25 +29,29 @@ class Noise {
     if (family_ == Family::poisson) return std::max(1.0, pearson_);
     if (silent()) return 1;
     // The noise is no wider than the rewards themselves, whatever their offset did to the first residuals.
-    // The other terms start it wide.
+    // The other terms start it wide: the last is all there is to go by at first, and halves with each reward.
     return std::min(pearson_, spread_) + 4 * spread_ / square(count_ + 1) +
-           std::ldexp(power(), 1 - int(std::min(count_, 40.0)));
+           std::ldexp(power(), 1 - int(std::min(count_, kHalvings)));
   }
 
-  // The factor on the prior's precision. A logit must be free to reach the rewards, however large.
-  double prior_weight() const noexcept {
+  // The factors on the prior's precisions. A logit must be free to reach the rewards' level, however high,
+  // and to cross their spread.
+  double level_weight() const noexcept {
     if (family_ == Family::logistic) return 1;
-    if (family_ == Family::poisson) return 6 / std::max(6.0, square(std::log1p(mean_)));
-    if (!estimated_) return 1 / std::max(power(), dispersion_);
-    return silent() ? 1 : std::min(4 * variance() / power(), 2.0);
+    if (family_ == Family::poisson)
+      return kOrdinaryLogit2 / std::max(kOrdinaryLogit2, square(std::log1p(mean_)));
+    return weight_to_reach(spread_ + kLevelRoom * square(mean_));
+  }
+  double slope_weight() const noexcept {
+    return family_ == Family::gaussian ? weight_to_reach(std::max(spread_, variance())) : 1;
   }
 
-  // Averages over the rounds of `other`, taken `times` times.
-  void pool(const Noise& other, double times) noexcept {
-    if (times < 0 || other.count_ == 0) return;  // a common ancestor's rounds do not bias a mean
+  // Averages over the rounds of `other`.
+  void pool(const Noise& other) noexcept {
+    if (other.count_ == 0) return;
     count_ += other.count_;
-    pearson_ += other.count_ / count_ * (other.pearson_ - pearson_);
     const double share = other.count_ / count_;
+    pearson_ += share * (other.pearson_ - pearson_);
     spread_ += share * (other.spread_ - spread_ + (1 - share) * square(other.mean_ - mean_));
     mean_ += share * (other.mean_ - mean_);
   }
@@ -59,8 +63,24 @@ class Noise {
   }
 
  private:
+  static constexpr double kLargestPearson = square(square(limits::kMagnitude));  // so that sums stay finite
+  static constexpr double kHalvings =
+      40;  // what is left keeps the radius of noiseless rewards above rounding
+  static constexpr double kOrdinaryLogit2 = 6;  // counts up to about 10 need no wider prior than clicks
+
+  static constexpr double kLevelRoom =
+      10;  // on the squared mean, so that a high level is not pulled towards 0
+  static constexpr double kSizesPerDeviation2 = 4;  // rewards reach about two of the prior's deviations
+  static constexpr double kFirmest = 2;             // or rewards that are all noise so far would pin θ at 0
+
   double power() const noexcept { return spread_ + square(mean_); }
   bool silent() const noexcept { return power() < 1 / square(limits::kMagnitude); }
+
+  // For logits that may be as large as the root of `size2`.
+  double weight_to_reach(double size2) const noexcept {
+    if (!estimated_) return 1 / std::max(size2, dispersion_);
+    return silent() ? 1 : std::min(kSizesPerDeviation2 * variance() / size2, kFirmest);
+  }
 
   Family family_;
   bool estimated_;

@@ -117,7 +117,8 @@ struct Layout {
 
   // A multinomial θ has a block of dim coefficients for each outcome.
   Index blocks() const noexcept { return kind == Kind::multinomial ? outcomes : 1; }
-  Index coefficients() const noexcept { return dim * blocks() + intercept; }
+  Index width() const noexcept { return dim + intercept; }
+  Index coefficients() const noexcept { return width() * blocks(); }
 
   std::int64_t state_bytes() const noexcept {
     const Index size = padded(coefficients());

@@ -8,7 +8,7 @@
 
 namespace glb_fast::detail {
 
-enum class Step { paper, implicit, certified };
+enum class Step { paper, implicit, conjugate, certified };
 enum class ConfidenceSet { theorem, certified, normal };
 
 // What the arms of a call are.
@@ -45,6 +45,15 @@ struct Recipe {
     return step == Step::certified ? proof().certified_radius2(*regularization, log_level) : 0;
   }
 
+  // A context of more features than a table has is an embedding, whose coordinates are no separate evidence.
+  // This is 1 up to there, and grows in proportion.
+  static double excess_width(double density) noexcept {
+    constexpr double kWidestTable = 48;
+    return std::max(1.0, density / kWidestTable);
+  }
+
+  static constexpr double kEnoughFeatures = 4.5;  // for contexts to explore by themselves
+
   // Learning
   Family family;
   Step step = Step::implicit;
@@ -55,9 +64,14 @@ struct Recipe {
   std::optional<double> regularization;  // λ; empty when the prior follows the features
   double discount;                       // γ
   bool estimates_noise = false;
-  bool centres = false;  // whether the prior speaks of features less their means
-  // The prior precision of a logit, or with `centres` of each term in it.
-  double logit_precision = 0.6;
+
+  // The prior, where it follows the features
+  bool anchors = true;   // whether rows have a mean, at which it holds the logit
+  bool centres = false;  // whether the ellipsoids see features less their origin, which keeps their digits
+  bool skips_repeats = true;  // whether rows are arms, of which the statistics should count a favourite once
+  // A logit's prior is of order 1: these are the variances at the mean row, of one feature's term in it, and
+  // of the terms of all the features that are always there.
+  double level_variance = 4, term_variance = 5.0 / 3, total_variance = 5.0 / 3;
 
   // Intervals
   ConfidenceSet confidence_set = ConfidenceSet::normal;
@@ -69,6 +83,7 @@ struct Recipe {
   Scoring scoring = Scoring::rows;
   bool scores_differences = false;  // between arms, which then need room of their own
   bool thompson;
+  bool contexts_explore = false;  // by themselves, so that the radius is small, and grows with neglect
   Exploration exploration;
 
  private:
@@ -81,12 +96,14 @@ struct Recipe {
       case Kind::shared:
         break;
       case Kind::contextual:
-        scoring = Scoring::per_arm;
+        scoring = Scoring::per_arm, skips_repeats = false;
+        term_variance = 2.5, total_variance = 20;  // a context often decides which arm is right
         break;
       case Kind::dueling:
         require(clicks), require(no_epsilon);
         scores_differences = true;
-        logit_precision = 0.25;  // duels are often one-sided, so their logits get more room
+        anchors = false;                     // either arm may come first
+        term_variance = total_variance = 4;  // duels are often one-sided, so their logits get more room
         break;
       case Kind::multinomial:
         require(clicks);
@@ -123,18 +140,20 @@ struct Recipe {
         normal_quantile = normal_radius(options.delta);
         estimates_noise = !options.dispersion && family != Family::logistic;
         centres = layout.intercept && !regularization && !norm_bound;  // a ball is about the raw origin
-        if (centres) logit_precision = 0.4;
-        if (!options.radius && !thompson) exploration = practical_exploration();
+        // For Gaussian rewards the implicit step is the conjugate one. A step size asks for mirror descent.
+        if (family != Family::gaussian && !options.step_size) step = Step::conjugate;
+        if (!options.radius && !thompson) choose_exploration();
         break;
     }
   }
 
-  Exploration practical_exploration() const noexcept {
-    constexpr double kSpread = 0.15;  // enough to part near-ties while their rewards are outstanding
-    // Varied contexts explore by themselves, so little more is needed once they have nine features.
-    if (scoring == Scoring::per_arm) return {0.1, kSpread, 9};
-    // About the normal 95% quantile. Poisson means grow exponentially, so a wrong arm costs the most there.
-    return {family == Family::poisson ? 7 : 3.85, kSpread};
+  // The spread of β² is enough to part near-ties while their rewards are outstanding.
+  void choose_exploration() noexcept {
+    contexts_explore = scoring == Scoring::per_arm;
+    // Otherwise β is about the normal 95% quantile. Poisson means grow exponentially, so a wrong arm costs
+    // most there.
+    exploration =
+        contexts_explore ? Exploration(0.15, 0.1) : Exploration(family == Family::poisson ? 7 : 3.85, 0.15);
   }
 };
 

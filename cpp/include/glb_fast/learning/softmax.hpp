@@ -4,6 +4,8 @@
 // With φ̄ = Σπφ, the loss of outcome k has gradient φ̄ − φₖ and Hessian G = Σπ(φ − φ̄)(φ − φ̄)ᵀ.
 #pragma once
 
+#include <utility>
+
 #include "glb_fast/learning/ellipsoid.hpp"
 #include "glb_fast/learning/recipe.hpp"
 #include "glb_fast/numerics/rows.hpp"
@@ -47,6 +49,20 @@ class Softmax {
   double mean_payoff(const Vector& theta, const double* payoffs) noexcept {
     chances(theta);
     return chances_.head(count_).dot(Eigen::Map<const Vector>(payoffs, count_));
+  }
+
+  // Returns the logit of one outcome against all the others, and writes its gradient: that outcome's features
+  // less the others' mean. A conjugate step along it is exact where the outcomes' chances are Dirichlet.
+  double against_the_rest(const Vector& theta, Index outcome, Vector& gradient) noexcept {
+    auto odds = chances_.head(count_).array();
+    for (Index k = 0; k < count_; ++k) odds[k] = features_.col(k).dot(theta);
+    const double own = std::exchange(odds[outcome], -std::numeric_limits<double>::infinity()),
+                 largest = odds.maxCoeff();
+    for (double& logit : odds) logit = std::exp(logit - largest);
+    const double total = odds.sum();
+    gradient = features_.col(outcome);
+    for (Index k = 1; k < count_; ++k) gradient -= odds[k] / total * features_.col(k);
+    return own - largest - std::log(total);
   }
 
   // The curvature costs a width for each outcome, so it is 0 unless asked for.

@@ -28,6 +28,11 @@ inline double dot(const Vector& a, const Vector& b) noexcept {
   return sum.sum();
 }
 
+// to += factor·from
+inline void add_multiple(Vector& to, double factor, const Vector& from) noexcept {
+  for (Index j = 0; j < to.size(); j += kBlock) block_at(&to[j]) += factor * block_at(&from[j]);
+}
+
 // The sum of each of kBlock arrays. A transpose does them all in fewer shuffles than one sum each.
 template <class Lanes>
 EIGEN_ALWAYS_INLINE Block sum_each(const Lanes (&arrays)[kBlock]) {

@@ -108,6 +108,36 @@ class Metric {
     if (weight > 0) information_ += 1 - inverse_gain;
   }
 
+  // These three build a metric from nothing. The first sets U = I.
+  void uncouple() noexcept {
+    for (Index j = 1; j < dim_; ++j) factor_.col(j).head(j).setZero();
+  }
+
+  // Gives the coordinates from `first` on a diagonal of precision(j), plus weight·aaᵀ. This is add() from a
+  // diagonal H, in closed form, so the last precision may be 0. It takes O(d) if `a` is zero but for its last
+  // entry.
+  template <class Precision>
+  void lay_block(Index first, Eigen::Ref<const Vector> a, double weight, Precision&& precision) noexcept {
+    const Index size = a.size();
+    auto diagonal = diagonal_.segment(first, size);
+    auto factor = factor_.block(first, first, size, size);
+    const bool coupled = !a.head(size - 1).isZero(0);
+    auto solved = factor.col(size - 1);  // a over the precisions, until the last column's own turn
+    for (Index j = 0; j < size; ++j) {
+      const double own = precision(first + j);
+      if (coupled) factor.col(j).head(j) = -weight * a[j] * solved.head(j);
+      if (coupled && j < size - 1) solved[j] = a[j] / own;
+      diagonal[j] = 1 / (own + weight * square(a[j]));
+      weight *= own * diagonal[j];  // what is left of it, once this coordinate is free
+    }
+  }
+
+  // Makes every earlier block of this size move by a share of what this one does.
+  void pass_on_block(Index first, Index size, double share) noexcept {
+    for (Index row = 0; row < first; row += size)
+      factor_.block(row, first, size, size) = share * factor_.block(first, first, size, size);
+  }
+
   // H *= discount
   void forget(double discount) noexcept {
     diagonal_ /= discount;

@@ -45,10 +45,11 @@ class Archive : public Stream {
     for (Index k = 0; k < size; ++k) this->expect(values[k] > 0);
   }
   void number(double& value) { numbers(&value, 1); }
-  void non_negative(double& value) {
-    number(value);
-    this->expect(value >= 0);
+  void non_negatives(double* values, Index size) {
+    numbers(values, size);
+    for (Index k = 0; k < size; ++k) this->expect(values[k] >= 0);
   }
+  void non_negative(double& value) { non_negatives(&value, 1); }
 
   template <class Plain>
   void maybe(std::optional<Plain>& value) {

@@ -6,6 +6,7 @@
 
 #include "glb_fast/snapshot/archive.hpp"
 #include "glb_fast/snapshot/blueprint.hpp"
+#include "glb_fast/snapshot/format_1.hpp"
 
 namespace glb_fast {
 
@@ -56,9 +57,9 @@ inline void write_stream(const Ranker& bandit, const std::function<Sink(std::uin
 
 namespace detail {
 
-inline std::unique_ptr<Ranker> read_sections(Archive<Input>& archive) {
+inline std::unique_ptr<Ranker> read_bandit(Archive<Input>& archive, std::uint32_t version) {
   Blueprint blueprint;
-  archive.section("BLUE", [&] { blueprint.transfer(archive); });
+  version == 1 ? blueprint.transfer(archive) : archive.section("BLUE", [&] { blueprint.transfer(archive); });
   // A small file must not make us allocate a large learner: each ellipsoid stores half a square of doubles.
   const Index size = blueprint.layout.coefficients();
   archive.expect(blueprint.layout.validate().ok() &&
@@ -70,9 +71,12 @@ inline std::unique_ptr<Ranker> read_sections(Archive<Input>& archive) {
     throw BadSnapshot(error.what());
   }
   Random stream;
-  bandit->model().transfer(archive, stream);
+  if (version == 1) {
+    read_format_1(archive, bandit->model(), stream), archive.expect(archive.room() == 0);
+  } else {
+    bandit->model().transfer(archive, stream), archive.expect_end();
+  }
   bandit->scratch().stream = stream;
-  archive.expect_end();
   return bandit;
 }
 
@@ -84,11 +88,10 @@ std::unique_ptr<Bandit> read_stream(const Source& source, std::uint64_t size) {
   std::string header(SnapshotHeader::kBytes, '\0');
   header.resize(source(header.data(), header.size()));
   const std::uint32_t version = SnapshotHeader::check(header, size);
-  Archive<Input> archive(source, size - header.size() - SnapshotHeader::kChecksumBytes, checksum(header),
-                         version > 1);
+  Archive<Input> archive(source, size - header.size() - SnapshotHeader::kChecksumBytes, checksum(header));
   std::unique_ptr<Ranker> bandit;
   try {
-    bandit = read_sections(archive);
+    bandit = read_bandit(archive, version);
   } catch (const BadSnapshot&) {
     archive.verify_checksum();  // damage is the likelier cause, and the better message
     throw;

@@ -83,12 +83,11 @@ class Output {
   std::uint32_t crc_ = 0;
 };
 
-// Reads the `size` bytes between a snapshot's header, whose checksum is `crc`, and its own checksum. Format 1
-// is the contents of the first sections, untagged.
+// Reads the `size` bytes between a snapshot's header, whose checksum is `crc`, and its own checksum.
 class Input {
  public:
-  Input(const Source& source, std::uint64_t size, std::uint32_t crc, bool tagged)
-      : source_(source), left_(size), unread_(size), crc_(crc), tagged_(tagged) {}
+  Input(const Source& source, std::uint64_t size, std::uint32_t crc)
+      : source_(source), left_(size), unread_(size), crc_(crc) {}
 
   void copy(void* to, std::size_t size) {
     expect(size <= left_);
@@ -103,7 +102,6 @@ class Input {
 
   template <class Body>
   void section(const char* tag, Body&& body) {
-    if (!tagged_) return body();
     if (!added_section(tag, body)) refuse_unknown_section(), expect(false);
   }
 
@@ -144,7 +142,7 @@ class Input {
  private:
   // A section whose tag starts in lower case is one that a release may do without.
   bool next_section_is(std::string_view wanted) {
-    while (tagged_ && tag_.empty() && left_ > 0) {
+    while (tag_.empty() && left_ > 0) {
       tag_.resize(kTagBytes);
       copy(tag_.data(), kTagBytes), copy(&section_size_, sizeof section_size_);
       expect(section_size_ <= left_);
@@ -176,7 +174,6 @@ class Input {
   std::string_view ready_;       // the part of the buffer that is not yet handed out
   std::uint64_t left_, unread_;  // to hand out, and to take from the source
   std::uint32_t crc_;
-  bool tagged_;
   std::string tag_;  // of a section whose heading is read, and whose body is not
   std::uint64_t section_size_ = 0;
 };

@@ -1,0 +1,74 @@
+// The prior that the features and the rewards so far call for: one under which logits are of order 1.
+#pragma once
+
+#include "glb_fast/learning/ellipsoid.hpp"
+#include "glb_fast/learning/feature_scales.hpp"
+#include "glb_fast/learning/noise.hpp"
+
+namespace glb_fast::detail {
+
+// The total variance of a context's terms. The recipe's is wide, for contexts that decide which arm is right,
+// and then all arms together have about one hit in a round. With far fewer it narrows to 1, and further while
+// one outcome has hardly been seen, whose first occurrences tell of the level alone.
+inline double context_variance(const Recipe& recipe, const Layout& layout, double density,
+                               const Events& events) noexcept {
+  constexpr double kSlack = 10;  // for the luck of the first rounds
+  constexpr double kFewEvents = 20, kFewMisses = 8;
+  const double excess = Recipe::excess_width(density),
+               widest = recipe.total_variance / (excess * std::sqrt(excess));
+  const bool all_hits =
+      recipe.family == Family::logistic && events.misses < std::min(kFewMisses, events.hits);
+  const double rare = 1 + (all_hits ? events.misses : events.hits),
+               rate = rare / (1 + events.hits + events.misses);
+  const double narrowed = recipe.total_variance * square(kSlack * double(layout.models) * rate);
+  return std::min(widest, std::max(narrowed, std::min(1.0, rare / kFewEvents)));
+}
+
+// Writes a prior of one block, for features as the ellipsoids see them.
+inline void choose_prior(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
+                         const Noise& noise, const Events& events, Prior& prior) noexcept {
+  constexpr double kLeast = 1 / square(limits::kMagnitude),
+                   kUnknown = std::numeric_limits<double>::infinity();
+  constexpr double kConstantRoom = 10;  // times the variance that a constant column may have to offset
+  const Index width = scales.width();
+  auto precisions = prior.precisions.head(width);
+  auto anchor = prior.anchors.col(0);
+  for (Index j = 0; j < width; ++j)
+    anchor[j] = recipe.centres && j < width - 1 ? scales.shift(j) : scales.mean(j);
+  if (recipe.centres) anchor[width - 1] = 1;
+  const auto is_constant = [&](Index j) { return scales.scale2(j) == 0 && anchor[j] != 0; };
+  bool has_constant = false;
+  for (Index j = 0; j < width; ++j) has_constant = has_constant || is_constant(j);
+
+  // Without a constant column, the other coefficients must carry the rewards' level too.
+  const double weight = has_constant ? noise.slope_weight() : noise.level_weight();
+  const double anchor_precision = recipe.anchors ? noise.level_weight() / recipe.level_variance : 0;
+  prior.precisions[width] = anchor.isZero(0) ? 0 : anchor_precision;
+
+  const double total_variance = recipe.scoring == Scoring::per_arm
+                                    ? context_variance(recipe, layout, scales.density(), events)
+                                    : recipe.total_variance;
+  const double crowding = scales.density() / std::max(scales.rows, 1.0) / total_variance;
+  double least = kUnknown, variance_at_anchor = 0;
+  for (Index j = 0; j < width; ++j) {
+    // Features that are always there share the logit's variance between them, and a rare one has its own.
+    const double share = std::max(1 / recipe.term_variance, crowding * scales.presences(j));
+    const double scale2 = scales.scale2(j);
+    precisions[j] = scale2 > 0 ? std::max(weight * share * scale2, kLeast) : kUnknown;
+    variance_at_anchor += square(anchor[j]) / precisions[j];
+    least = std::min(least, precisions[j]);
+    if (is_constant(j) && !recipe.centres)
+      least = std::min(least, std::max(noise.level_weight() * share * square(anchor[j]), kLeast));
+  }
+  for (Index j = 0; j < width; ++j) {
+    if (precisions[j] != kUnknown) continue;
+    if (is_constant(j)) {  // an intercept, or so it seems: the anchor holds it
+      const double variance = kConstantRoom * (1 / anchor_precision + variance_at_anchor);
+      precisions[j] = recipe.centres && j == width - 1 ? 0 : std::max(square(anchor[j]) / variance, kLeast);
+    } else {  // a feature not yet met is as worth exploring as any
+      precisions[j] = least == kUnknown ? weight : least;
+    }
+  }
+}
+
+}  // namespace glb_fast::detail
