@@ -26,8 +26,10 @@ inline void warn(PyObject* category, const char* message, int level = 1) {
   if (PyErr_WarnEx(category, message, level) < 0) throw py::error_already_set();
 }
 
+[[noreturn, gnu::noinline]] inline void raise(Status status) { throw py::value_error(status.message()); }
+
 inline void raise_unless_ok(const Status& status) {
-  if (!status.ok()) throw py::value_error(status.message());
+  if (!status.ok()) raise(status);
 }
 
 // What the fast paths compare with. Set as the module loads.
@@ -95,6 +97,7 @@ inline void require_length(const char* name, Index length, Index wanted, const c
 }
 
 inline double to_real(py::handle value, const char* name) {
+  if (PyBool_Check(value.ptr())) return value.ptr() == Py_True;  // before a check that searches its bases
   if (PyFloat_Check(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
   if (is_bool(value)) return PyObject_IsTrue(value.ptr());
   if (PyLong_Check(value.ptr())) {
@@ -125,20 +128,9 @@ inline std::int64_t to_integer(py::handle value, const char* name, const char* w
 // prepared arms, are read in place.
 class Features {
  public:
-  Features(py::handle value, const char* name, int ndim) : owner_(py::reinterpret_borrow<py::object>(value)) {
-    if (borrow<double>(ndim) || borrow<float>(ndim)) return;
-    if (ndim == 2 && Box<ArmSet>::is_one(value)) {
-      rows_ = Box<ArmSet>::open(value);
-      return;
-    }
-    const py::array array = to_array(value, name, ndim, "biuf", "real numbers");
-    // Before the copy, as a broadcast array can be of any size.
-    if (ndim == 2)
-      raise_unless_ok(check_count("the number of rows", array.shape(0), 0, limits::kArmsPerCall));
-    raise_unless_ok(check_count("the number of features", array.shape(ndim - 1), 0, limits::kDim));
-    const Array<double> copy = array;
-    rows_ = Rows(copy.data(), ndim == 2 ? copy.shape(0) : 1, copy.shape(ndim - 1));
-    owner_ = copy;
+  EIGEN_ALWAYS_INLINE Features(py::handle value, const char* name, int ndim)
+      : owner_(py::reinterpret_borrow<py::object>(value)) {
+    if (!borrow<double>(ndim) && !borrow<float>(ndim)) convert(value, name, ndim);
   }
 
   // A batch of observations. An empty list is an empty batch.
@@ -154,8 +146,23 @@ class Features {
   Index count() const noexcept { return rows_.count(); }
 
  private:
+  [[gnu::noinline]] void convert(py::handle value, const char* name, int ndim) {
+    if (ndim == 2 && Box<ArmSet>::is_one(value)) {
+      rows_ = Box<ArmSet>::open(value);
+      return;
+    }
+    const py::array array = to_array(value, name, ndim, "biuf", "real numbers");
+    // Before the copy, as a broadcast array can be of any size.
+    if (ndim == 2)
+      raise_unless_ok(check_count("the number of rows", array.shape(0), 0, limits::kArmsPerCall));
+    raise_unless_ok(check_count("the number of features", array.shape(ndim - 1), 0, limits::kDim));
+    const Array<double> copy = array;
+    rows_ = Rows(copy.data(), ndim == 2 ? copy.shape(0) : 1, copy.shape(ndim - 1));
+    owner_ = copy;
+  }
+
   template <class Number>
-  bool borrow(int ndim) {
+  EIGEN_ALWAYS_INLINE bool borrow(int ndim) {
     constexpr int kFlags = py::array::c_style | kAligned;
     if (!is_plain_array(owner_)) return false;
     const auto array = py::reinterpret_borrow<py::array>(owner_);

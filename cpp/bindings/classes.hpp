@@ -30,6 +30,12 @@ struct Box {
 
   static bool is_one(py::handle object) { return PyObject_TypeCheck(object.ptr(), type); }
 
+  // For an object that CPython has checked to be one.
+  static Held& open_checked(PyObject* object) {
+    Held* const held = reinterpret_cast<Box*>(object)->held;
+    return held ? *held : open(object);
+  }
+
   // Null until it is built.
   static Held*& slot(py::handle object) {
     if (!is_one(object))
@@ -37,7 +43,7 @@ struct Box {
     return reinterpret_cast<Box*>(object.ptr())->held;
   }
 
-  static Held& open(py::handle object) {
+  [[gnu::noinline]] static Held& open(py::handle object) {
     if (Held* held = slot(object)) return *held;
     throw py::type_error(std::string("this ") + type_name(object) +
                          " was never built: its __init__ failed or was not called");

@@ -37,7 +37,8 @@ template <class Bandit, Kind... kKinds>
 class Self {
  public:
   Self() = default;
-  explicit Self(py::handle object) : handle_(&Box<Handle>::open(object)) {
+  explicit Self(py::handle object) : Self(Box<Handle>::open(object)) {}
+  explicit Self(Handle& handle) : handle_(&handle) {
     if (sizeof...(kKinds) > 0 && ((layout().kind != kKinds) && ...)) {
       throw py::type_error("this call is for another kind of learner");
     }
@@ -68,7 +69,7 @@ class Self {
   }
 
   template <class Work>
-  auto write(double cost, Work&& work) const {
+  EIGEN_ALWAYS_INLINE auto write(double cost, Work&& work) const {
     refuse_within_a_batch();
     Gil gil(cost);
     return work(cast(*handle_->guard.write(gil.releaser())));
@@ -76,7 +77,7 @@ class Self {
 
   // work(bandit, scratch) returns a Status, and may score this many rows.
   template <class Work>
-  void decide(Index rows, double cost, Work&& work) const {
+  EIGEN_ALWAYS_INLINE void decide(Index rows, double cost, Work&& work) const {
     ScratchPool::Lease lease(handle_->pool);
     Gil gil(cost);
     const auto bandit = handle_->guard.read(gil.releaser());

@@ -29,11 +29,14 @@ class ScratchPool {
     // Under the bandit's lock. Needs no GIL.
     Scratch& scratch(const Ranker& bandit) {
       if (has_own_) return pool_.own_;
-      std::optional<Scratch>& spare = spare_.front();
-      return spare ? *spare : spare.emplace(bandit.new_scratch());
+      return spare_.front() ? *spare_.front() : make_spare(bandit);
     }
 
    private:
+    [[gnu::noinline]] Scratch& make_spare(const Ranker& bandit) {
+      return spare_.front().emplace(bandit.new_scratch());
+    }
+
     ScratchPool& pool_;
     bool has_own_;
     std::list<std::optional<Scratch>> spare_;

@@ -6,6 +6,19 @@
 
 namespace glb_fast::python {
 
+// CPython calls a method by its quickest path only on an instance of exactly the class that it was made for.
+// So a public class takes its own of each shortcut that it inherits.
+inline void adopt_shortcuts(const py::type& cls) {
+  auto* const type = reinterpret_cast<PyTypeObject*>(cls.ptr());
+  for (const char* name : {"select", "sample", "update"}) {
+    const py::object inherited = py::getattr(cls, name, py::none());
+    if (!Py_IS_TYPE(inherited.ptr(), &PyMethodDescr_Type) || !PyType_IsSubtype(type, Box<Handle>::type))
+      continue;
+    cls.attr(name) =
+        own(PyDescr_NewMethod(type, reinterpret_cast<PyMethodDescrObject*>(inherited.ptr())->d_method));
+  }
+}
+
 // kCall is the method as it was bound: (Self, py::handle...), of which the last is optional.
 template <auto kCall>
 class Shortcut;
@@ -33,11 +46,14 @@ class Shortcut<kCall> {
     }
     try {
       const py::handle last = count > kRequired ? arguments[kRequired] : default_;
-      return invoke(Self(self), arguments, last, std::make_index_sequence<kRequired>()).release().ptr();
+      return invoke(Self(Box<Handle>::open_checked(self)), arguments, last,
+                    std::make_index_sequence<kRequired>())
+          .release()
+          .ptr();
     } catch (const std::exception&) {
       // pybind11 turns it into a Python exception, as it would have for the general form.
-      const py::cpp_function raise([error = std::current_exception()] { std::rethrow_exception(error); });
-      return PyObject_CallNoArgs(raise.ptr());
+      const py::cpp_function rethrow([error = std::current_exception()] { std::rethrow_exception(error); });
+      return PyObject_CallNoArgs(rethrow.ptr());
     }
   }
 

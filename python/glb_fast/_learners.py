@@ -145,6 +145,8 @@ _Same = TypeVar("_Same", bound=Learner)
 
 # In the order of the core's Kind.
 _CLASSES = (GLBOMD, ContextualBandit, DuelingBandit, MultinomialBandit, AssortmentBandit)
+for _class in _CLASSES:
+    _core.adopt_shortcuts(_class)
 
 
 def _restore(cls: Any, snapshot: bytes) -> Any:

@@ -24,7 +24,7 @@ struct Call {
   Index count() const noexcept { return count_arms(model, input); }
 
   // Comes before any scoring, which checks the features as it reads them.
-  Status open() const noexcept {
+  EIGEN_ALWAYS_INLINE Status open() const noexcept {
     GLB_FAST_TRY(scratch.open(model));
     const Index arms = count();
     GLB_FAST_TRY(check(arms > 0, "arms", "hold at least one arm"));
@@ -59,13 +59,13 @@ inline void draw_thetas(const Model& model, Random& random, Scratch& scratch) no
 
 // Rows of features, under one ellipsoid.
 struct RowArms : Call {
-  Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
+  GLB_FAST_ROUND Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
     scratch.contenders.start(contest);
     return scratch.scorer->shortlist(model.ellipsoids[0], input, mask, model.radius(bonus), scratch.work,
                                      scratch.contenders);
   }
 
-  Status draw(Random& random) const noexcept {
+  [[gnu::noinline]] Status draw(Random& random) const noexcept {
     scratch.contenders.start({Contest::kEveryArm});
     return scratch.scorer->list_means(draw_theta(model, random, scratch.work.direction), input, mask,
                                       scratch.contenders);
@@ -79,7 +79,7 @@ struct RowArms : Call {
 
 // An ellipsoid for each arm, under one context.
 struct EllipsoidArms : Call {
-  Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
+  GLB_FAST_ROUND Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
     GLB_FAST_TRY(input.check_one("context", model.layout.dim));
     const Vector& x = model.encode(input, scratch.work.x);
     Contenders& contenders = scratch.contenders;
@@ -101,9 +101,10 @@ struct EllipsoidArms : Call {
     std::optional<Neglect> neglect;
     if (widens) neglect.emplace(model, means[leader], leader_variance);
     const bool one_radius = model.recipe.confidence_set == ConfidenceSet::normal;
+    const auto radius_of = [&](Index arm) { return one_radius ? first_radius : model.radius(bonus, arm); };
     const auto bonus_at = [&](Index arm, double variance) {
-      const double radius = one_radius ? first_radius : model.radius(bonus, arm);
-      return (neglect ? neglect->radius(radius, arm, variance) : radius) * std::sqrt(variance);
+      const double added = neglect ? (*neglect)(arm, variance) : 0, radius = radius_of(arm);
+      return (added > 0 ? std::sqrt(square(radius) + added) : radius) * std::sqrt(variance);
     };
 
     contenders.start(contest);
@@ -117,7 +118,9 @@ struct EllipsoidArms : Call {
         const Metric& metric = model.ellipsoids[arm].metric;
         WidthBound& bound = scratch.bounds[arm];
         bound.keep_fresh(metric, scratch.work);
-        if (!contenders.could_win(means[arm], bonus_at(arm, bound.variance(x, metric)))) continue;
+        const double most = bound.variance(x, metric),
+                     radius2 = square(radius_of(arm)) + (neglect ? neglect->bound(arm, most) : 0);
+        if (!contenders.could_win(means[arm], std::sqrt(radius2 * most))) continue;
         bound.note_misses(1);
       }
       contenders.add(arm, means[arm], bonus_at(arm, arm == leader ? leader_variance : variance_of(arm)));
@@ -126,7 +129,7 @@ struct EllipsoidArms : Call {
   }
 
   // The ellipsoids are independent, so one number for each stands in for its whole θ.
-  Status draw(Random& random) const noexcept {
+  [[gnu::noinline]] Status draw(Random& random) const noexcept {
     GLB_FAST_TRY(shortlist(Bonus::exploring, {Contest::kEveryArm}));
     for (Contender& arm : scratch.contenders) arm = {arm.arm, arm.score(random.normal()), 0};
     return {};
@@ -142,7 +145,7 @@ struct EllipsoidArms : Call {
 
 // Rows of features that each yield one of several outcomes. A score is a mean payoff.
 struct SoftmaxArms : Call {
-  Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
+  [[gnu::noinline]] Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
     // The bound's second-order term dominates for a very long time, so the practical tuning drops it, except
     // where draws are pruned by it.
     const bool for_draws = contest.most == kThompsonReach;
@@ -155,7 +158,7 @@ struct SoftmaxArms : Call {
     });
   }
 
-  Status draw(Random& random) const noexcept {
+  [[gnu::noinline]] Status draw(Random& random) const noexcept {
     const Vector& theta = draw_theta(model, random, scratch.work.direction);
     return list({Contest::kEveryArm}, [&](Index arm) {
       scratch.contenders.add(arm, scratch.choice.mean_payoff(theta, model.payoffs.data()), 0);
@@ -188,7 +191,7 @@ struct SoftmaxArms : Call {
 
 // Opens the call, and returns decide(its arms).
 template <class Decide>
-Status with_arms(const Call& call, Decide&& decide) noexcept {
+EIGEN_ALWAYS_INLINE Status with_arms(const Call& call, Decide&& decide) noexcept {
   GLB_FAST_TRY(call.open());
   switch (call.model.recipe.scoring) {
     case Scoring::per_arm:

@@ -19,14 +19,15 @@ Status rank(const Arms& arms, Index& count, Index* best) noexcept {
 
 // Fills the contenders for one random decision, which scores them at the multiplier that this sets.
 template <class Arms>
-Status explore(const Arms& arms, Index places, Random& random, double& multiplier) noexcept {
+EIGEN_ALWAYS_INLINE Status explore(const Arms& arms, Index places, Random& random,
+                                   double& multiplier) noexcept {
   multiplier = arms.model.recipe.exploration.draw_multiplier(random);
   if (arms.model.recipe.thompson) return arms.draw(random);
   return arms.shortlist(Bonus::exploring, {places, multiplier, multiplier});
 }
 
 template <class Arms>
-Status select(const Arms& arms, Index& arm) noexcept {
+EIGEN_ALWAYS_INLINE Status select(const Arms& arms, Index& arm) noexcept {
   Random random = arms.scratch.stream;
   double multiplier;
   GLB_FAST_TRY(explore(arms, 1, random, multiplier));

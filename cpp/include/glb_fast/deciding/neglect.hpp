@@ -3,6 +3,7 @@
 #pragma once
 
 #include "glb_fast/learning/model.hpp"
+#include "glb_fast/learning/omd_step.hpp"
 
 namespace glb_fast::detail {
 
@@ -10,21 +11,27 @@ class Neglect {
  public:
   // The leader is the arm of highest mean.
   Neglect(const Model& model, double leader_logit, double leader_variance) noexcept
-      : model_(model), leader_logit_(leader_logit), settled_variance_(kVarianceRatio * leader_variance) {
+      : model_(model),
+        leader_logit_(leader_logit),
+        settled_precision_(leader_variance > kNegligibleVariance ? 1 / (kVarianceRatio * leader_variance)
+                                                                 : 0) {
     double rounds = 0;
     for (const Ellipsoid& ellipsoid : model.ellipsoids) rounds += ellipsoid.updates;
     plays_due_ = std::min(rounds / double(model.layout.models), kPlaysPerRoot * std::sqrt(rounds));
   }
 
-  // For an arm with this variance at the context. It never falls as that grows, so a bound on it still
-  // prunes.
-  double radius(double base, Index arm, double variance) noexcept {
-    const double plays = 1 + model_.ellipsoids[arm].updates, doubt = std::min(variance, kUnknownVariance);
-    double shortfall = plays < plays_due_ ? plays_due_ / plays : 1;
-    if (doubt > settled_variance_ && settled_variance_ > 0) shortfall *= doubt / settled_variance_;
-    if (shortfall == 1) return base;
-    if (!gain_) gain_ = gain();
-    return std::sqrt(square(base) + *gain_ * std::log(shortfall));
+  // What it adds to β² for an arm with this variance at the context.
+  double operator()(Index arm, double variance) noexcept {
+    const double ratio = shortfall(arm, variance);
+    return ratio > 1 ? gain() * std::log(ratio) : 0;
+  }
+
+  // At least that, for any variance up to this one. A double's bits are its log₂ in fixed point, less up to
+  // 0.087.
+  double bound(Index arm, double variance) noexcept {
+    const double ratio = shortfall(arm, variance);
+    return ratio > 1 ? gain() * M_LN2 * (double(std::int64_t(bits_of(ratio) - bits_of(1))) * 0x1p-52 + 0.087)
+                     : 0;
   }
 
  private:
@@ -36,15 +43,22 @@ class Neglect {
   static constexpr double kVarianceRatio = 25, kUnknownVariance = 1;
   static constexpr double kGain = 0.5;  // a quarter of UCB1's, as the base radius explores too
 
+  double shortfall(Index arm, double variance) const noexcept {
+    const double plays = 1 + model_.ellipsoids[arm].updates;
+    return (plays < plays_due_ ? plays_due_ / plays : 1) *
+           std::max(1.0, std::min(variance, kUnknownVariance) * settled_precision_);
+  }
+
   // A try costs a click only where the leader would have had one, so it is made less where that is likely.
-  double gain() const noexcept {
+  double gain() noexcept {
+    if (gain_) return *gain_;
     const bool clicks = model_.recipe.family == Family::logistic;
     const double room = clicks && leader_logit_ > 0 ? 2 * mean(Family::logistic, -leader_logit_) : 1;
-    return kGain * square(room * model_.options.confidence_scale) * model_.noise.variance();
+    return gain_.emplace(kGain * square(room * model_.options.confidence_scale) * model_.noise.variance());
   }
 
   const Model& model_;
-  double leader_logit_, settled_variance_, plays_due_;
+  double leader_logit_, settled_precision_, plays_due_;
   std::optional<double> gain_;  // found when first needed
 };
 

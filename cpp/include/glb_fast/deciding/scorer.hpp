@@ -142,7 +142,7 @@ class Scorer {
     const Contest& contest = round.contenders.contest();
     double width = 0, threshold = kOut;
     if (contest.places == 1 && contest.least > 0 && allowed(round.mask, leader)) {
-      round.arms[leader].copy_to(round.work.x.data());
+      round.arms[leader].copy_padded_to(round.work.x);
       width = std::sqrt(round.metric.measure(round.work.x, round.work.probe));
       ++widths_computed_;
       memory_.store(leader, width);
@@ -161,7 +161,7 @@ class Scorer {
   }
 
   // Tightens the waiting arms' reach, by their widths in single precision.
-  void screen(Round& round) noexcept {
+  [[gnu::noinline]] void screen(Round& round) noexcept {
     constexpr Index kBatch = FloatScreen::Tile::kArms;
     screen_.prepare(round.metric);
     widths_computed_ += round.waiting;
@@ -179,7 +179,7 @@ class Scorer {
   }
 
   // Scores the most promising arm in each slice of the waiting ones, and drops those that this puts out.
-  void narrow(Round& round) noexcept {
+  [[gnu::noinline]] void narrow(Round& round) noexcept {
     if (round.waiting <= Tile::kArms) return;
     Index likeliest[Tile::kArms];
     for (int slice = 0; slice < Tile::kArms; ++slice) {
@@ -215,7 +215,7 @@ class Scorer {
   }
 
   // Makes contenders of up to a tile of arms.
-  void score(Round& round, const Index* arms, Index count) noexcept {
+  [[gnu::noinline]] void score(Round& round, const Index* arms, Index count) noexcept {
     round.arms.visit([&](const auto* data) { tile_.load(data, arms, count); });
     widths_computed_ += count;
     const Tile::Lanes widths = tile_.widths(round.metric.factor(), round.metric.diagonal().data());

@@ -41,7 +41,7 @@ class Scratch {
   }
 
   // Makes room for calls with this many arms. More than that are refused, so that no call allocates.
-  void reserve(Index arms) {
+  [[gnu::noinline]] void reserve(Index arms) {
     require(check_count("the number of arms", arms, 0, limits::kArmsPerCall));
     if (arms <= capacity_) return;
     contenders.reserve(arms);

@@ -17,7 +17,8 @@ static_assert(kThompsonDraws % DrawnScores::RowsAtCompileTime == 0);
 
 // Adds each contender's share of the draws that it wins. Their bonuses are the deviations of their scores.
 template <class Arms>
-void add_thompson_shares(const Arms& arms, Contenders& contenders, Random& random, double* shares) noexcept {
+[[gnu::noinline]] void add_thompson_shares(const Arms& arms, Contenders& contenders, Random& random,
+                                           double* shares) noexcept {
   constexpr int kSide = DrawnScores::RowsAtCompileTime;
   contenders.drop_losers();
   contenders.sort_best(contenders.size(), kThompsonReach);

@@ -15,10 +15,11 @@ struct Adaptation {
   // `first` has one block.
   explicit Adaptation(const Prior& first) : target(first), chosen(first), coupled(first.width()) {}
 
+  bool awaits_news() const noexcept { return !all_coupled_; }
   // Whether the encoded row has a feature that no ellipsoid has met.
   bool is_news(const Vector& x) const noexcept {
     bool news = false;
-    for (Index j = 0; j < target.width() && !all_coupled_; ++j) news |= !coupled[j] & (x[j] != 0);
+    for (Index j = 0; j < target.width(); ++j) news |= !coupled[j] & (x[j] != 0);
     return news;
   }
   template <class Number>
@@ -99,8 +100,8 @@ struct Adaptation {
     return target.precisions[term < prior.size() ? term % prior.width() : prior.width()];
   }
 
-  void move_furthest_term(const Forgetting& forgetting, Ellipsoid& ellipsoid,
-                          Workspace& work) const noexcept {
+  [[gnu::noinline]] void move_furthest_term(const Forgetting& forgetting, Ellipsoid& ellipsoid,
+                                            Workspace& work) const noexcept {
     Prior& prior = ellipsoid.prior;
     Index furthest = -1;
     double most = 1;

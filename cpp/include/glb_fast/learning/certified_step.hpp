@@ -97,8 +97,8 @@ inline void recover(const Recipe& recipe, Ellipsoid& ellipsoid, Workspace& work)
 
 // Returns the number of alarms: times that the set turned out empty,
 // which rejects "this family, this norm bound, no drift" at level δ.
-inline int certified_step(const Recipe& recipe, const Vector& x, double reward, double weight,
-                          Ellipsoid& ellipsoid, Workspace& work) noexcept {
+[[gnu::noinline]] inline int certified_step(const Recipe& recipe, const Vector& x, double reward,
+                                            double weight, Ellipsoid& ellipsoid, Workspace& work) noexcept {
   const certified::Loss loss{recipe.family, reward, weight / recipe.dispersion};
   const double variance = ellipsoid.metric.measure(x, work.probe);
   if (variance * loss.precision < kNegligibleVariance) return 0;

@@ -8,25 +8,25 @@
 #include <algorithm>
 #include <array>
 
-#include "glb_fast/learning/recipe.hpp"
 #include "glb_fast/numerics/rows.hpp"
 
 namespace glb_fast::detail {
 
 struct FeatureScales {
-  using Column = Eigen::ArrayXd;
+  using Column = Eigen::ArrayXd;  // padded to whole blocks, as rows must be
 
   // Rows that are not `centred` are of either sign, as differences are, and deviate from 0.
   FeatureScales(Index width, bool centred)
       : centred(centred),
-        origin(Column::Zero(width)),
+        origin(Column::Zero(padded(width))),
         sums(origin),
         squares(origin),
         nonzeros(origin),
         departures(origin),
-        leeway(origin + 1) {}
+        leeway(origin + 1),
+        width_(width) {}
 
-  Index width() const noexcept { return origin.size(); }
+  Index width() const noexcept { return width_; }
   double mean(Index j) const noexcept { return origin[j] + shift(j); }
   // The mean less the origin.
   double shift(Index j) const noexcept { return sums[j] * per_row(); }
@@ -50,37 +50,25 @@ struct FeatureScales {
   // leverage grows, so that the wildest rows count for nothing.
   static double trust(double excess2) noexcept { return excess2 > 1 ? 1 / square(excess2) : 1; }
 
-  // Returns the trust that the row deserves, and leaves in `x` what was counted of it.
-  double observe(const Recipe& recipe, double* x) noexcept {
-    const std::uint64_t print = recipe.skips_repeats ? Rows(x, 1, width()).fingerprint() : 0;
-    if (recipe.skips_repeats && is_repeat(print)) return 1;
-    double worst = 0;
-    if (has_outliers(x)) {
-      for (Index j = 0; j < width(); ++j) {
-        const double scale = scale2(j), usual = scale > 0 ? scale : square(origin[j]);
-        const double excess2 =
-            usual > 0 ? square(x[j] - mean(j)) / (usual * reach2(presences(j)) * leeway[j]) : 0;
-        if (x[j] != origin[j])
-          leeway[j] = excess2 > 1 ? kWidening * leeway[j] : std::max(1.0, kNarrowing * leeway[j]);
-        if (excess2 > 1 && x[j] != origin[j]) worst = std::max(worst, excess2), x[j] = origin[j];
-      }
-    }
-    count(recipe, x, worst > 0 ? 0 : print);
+  // Returns the trust that the row deserves, and leaves in `x` what was counted of it. `print` is its
+  // fingerprint, if repeats are to be skipped, and otherwise 0.
+  double observe(Vector& x, std::uint64_t print, double discount) noexcept {
+    const double worst = has_outliers(x) ? drop_outliers(x) : 0;
+    count(x, worst > 0 ? 0 : print, discount);
     return trust(worst);
   }
 
-  // Takes a row as it is. `print` is its fingerprint, or 0.
-  void count(const Recipe& recipe, const double* x, std::uint64_t print) noexcept {
+  // Takes a row as it is.
+  void count(const Vector& x, std::uint64_t print, double discount) noexcept {
     if (print != 0) {
       std::copy_backward(recent.begin(), recent.end() - 1, recent.end());
       recent[0] = print;
     }
-    if (recipe.discount < 1) fade(std::max(recipe.discount, kQuickestFading));
-    for (Index j = 0; j < width(); ++j) {
-      const double deviation = x[j] - origin[j];
-      sums[j] += deviation;
-      squares[j] += deviation * deviation;
-      nonzeros[j] += x[j] != 0 ? 1.0 : 0.0, departures[j] += deviation != 0 ? 1.0 : 0.0;
+    if (discount < 1) fade(std::max(discount, kQuickestFading));
+    for (Index j = 0; j < origin.size(); j += kBlock) {
+      const Block value = block_at(&x[j]), deviation = value - block_at(&origin[j]);
+      block_at(&sums[j]) += deviation, block_at(&squares[j]) += deviation.square();
+      block_at(&nonzeros[j]) += signs(value).abs(), block_at(&departures[j]) += signs(deviation).abs();
     }
     rows += 1;
   }
@@ -132,19 +120,40 @@ struct FeatureScales {
   double per_row() const noexcept { return centred && rows > 0 ? 1 / rows : 0; }
 
   // A quick test that may err towards yes.
-  bool has_outliers(const double* x) const noexcept {
-    const double reach = reach2(rows);
-    const auto deviations = Column::Map(x, width()) - origin;
-    const auto shifts = sums * per_row();
-    const auto room = reach * (squares - sums * shifts) -
-                      (deviations - shifts).square() * nonzeros.min(departures).max(1.0);
-    return room.minCoeff() < 0 || leeway.maxCoeff() > 1;
+  bool has_outliers(const Vector& x) const noexcept {
+    const double reach = reach2(rows), share = per_row();
+    Block room = Block::Zero();
+    for (Index j = 0; j < origin.size(); j += kBlock) {
+      const Block shift = block_at(&sums[j]) * share,
+                  deviation = block_at(&x[j]) - block_at(&origin[j]) - shift;
+      const Block presence = block_at(&nonzeros[j]).min(block_at(&departures[j])).max(1.0);
+      room = room.min(reach * (block_at(&squares[j]) - block_at(&sums[j]) * shift) -
+                      deviation.square() * presence);
+      room = room.min(1 - block_at(&leeway[j]));
+    }
+    return room.minCoeff() < 0;
+  }
+
+  // Puts the origin in their place, and returns the worst squared deviation over the allowed, or 0.
+  [[gnu::noinline]] double drop_outliers(Vector& x) noexcept {
+    double worst = 0;
+    for (Index j = 0; j < width(); ++j) {
+      if (x[j] == origin[j]) continue;
+      const double scale = scale2(j), usual = scale > 0 ? scale : square(origin[j]);
+      const double excess2 =
+          usual > 0 ? square(x[j] - mean(j)) / (usual * reach2(presences(j)) * leeway[j]) : 0;
+      leeway[j] = excess2 > 1 ? kWidening * leeway[j] : std::max(1.0, kNarrowing * leeway[j]);
+      if (excess2 > 1) worst = std::max(worst, excess2), x[j] = origin[j];
+    }
+    return worst;
   }
 
   void fade(double factor) noexcept {
     rows *= factor;
     for (Column* column : {&sums, &squares, &nonzeros, &departures}) *column *= factor;
   }
+
+  Index width_;
 };
 
 }  // namespace glb_fast::detail

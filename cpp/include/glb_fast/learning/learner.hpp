@@ -22,13 +22,12 @@ class Learning {
       : model_(model), recipe_(model.recipe), work_(work), choice_(choice) {}
 
   // One checked observation. Its feedback is a reward, or a softmax's outcome.
-  void learn(Observation observation) noexcept {
+  GLB_FAST_ROUND void learn(const Observation& observation) noexcept {
     if (observation.weight == 0) return;
     model_.history.observe(observation.rows, observation.arm, observation.feedback);
     ++model_.rounds;
     if (model_.opening.is_open()) return replay_opening(observation);
-    if (!recipe_.regularization) observation.weight *= adapt(observation);
-    apply(observation);
+    apply(observation, recipe_.regularization ? observation.weight : observation.weight * adapt(observation));
   }
 
  private:
@@ -37,29 +36,38 @@ class Learning {
     // Statistics of many rows move slowly, so later rounds look at them only now and then.
     constexpr std::int64_t kEarlyRounds = 256, kRoundsBetweenLooks = 32;
     Adaptation& adaptation = model_.adaptation;
-    const Rows rows = observation.rows;
+    const Rows& rows = observation.rows;
     double trust = 1;
     bool news = false;
     for (Index row = 0; row < rows.count(); ++row) {
-      news |= adaptation.is_news(model_.encode(rows[row], work_.x));
-      if (recipe_.centres) rows[row].copy_to(work_.x.data());
-      trust = std::min(trust, model_.scales.observe(recipe_, work_.x.data()));
+      const std::uint64_t print = recipe_.skips_repeats ? rows[row].fingerprint() : 0;
+      if (recipe_.skips_repeats && model_.scales.is_repeat(print)) continue;
+      news = news || (adaptation.awaits_news() && adaptation.is_news(model_.encode(rows[row], work_.x)));
+      trust = std::min(trust,
+                       model_.scales.observe(model_.complete(rows[row], work_.x), print, recipe_.discount));
     }
     if (recipe_.estimates_noise) {
       if (model_.range.is_wild(recipe_.family, observation.feedback, observation.weight)) trust = 0;
       model_.range.observe(observation.feedback, observation.weight);
     }
-    if (news || model_.rounds < kEarlyRounds || model_.rounds % kRoundsBetweenLooks == 0) {
-      choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), adaptation.chosen);
-      adaptation.retarget(model_.scales, model_.forgetting, model_.ellipsoids);
-    }
-    for (Index row = 0; news && row < rows.count(); ++row)
-      adaptation.couple(model_.encode(rows[row], work_.x).data());
+    if (news || model_.rounds < kEarlyRounds || model_.rounds % kRoundsBetweenLooks == 0) retarget(rows);
     adaptation.catch_up(model_.forgetting, model_.ellipsoids, observation.arm, model_.rounds, work_);
     return trust;
   }
 
-  void replay_opening(const Observation& latest) noexcept {
+  [[gnu::noinline]] void retarget(Rows rows) noexcept {
+    Adaptation& adaptation = model_.adaptation;
+    choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), adaptation.chosen);
+    adaptation.retarget(model_.scales, model_.forgetting, model_.ellipsoids);
+    couple(rows);
+  }
+
+  void couple(Rows rows) noexcept {
+    for (Index row = 0; row < rows.count(); ++row)
+      model_.adaptation.couple(model_.encode(rows[row], work_.x).data());
+  }
+
+  [[gnu::noinline]] void replay_opening(const Observation& latest) noexcept {
     Opening& opening = model_.opening;
     opening.keep(latest);
     opening.survey(recipe_, model_.scales, work_.x);
@@ -84,28 +92,27 @@ class Learning {
 
     model_.noise = Noise(recipe_);
     for (Index n = 0; n < opening.size(); ++n) {
-      Observation kept = opening[n];
-      for (Index row = 0; row < kept.rows.count(); ++row)
-        model_.adaptation.couple(model_.encode(kept.rows[row], work_.x).data());
-      kept.weight *= trusts[n];
-      apply(kept);
+      const Observation kept = opening[n];
+      couple(kept.rows);
+      apply(kept, kept.weight * trusts[n]);
     }
     if (opening.size() == Opening::kLength) opening.close();
   }
 
-  void apply(const Observation& observation) noexcept {
+  // With this weight in place of its own.
+  void apply(const Observation& observation, double weight) noexcept {
     if (model_.forgetting.active()) age();
     Ellipsoid& ellipsoid = model_.ellipsoids[observation.arm];
     ellipsoid.updates += 1;
-    if (observation.weight == 0) return;
+    if (weight == 0) return;
     // A choice between one outcome and none is a click.
     const bool is_click =
         recipe_.step == Step::conjugate && observation.rows.count() * model_.layout.blocks() == 1;
-    model_.layout.outcomes > 0 && !is_click ? step_on_choice(observation, ellipsoid)
-                                            : step_on_reward(observation, ellipsoid);
+    model_.layout.outcomes > 0 && !is_click ? step_on_choice(observation, weight, ellipsoid)
+                                            : step_on_reward(observation, weight, ellipsoid);
   }
 
-  void age() noexcept {
+  [[gnu::noinline]] void age() noexcept {
     for (Ellipsoid& ellipsoid : model_.ellipsoids) {
       model_.forgetting.age(ellipsoid, work_);
       ellipsoid.updates *= recipe_.discount;
@@ -115,10 +122,10 @@ class Learning {
     model_.forgetting.next_round();
   }
 
-  void step_on_reward(const Observation& observation, Ellipsoid& ellipsoid) noexcept {
+  void step_on_reward(const Observation& observation, double weight, Ellipsoid& ellipsoid) noexcept {
     constexpr double kUnitLength2 =
         1 + 1e-6;  // the theorem assumes |x| ≤ 1, which float32 rows miss by rounding
-    const double reward = observation.feedback, weight = observation.weight;
+    const double reward = observation.feedback;
     const Vector& x = model_.encode(observation.rows, work_.x);
     if (recipe_.family != Family::gaussian) {
       ellipsoid.events.add({reward, recipe_.family == Family::logistic ? 1 - reward : 1}, weight);
@@ -149,14 +156,14 @@ class Learning {
            ellipsoid.metric.measure(x, work_.probe) < 1 / kFewEvents;
   }
 
-  void step_on_choice(const Observation& observation, Ellipsoid& ellipsoid) noexcept {
+  [[gnu::noinline]] void step_on_choice(const Observation& observation, double weight,
+                                        Ellipsoid& ellipsoid) noexcept {
     const auto outcome = Index(observation.feedback);
     if (observation.rows.count() == 0) return;  // nothing else could have happened
     choice_.describe(observation.rows, model_.layout.blocks());
-    if (recipe_.step != Step::conjugate)
-      return choice_.step(recipe_, outcome, observation.weight, ellipsoid, work_);
+    if (recipe_.step != Step::conjugate) return choice_.step(recipe_, outcome, weight, ellipsoid, work_);
     const double logit = choice_.against_the_rest(ellipsoid.centre, outcome, work_.x);
-    conjugate_step(recipe_, work_.x, logit, 1, observation.weight, ellipsoid, work_);
+    conjugate_step(recipe_, work_.x, logit, 1, weight, ellipsoid, work_);
   }
 
   Model& model_;

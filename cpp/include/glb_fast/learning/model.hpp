@@ -57,7 +57,7 @@ struct Model {
 
   // Drops all that the ellipsoids have learned, and gives them the prior that the statistics call for. About
   // the origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
-  void restart(const Events& seen, bool about_origin) noexcept {
+  [[gnu::noinline]] void restart(const Events& seen, bool about_origin) noexcept {
     choose_prior(recipe, layout, scales, noise, seen, adaptation.target);
     if (about_origin) adaptation.target.anchors.topRows(layout.dim).setZero();
     adaptation.uncouple();
@@ -86,12 +86,17 @@ struct Model {
   // With `centres`, what the ellipsoids' features are taken from.
   auto origin() const noexcept { return scales.origin.head(layout.dim).matrix(); }
 
-  // Writes a row as the ellipsoids see it.
-  const Vector& encode(Rows row, Vector& out) const noexcept {
-    row.copy_to(out.data());
+  // Writes a row with its intercept, and as the ellipsoids see it.
+  Vector& complete(Rows row, Vector& out) const noexcept {
+    row.copy_padded_to(out);
     if (layout.intercept) out[layout.dim] = 1;
-    if (recipe.centres) out.head(layout.dim) -= origin();
     return out;
+  }
+  const Vector& encode(Rows row, Vector& out) const noexcept {
+    complete(row, out);
+    if (!recipe.centres) return out;
+    for (Index j = 0; j < out.size(); j += kBlock) block_at(&out[j]) -= block_at(&scales.origin[j]);
+    return out[layout.dim] = 1, out;
   }
 
   // θ and H for raw features.

@@ -14,6 +14,20 @@ namespace glb_fast::detail {
 // Below this variance, x is zero for all purposes.
 inline constexpr double kNegligibleVariance = 1e-200;
 
+// The implicit step of a click where a = ηV/g is small, as it soon is. Series about the old logit then give
+// its shift and the new μ′ to 1e-11, from one exponential.
+inline constexpr double kShortStep = 1.0 / 256;
+inline std::pair<double, double> short_click_step(double logit, double a, double reward) noexcept {
+  const Moments lower = moments(Family::logistic, -std::abs(logit));
+  const double error = logit > 0 ? (1 - reward) - lower.mean : lower.mean - reward;
+  const double first = lower.slope,
+               second = std::copysign(first * (1 - 2 * lower.mean), -logit);  // μ′, μ″, …
+  const double third = first * (1 - 6 * first), fourth = second * (1 - 12 * first);
+  const double damped = a / (1 + a * first), newton = -damped * error;
+  const double shift = newton - damped * square(newton) * (second / 2 + third * newton * (1.0 / 6));
+  return {shift, first + shift * (second + shift * (third / 2 + shift * fourth * (1.0 / 6)))};
+}
+
 // Returns the Pearson statistic of the reward, which allows for the
 // estimate's own uncertainty: its mean is near the dispersion.
 inline double omd_step(const Recipe& recipe, const Vector& x, double reward, double weight,
@@ -28,6 +42,12 @@ inline double omd_step(const Recipe& recipe, const Vector& x, double reward, dou
   if (variance * rate < kNegligibleVariance) return weight * square(residual(family, logit, reward));
 
   const bool implicit = recipe.step != Step::paper;
+  if (implicit && family == Family::logistic && !recipe.norm_bound && rate * variance < kShortStep) {
+    const auto [shift, new_slope] = short_click_step(logit, rate * variance, reward);
+    metric.add(probe, precision * new_slope);
+    add_multiple(theta, shift / variance, probe.solved);
+    return 0;  // clicks have no noise to estimate
+  }
   const double z = implicit ? implicit_logit(family, logit, rate * variance, reward) : logit;
   const Moments at = moments(family, z);
   const double move = implicit ? (z - logit) / variance  // θ moves by this multiple of H⁻¹x
@@ -35,7 +55,7 @@ inline double omd_step(const Recipe& recipe, const Vector& x, double reward, dou
 
   if (!recipe.norm_bound) {
     metric.add(probe, precision * at.slope);
-    theta += move * probe.solved;
+    add_multiple(theta, move, probe.solved);
   } else {
     metric.solve(probe);
     theta += move * probe.solved;

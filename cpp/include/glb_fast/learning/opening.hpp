@@ -3,6 +3,7 @@
 #pragma once
 
 #include "glb_fast/learning/feature_scales.hpp"
+#include "glb_fast/learning/recipe.hpp"
 
 namespace glb_fast::detail {
 
@@ -48,7 +49,7 @@ class Opening {
   void survey(const Recipe& recipe, FeatureScales& scales, Vector& x) noexcept {
     const Index rows = rows_kept();
     scales.clear();
-    excess2_.setZero();
+    excess2_.setZero(), x.setZero();
     if (scales.width() > dim_) x[dim_] = scales.origin[dim_] = 1;
     if (rows == 0) return;
     auto& limits2 = scales.leeway;  // until the rows are counted
@@ -67,7 +68,7 @@ class Opening {
         excess2_[row] = std::max(excess2_[row], excess2);
       }
       const std::uint64_t print = recipe.skips_repeats ? Rows(x.data(), 1, scales.width()).fingerprint() : 0;
-      if (!recipe.skips_repeats || !scales.is_repeat(print)) scales.count(recipe, x.data(), print);
+      if (!recipe.skips_repeats || !scales.is_repeat(print)) scales.count(x, print, recipe.discount);
     }
     scales.leeway.setOnes();
   }

@@ -18,13 +18,11 @@ struct Pushes {
 
   // Counts this observation, and returns whether it calls for the conjugate step. Its own reward has no say.
   bool observe(const Vector& x, double reward, double weight) noexcept {
-    constexpr double kHuge = 1e300;  // times which any feature that matters is past ±1
     const double direction = reward > 0.5 ? 1 : -1;
     Block present = Block::Zero(),
           steadiest = Block::Zero();  // plus 1, so that an absent feature's is below all
     for (Index j = 0; j < x.size(); j += kBlock) {
-      const Block sign = (block_at(&x[j]) * kHuge).max(-1.0).min(1.0), is_in = sign.abs(),
-                  push = direction * sign;
+      const Block sign = signs(block_at(&x[j])), is_in = sign.abs(), push = direction * sign;
       const Block before = block_at(&last[j]), steady = block_at(&steadiness[j]);
       present += is_in, steadiest = steadiest.max(is_in * (steady + 1));
       block_at(&steadiness[j]) =

@@ -5,6 +5,14 @@
 
 #include "glb_fast/limits.hpp"
 
+// For the functions that a small round spends its time in. Each becomes one piece of code, less the rare
+// paths that are marked noinline. That is slow to compile, so a build with assertions does without.
+#ifdef NDEBUG
+#define GLB_FAST_ROUND [[gnu::flatten, gnu::noinline]]
+#else
+#define GLB_FAST_ROUND
+#endif
+
 namespace glb_fast {
 
 using Vector = Eigen::VectorXd;
@@ -20,6 +28,9 @@ inline Vector padded_zeros(Index size) { return Vector::Zero(padded(size)); }
 
 inline Eigen::Map<const Block> block_at(const double* first) { return Eigen::Map<const Block>(first); }
 inline Eigen::Map<Block> block_at(double* first) { return Eigen::Map<Block>(first); }
+
+// −1, 0 or 1 for each, but for numbers under 1e-300, which no model can tell from 0.
+EIGEN_ALWAYS_INLINE Block signs(const Block& values) { return (values * 1e300).max(-1.0).min(1.0); }
 
 // Of two padded vectors. Eigen's own spends more on alignment and tails than a short product takes.
 inline double dot(const Vector& a, const Vector& b) noexcept {

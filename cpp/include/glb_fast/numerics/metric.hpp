@@ -83,8 +83,8 @@ class Metric {
     probe.solved.setZero();
     double gain = 1, inverse_gain = 1;  // 1 + weight·(the variance in the columns so far)
     for (Index j = probe.start; j < diagonal_.size(); j += kBlock) {
-      double scaled[kBlock], shear[kBlock];
-      for (int c = 0; c < kBlock; ++c) {
+      double scaled[kBlock] = {}, shear[kBlock] = {};
+      for (int c = 0; c < kBlock && j + c < dim_; ++c) {
         const double whitened = probe.whitened[j + c], previous_gain = gain;
         scaled[c] = diagonal_[j + c] * whitened;
         shear[c] = -weight * whitened * inverse_gain;

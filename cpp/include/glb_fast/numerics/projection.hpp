@@ -20,7 +20,7 @@ class Projector {
         scratch_(dim),
         probe_(dim) {}
 
-  void project(const Metric& metric, double radius, Vector& point) noexcept {
+  [[gnu::noinline]] void project(const Metric& metric, double radius, Vector& point) noexcept {
     const double length = point.norm();
     if (length <= radius) return;
 

@@ -47,6 +47,19 @@ class Rows {
     visit([&](const auto* data) { std::copy_n(data, count_ * dim_, out); });
   }
 
+  // One row, with zeros up to a whole block. It is written in blocks, as it will be read: a load that spans
+  // several recent stores has to wait for them.
+  void copy_padded_to(Vector& out) const noexcept {
+    visit([&](const auto* data) {
+      using Numbers = Eigen::Array<std::decay_t<decltype(*data)>, kBlock, 1>;
+      Index j = 0;
+      for (; j + kBlock <= dim_; j += kBlock)
+        block_at(&out[j]) = Numbers::Map(data + j).template cast<double>();
+      const auto at = [&](Index lane) { return j + lane < dim_ ? double(data[j + lane]) : 0; };
+      if (j < dim_) block_at(&out[j]) = Block(at(0), at(1), at(2), 0);
+    });
+  }
+
   // Equal for equal numbers in either precision, and 0 if they are all zero.
   std::uint64_t fingerprint() const noexcept {
     return visit([&](const auto* data) {
@@ -63,18 +76,22 @@ class Rows {
     return {Code::wrong_shape, argument, "have a feature count of", double(dim_), double(dim)};
   }
 
-  Status check(const char* argument, Index dim) const noexcept {
+  EIGEN_ALWAYS_INLINE Status check(const char* argument, Index dim) const noexcept {
     GLB_FAST_TRY(check_dim(argument, dim));
     return visit([&](const auto* data) {
       const auto* end = data + count_ * dim_;
+      // Sizes order as their bits do, with NaN above all. Nothing here branches, so that it vectorises.
+      std::uint64_t room = 0;
+      for (const auto* x = data; x != end; ++x)
+        room |= bits_of(limits::kMagnitude) - bits_of(std::abs(double(*x)));
+      if (std::int64_t(room) >= 0) return Status{};
       const auto* bad =
           std::find_if(data, end, [](double x) { return !(std::abs(x) <= limits::kMagnitude); });
-      if (bad == end) return Status{};
       return check_magnitude(argument, *bad).in_row(count_ > 1 ? (bad - data) / dim_ : -1);
     });
   }
 
-  Status check_one(const char* argument, Index dim) const noexcept {
+  EIGEN_ALWAYS_INLINE Status check_one(const char* argument, Index dim) const noexcept {
     if (count_ != 1) return {Code::wrong_shape, argument, "have a row count of", double(count_), 1.0};
     return check(argument, dim);
   }

@@ -48,8 +48,11 @@ class FairLock {
 
   template <class Ready, class Notice>
   void wait(Ready&& ready, Notice&& before_waiting) noexcept {
-    if (ready()) return;
-    before_waiting();
+    if (!ready()) before_waiting(), spin_then_sleep(ready);
+  }
+
+  template <class Ready>
+  [[gnu::noinline]] void spin_then_sleep(Ready ready) noexcept {
     for (const auto end = std::chrono::steady_clock::now() + kSpin; std::chrono::steady_clock::now() < end;) {
       if (ready()) return;
     }
