@@ -11,10 +11,19 @@ from glb_fast._types import Array, Family, Label
 from glb_fast.reference._ellipsoid import Ellipsoid
 from glb_fast.reference._learner import Learner
 from glb_fast.reference._maths import mean, slope, softmax
+from glb_fast.reference._model import Model
+from glb_fast.reference._neglect import neglect
+from glb_fast.reference._opening import Observation
+from glb_fast.reference._prior_choice import excess_width
 
 
 def _reals(values: ArrayLike) -> Array:
     return np.asarray(values, dtype=np.float64)
+
+
+def _rows(values: ArrayLike, dim: int) -> Array:
+    """A copy, since the first observations are kept."""
+    return _reals(values).reshape(-1, dim).copy()
 
 
 def _batch(columns: tuple[Any, ...], weights: Any) -> Iterable[tuple[Any, ...]]:
@@ -55,7 +64,7 @@ class GLBOMD(_Linear):
         return mean(family, logits - margins), mean(family, logits + margins)
 
     def update(self, x: ArrayLike, reward: float, weight: float = 1.0) -> None:
-        self._learn(_reals(x), float(reward), weight)
+        self._learn(Observation(_rows(x, self.dim), float(reward), weight))
 
     def update_many(self, X: ArrayLike, rewards: ArrayLike, weights: ArrayLike | None = None) -> None:
         for observation in _batch((X, rewards), weights):
@@ -74,7 +83,8 @@ class ContextualBandit(Learner):
     ) -> None:
         self.arms: list[Label] = list(arms if isinstance(arms, Iterable) else range(arms))
         self.intercept = intercept
-        super().__init__(dim, {"family": family, **options}, models=len(self.arms), intercept=intercept)
+        options = {"family": family, "kind": "contextual", **options}
+        super().__init__(dim, options, models=len(self.arms), intercept=intercept)
 
     @property
     def theta(self) -> Array:
@@ -89,16 +99,25 @@ class ContextualBandit(Learner):
         return np.array([self._radius(model) for model in self._models])
 
     def _median_radius2(self) -> float:
-        prior = self._prior
-        density = prior.nonzeros.sum() / max(prior.rows, 1) if self._settings.adaptive else prior.dim
-        return (0.1 + 0.15 * np.log(2)) * max(1, 9 / max(1, density))
+        if self._settings.adaptive:
+            widening = max(4.5 / self._scales.density, np.sqrt(excess_width(self._scales.density)))
+        else:
+            widening = max(4.5 / self._settings.size, 1)
+        return (0.15 + 0.1 * np.log(2)) * widening
 
     def _features(self, context: ArrayLike) -> Array:
         return np.append(_reals(context), 1.0) if self.intercept else _reals(context)
 
     def scores(self, context: ArrayLike) -> Array:
-        x = self._features(context)
-        return self.theta @ x + self.radius * [model.widths(x) for model in self._models]
+        s, x = self._settings, self._features(context)
+        logits, widths = self.theta @ x, np.array([model.widths(x) for model in self._models])
+        radii2 = self.radius**2
+        if s.draws_radius:
+            plays = np.array([model.updates for model in self._models])
+            radii2 += (
+                s.confidence_scale**2 * self._noise.variance() * neglect(s.family, logits, widths**2, plays)
+            )
+        return logits + np.sqrt(radii2) * widths
 
     def select(self, context: ArrayLike, among: Iterable[Label] | None = None) -> Label:
         allowed = set(self.arms if among is None else among)
@@ -113,7 +132,8 @@ class ContextualBandit(Learner):
         return mean(family, self.theta @ x - margins), mean(family, self.theta @ x + margins)
 
     def update(self, context: ArrayLike, arm: Label, reward: float, weight: float = 1.0) -> None:
-        self._learn(self._features(context), float(reward), weight, self.arms.index(arm))
+        rows = _rows(self._features(context), self._settings.size)
+        self._learn(Observation(rows, float(reward), weight, self.arms.index(arm)))
 
     def update_many(
         self, contexts: ArrayLike, arms: Iterable[Label], rewards: ArrayLike, weights: ArrayLike | None = None
@@ -123,18 +143,18 @@ class ContextualBandit(Learner):
 
     def add_arm(self, arm: Label) -> None:
         self.arms.append(arm)
-        self._models.append(Ellipsoid(self._settings, self._held()))
+        self._models.append(Model(self._settings, self._adaptation.target, self.rounds))
 
     def remove_arm(self, arm: Label) -> None:
         del self._models[self.arms.index(arm)]
         self.arms.remove(arm)
+        if self.rounds:
+            self._opening = None
 
 
 class DuelingBandit(_Linear):
-    _FIRMNESS = 0.25
-
     def __init__(self, dim: int, **options: Any) -> None:
-        super().__init__(dim, options)
+        super().__init__(dim, {"kind": "dueling", **options})
 
     def best(self, arms: ArrayLike) -> int:
         return self._best(_reals(arms) @ self.theta)
@@ -154,7 +174,7 @@ class DuelingBandit(_Linear):
         return mean("logistic", (_reals(a) - _reals(b)) @ self.theta)
 
     def update(self, a: ArrayLike, b: ArrayLike, outcome: float = 1.0, weight: float = 1.0) -> None:
-        self._learn(_reals(a) - _reals(b), float(outcome), weight)
+        self._learn(Observation(_rows(_reals(a) - _reals(b), self.dim), float(outcome), weight))
 
 
 class MultinomialBandit(Learner):
@@ -185,8 +205,10 @@ class MultinomialBandit(Learner):
         return np.array([softmax(np.append(0, self.theta @ x)) for x in _reals(arms)])
 
     def update(self, x: ArrayLike, outcome: int, weight: float = 1.0) -> None:
-        if weight:
-            self._begin_update(_reals(x)[None]).softmax_step(self._features(x), outcome, weight)
+        self._learn(Observation(_rows(x, self.dim), outcome, weight))
+
+    def _step(self, model: Model, observation: Observation) -> None:
+        model.learn_choice(self._features(observation.rows[0]), int(observation.feedback), observation.weight)
 
 
 class AssortmentBandit(_Linear):
@@ -217,6 +239,7 @@ class AssortmentBandit(_Linear):
         return _optimistic_payoff(self._models[0], self._features(offered), payoffs, self.radius, True)
 
     def update(self, offered: ArrayLike, chosen: int | None, weight: float = 1.0) -> None:
-        if weight:
-            outcome = 0 if chosen is None else chosen + 1
-            self._begin_update(_reals(offered)).softmax_step(self._features(offered), outcome, weight)
+        self._learn(Observation(_rows(offered, self.dim), 0 if chosen is None else chosen + 1, weight))
+
+    def _step(self, model: Model, observation: Observation) -> None:
+        model.learn_choice(self._features(observation.rows), int(observation.feedback), observation.weight)

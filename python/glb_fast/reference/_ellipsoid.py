@@ -1,4 +1,4 @@
-"""One ellipsoid, and the three steps that move it."""
+"""One ellipsoid, and the steps that move it."""
 
 import numpy as np
 
@@ -37,6 +37,29 @@ class Ellipsoid:
         self.H = self.H + slope(family, x @ self.theta) / g * np.outer(x, x)
         fit = weight * (mean(family, z) - reward) ** 2 / max(slope(family, z), 1e-50)
         return fit + ((z - logit) ** 2 / variance if variance else 0)
+
+    def conjugate_step(self, x: Array, logit: float, reward: float, weight: float) -> float:
+        """The linear Bayes step of West, Harrison and Migon (1985). Returns the Pearson statistic.
+
+        A Beta(α, β) has a logit of mode ln(α/β) and inverse curvature 1/α + 1/β. A Gamma(α, β) has a
+        logarithm of the same mode, and 1/α. The one that matches θ and H at x is updated exactly.
+        """
+        s = self.settings
+        if not x.any():
+            return 0
+        direction = np.linalg.solve(self.H, x)
+        variance, expected, trials = x @ direction, mean(s.family, logit), weight / s.g
+        if s.family == "logistic":
+            inverses = variance * np.array([mean("logistic", -logit), expected])  # 1/α and 1/β
+            growths = 1 + inverses * trials * [reward, 1 - reward]
+            new_variance = np.sum(inverses / growths)
+        else:
+            growths = 1 + variance * trials * np.array([reward, expected])
+            new_variance = variance / growths[0]
+        point = self.theta + np.log(growths[0] / growths[1]) / variance * direction
+        self.H = self.H + (1 / new_variance - 1 / variance) * np.outer(x, x)
+        self.theta = project(point, self.H, s.norm_bound)
+        return weight * (reward - expected) ** 2 / max(expected * growths[0], 1e-50)
 
     def softmax_step(self, features: Array, outcome: int, weight: float) -> None:
         """``features`` has a row for each outcome."""

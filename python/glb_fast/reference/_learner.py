@@ -5,23 +5,28 @@ from typing import Any
 import numpy as np
 
 from glb_fast._types import Array
-from glb_fast.reference._ellipsoid import Ellipsoid
-from glb_fast.reference._practical import Noise, Prior
+from glb_fast.reference import _opening
+from glb_fast.reference._adaptation import Adaptation
+from glb_fast.reference._model import Model
+from glb_fast.reference._noise import Noise, RewardRange
+from glb_fast.reference._opening import Observation
+from glb_fast.reference._prior import Target
+from glb_fast.reference._prior_choice import choose_prior
+from glb_fast.reference._scales import Scales
 from glb_fast.reference._settings import Settings
 
 
 class Learner:
-    _FIRMNESS = 0.6
-
     def __init__(
         self, dim: int, options: dict[str, Any], *, blocks: int = 1, models: int = 1, intercept: bool = False
     ) -> None:
         self.dim = dim
         self.rounds = 0
-        self._settings = s = Settings(dim * blocks + intercept, models, **options)
-        self._prior, self._noise = Prior(s, dim, intercept, self._FIRMNESS), Noise(s)
-        self._period = int(np.clip(1 / (1 - s.discount), 1, s.size)) if s.half_life else 1
-        self._models = [Ellipsoid(s, self._held()) for _ in range(models)]
+        width = dim + intercept
+        self._settings = s = Settings(width * blocks, models, intercept=intercept, **options)
+        self._scales, self._noise, self._range = Scales(s, np.zeros(width)), Noise(s), RewardRange(s)
+        self._opening: list[Observation] | None = [] if s.adaptive else None
+        self._restart(models)
         self._rng = np.random.default_rng(s.seed)
 
     @property
@@ -40,7 +45,7 @@ class Learner:
     def alarms(self) -> int:
         return sum(model.alarms for model in self._models)
 
-    def _confidence_radius(self, model: Ellipsoid) -> float:
+    def _confidence_radius(self, model: Model) -> float:
         s = self._settings
         if s.tuning == "practical":
             return s.normal_quantile * np.sqrt(self._noise.variance())
@@ -49,7 +54,7 @@ class Learner:
     def _median_radius2(self) -> float:
         return (7 if self._settings.family == "poisson" else 3.85) + 0.15 * np.log(2)
 
-    def _radius(self, model: Ellipsoid) -> float:
+    def _radius(self, model: Model) -> float:
         s = self._settings
         if s.radius is not None:
             return s.confidence_scale * s.radius
@@ -62,43 +67,70 @@ class Learner:
         scores = scores if mask is None else np.where(mask, scores, -np.inf)
         return int(self._rng.choice(np.flatnonzero(scores == scores.max())))
 
-    def _held(self) -> Array:
-        """The prior's share of H. Under forgetting each level holds enough to last until its next top-up."""
-        waits = (np.arange(self._settings.size) - self.rounds) % self._period
-        return self._prior.matrix(self._settings.discount ** -waits.astype(float))
-
-    def _begin_update(self, rows: Array, model: int = 0) -> Ellipsoid:
-        s = self._settings
-        due = self.rounds < 256 or self.rounds % 16 == 0
-        for row in rows if s.adaptive else ():
-            first = self._prior.rows == 0
-            due |= self._prior.observe(row)
-            if first and self._prior.centred:  # the anchor has moved to this row
-                for ellipsoid in self._models:
-                    ellipsoid.H = self._held()
-        if s.adaptive and due:
-            before = self._held()
-            self._prior.adapt(self._noise.prior_weight())
-            for ellipsoid in self._models:
-                H = ellipsoid.H - before + self._held()
-                ellipsoid.theta[:] = np.linalg.solve(H, ellipsoid.H @ ellipsoid.theta)
-                ellipsoid.H = H
-        if s.half_life:
-            turn = (np.arange(s.size) - self.rounds) % self._period == 0
-            top_up = self._prior.matrix(turn * (s.discount ** (1 - self._period) - s.discount))
-            for ellipsoid in self._models:
-                ellipsoid.H = s.discount * ellipsoid.H + top_up
-                ellipsoid.updates *= s.discount
-                ellipsoid.radius2 = s.discount * ellipsoid.radius2 + (1 - s.discount) * s.certified_radius2
-        self.rounds += 1
-        self._models[model].updates += 1
-        return self._models[model]
-
-    def _learn(self, x: Array, reward: float, weight: float, model: int = 0) -> None:
-        if weight == 0:
-            return
-        ellipsoid = self._begin_update(x[None], model)
-        if self._settings.tuning == "certified":
-            ellipsoid.certified_step(x, reward, weight)
+    def _restart(self, models: int) -> None:
+        """Gives every model the prior that the statistics call for, and no data."""
+        s, origin = self._settings, self._scales.origin
+        offset = np.zeros(len(origin))
+        if s.adaptive:
+            target = choose_prior(s, self._scales, self._noise, np.zeros((models, 2)))
         else:
-            self._noise.observe(reward, ellipsoid.omd_step(x, reward, weight))
+            target = Target(np.full(len(origin), s.lam), np.zeros(len(origin)), 0)
+        if s.centres:
+            offset[:-1] = target.anchor[:-1] = origin[:-1]
+        self._adaptation = Adaptation(target, offset)
+        self._models = [Model(s, target) for _ in range(models)]
+
+    def _learn(self, observation: Observation) -> None:
+        if observation.weight == 0:
+            return
+        self.rounds += 1
+        if self._opening is not None:
+            self._opening.append(observation)
+            self._replay(self._opening)
+            if len(self._opening) == _opening.LENGTH:
+                self._opening = None
+        elif self._settings.adaptive:
+            self._apply(observation.trusted(self._adapt(observation)))
+        else:
+            self._apply(observation)
+
+    def _replay(self, kept: list[Observation]) -> None:
+        s = self._settings
+        self._scales, kept = _opening.survey_features(s, kept)
+        self._range = _opening.reward_range(s, kept)
+        self._noise, kept = _opening.survey_rewards(s, kept)
+        self._restart(len(self._models))
+        self._noise = Noise(s)
+        for observation in kept:
+            self._adaptation.couple(observation.rows)
+            self._apply(observation)
+
+    def _adapt(self, observation: Observation) -> float:
+        """Brings the statistics and the prior up to date. Returns the trust that the observation deserves."""
+        rows, reward, weight, model = observation
+        adaptation, models = self._adaptation, self._models
+        trust = min([self._scales.observe(x) for x in rows], default=1)
+        if self._range.is_wild(reward, weight):
+            trust = 0
+        self._range.observe(reward, weight)
+
+        if adaptation.is_news(rows) or self.rounds < 256 or self.rounds % 32 == 0:
+            events = np.array([each.events for each in models])
+            chosen = choose_prior(self._settings, self._scales, self._noise, events)
+            adaptation.retarget(chosen, self._scales.scales2 > 0, models)
+        adaptation.couple(rows)
+        adaptation.catch_up(models[model], 4)
+        adaptation.catch_up(models[self.rounds % len(models)], 2)
+        return trust
+
+    def _apply(self, observation: Observation) -> None:
+        for model in self._models:
+            model.grow_older()
+        model = self._models[observation.model]
+        model.updates += 1
+        if observation.weight > 0:
+            self._step(model, observation)
+
+    def _step(self, model: Model, observation: Observation) -> None:
+        (x,), reward, weight, _ = observation
+        self._noise.observe(reward, model.learn_reward(x, self._adaptation.offset, reward, weight))

@@ -27,6 +27,8 @@ class Settings:
     epsilon: float = 0.0
     half_life: float | None = None
     seed: int | None = None
+    kind: str = "shared"  # or contextual, or dueling
+    intercept: bool = False
 
     def __post_init__(self) -> None:
         if self.family not in get_args(Family) or self.tuning not in ("practical", "theorem", "certified"):
@@ -39,6 +41,7 @@ class Settings:
         self.S = self.norm_bound or 0.0
         self.g = self.dispersion or 1.0
         self.discount = 0.5 ** (1 / self.half_life) if self.half_life else 1.0
+        self.period = int(np.clip(1 / (1 - self.discount), 1, self.size)) if self.half_life else 1
         self.log_level = np.log(self.models / self.delta)
         self.normal_quantile = NormalDist().inv_cdf(1 - self.delta / 2)
         self.L = largest_slope(self.family, -self.S, self.S)
@@ -47,8 +50,14 @@ class Settings:
         self.eta = self.step_size or (1 + R * self.S if self.tuning == "theorem" else 1.0)
         theorem = max(14 * self.size * self.eta * R**2, 6 * self.eta * R * self.S * self.L / self.g, 1)
         self.lam = self.regularization or (theorem if self.tuning == "theorem" else 1.0)
-        self.adaptive = self.tuning == "practical" and self.regularization is None
         self.certified_radius2 = self.lam * self.S**2 + 2 * self.log_level
+
+        practical = self.tuning == "practical"
+        self.adaptive = practical and self.regularization is None
+        self.centres = self.adaptive and self.intercept and self.norm_bound is None
+        self.conjugate = practical and self.family != "gaussian" and self.step_size is None
+        self.estimates_noise = practical and self.family != "logistic" and self.dispersion is None
+        self.draws_radius = practical and self.radius is None and self.explore != "thompson"
 
     def theorem_radius2(self, updates: float) -> float:
         growth = self.size * (6 * self.eta**2 + self.eta) * np.log1p(self.L * updates / (self.lam * self.g))

@@ -1,0 +1,72 @@
+"""An ellipsoid with its prior, and which step each observation takes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from glb_fast._types import Array
+from glb_fast.reference._ellipsoid import Ellipsoid
+from glb_fast.reference._maths import mean, softmax
+from glb_fast.reference._prior import Prior, Target
+from glb_fast.reference._pushes import Pushes
+from glb_fast.reference._settings import Settings
+
+
+class Model(Ellipsoid):
+    def __init__(self, settings: Settings, target: Target, age: int = 0) -> None:
+        self.prior = Prior(settings, target)
+        super().__init__(settings, self.prior.held(age))
+        self.age = age  # the learner's rounds, which set whose turn it is to be topped up
+        self.pushes = Pushes(settings.size)
+        self.events: Array = np.zeros(2)  # clicks and misses, or counts and exposure
+
+    @contextmanager
+    def changing_prior(self) -> Iterator[Prior]:
+        """Priors are centred on 0, so a change to one leaves Hθ as it is."""
+        before = self.prior.held(self.age)
+        yield self.prior
+        change = self.prior.held(self.age) - before
+        self.H = self.H + change
+        self.theta = self.theta - np.linalg.solve(self.H, change @ self.theta)
+
+    def grow_older(self) -> None:
+        s = self.settings
+        if s.half_life:
+            self.H = s.discount * self.H + self.prior.top_up(self.age)
+            self.updates *= s.discount
+            self.events *= s.discount
+            self.radius2 = s.discount * self.radius2 + (1 - s.discount) * s.certified_radius2
+        self.age += 1
+
+    def learn_reward(self, x: Array, offset: Array, reward: float, weight: float) -> float:
+        """Returns the reward's Pearson statistic. A feature at its ``offset`` counts as absent."""
+        s = self.settings
+        if s.family != "gaussian":
+            self.events += weight * np.array([reward, 1 - reward if s.family == "logistic" else 1])
+        if s.tuning == "certified":
+            self.certified_step(x, reward, weight)
+            return 0
+
+        logit, conjugate = float(x @ self.theta), s.conjugate
+        if conjugate and s.family == "logistic":
+            conjugate = self.pushes.call_for_conjugate_step(x - offset, weight)
+            self.pushes.observe(x - offset, reward)
+        elif conjugate and weight <= 1 and reward >= 100 * max(1, mean("poisson", logit)):
+            conjugate = bool(self.widths(x) ** 2 < 1 / 4)  # a vague Gamma would halve so large a count
+        return (
+            self.conjugate_step(x, logit, reward, weight) if conjugate else self.omd_step(x, reward, weight)
+        )
+
+    def learn_choice(self, features: Array, outcome: int, weight: float) -> None:
+        """``features`` has a row for each outcome, and outcome 0's is zero."""
+        if len(features) == 1:
+            return
+        if not self.settings.conjugate:
+            self.softmax_step(features, outcome, weight)
+        elif len(features) == 2:
+            self.learn_reward(features[1], features[0], outcome, weight)
+        else:  # a click for this outcome against the rest, whose logit is linearised
+            chosen, rest = features[outcome], np.delete(features, outcome, axis=0)
+            logit = chosen @ self.theta - np.logaddexp.reduce(rest @ self.theta)
+            self.conjugate_step(chosen - softmax(rest @ self.theta) @ rest, logit, 1, weight)

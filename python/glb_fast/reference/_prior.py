@@ -1,0 +1,60 @@
+"""The prior's share of H, as a sum of terms precision·uuᵀ, and how forgetting tops it up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glb_fast._types import Array
+from glb_fast.reference._settings import Settings
+
+
+@dataclass
+class Target:
+    """A prior for one block of coefficients."""
+
+    axes: Array  # a precision for each coefficient
+    anchor: Array  # a typical row
+    hold: float  # the precision of the logit there
+
+    def precisions(self, blocks: int) -> Array:
+        return np.append(np.tile(self.axes, blocks), np.full(blocks, self.hold))
+
+
+def _contrasts(blocks: int) -> Array:
+    """Each outcome against the mean of the later ones and outcome 0.
+
+    Their squares sum to 2(I − 11ᵀ/outcomes): the precision of logits against outcome 0, when all outcomes
+    are independent and alike.
+    """
+    later = np.arange(blocks, 0, -1)[:, None]
+    return np.sqrt(2 * later / (later + 1)) * (np.eye(blocks) - np.triu(np.ones((blocks, blocks)), 1) / later)
+
+
+class Prior:
+    """The terms are each block's axes, and then each block's anchor."""
+
+    def __init__(self, settings: Settings, target: Target) -> None:
+        self.settings = settings
+        self.blocks = settings.size // len(target.axes)
+        self.precisions = target.precisions(self.blocks)
+        self.anchors = np.tile(target.anchor, (self.blocks, 1))
+
+    def matrix(self, factors: Array) -> Array:
+        contrasts = _contrasts(self.blocks) if self.settings.adaptive else np.eye(self.blocks)
+        axes = np.kron(contrasts, np.eye(self.anchors.shape[1]))
+        directions = np.vstack([axes, *map(np.kron, contrasts, self.anchors)])
+        return directions.T @ ((factors * self.precisions)[:, None] * directions)
+
+    def _waits(self, age: int) -> Array:
+        """The rounds until each term's next top-up. An anchor goes with its block's last coefficient."""
+        coefficients = np.arange(self.settings.size).reshape(self.blocks, -1)
+        turns = np.append(coefficients, coefficients[:, -1]).astype(np.float64)
+        return (turns - age) % self.settings.period
+
+    def held(self, age: int) -> Array:
+        """What H holds after this many rounds: of each term, enough to last until its top-up."""
+        return self.matrix((1 / self.settings.discount) ** self._waits(age))
+
+    def top_up(self, age: int) -> Array:
+        discount, period = self.settings.discount, self.settings.period
+        return self.matrix((self._waits(age) == 0) * (discount ** (1 - period) - discount))

@@ -1,0 +1,56 @@
+"""The prior that the features and the rewards so far call for: one under which logits are of order 1."""
+
+import numpy as np
+
+from glb_fast._types import Array
+from glb_fast.reference._noise import Noise
+from glb_fast.reference._prior import Target
+from glb_fast.reference._scales import Scales
+from glb_fast.reference._settings import Settings
+
+LEVEL_VARIANCE = 4  # of the logit at the mean row
+TERM_VARIANCES = {"contextual": 2.5, "dueling": 4}  # of one feature's term in a logit; otherwise 5/3
+
+
+def excess_width(density: float) -> float:
+    """How many times wider than a table a context is."""
+    return max(1, density / 48)
+
+
+def _context_variance(settings: Settings, density: float, events: Array) -> float:
+    """Of all a context's terms. ``events`` has a row of hits and misses for each arm."""
+    hits, misses = events.sum(axis=0)
+    rare = 1 + (misses if settings.family == "logistic" and misses < min(8, hits) else hits)
+    narrowed = 20 * (10 * len(events) * rare / (1 + hits + misses)) ** 2
+    return min(20 / excess_width(density) ** 1.5, max(narrowed, min(1, rare / 20)))
+
+
+def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array) -> Target:
+    anchor, varies = scales.mean, scales.scales2 > 0
+    constant = ~varies & (anchor != 0)
+    if settings.centres:  # the other columns are taken from their origin, so only the intercept is left
+        anchor[-1], constant = 1, np.arange(len(anchor)) == len(anchor) - 1
+    hold = noise.level_weight() / LEVEL_VARIANCE if anchor.any() else 0
+    weight = noise.slope_weight() if constant.any() else noise.level_weight()
+
+    # Features that are always there share the total variance, and a rare one has its own.
+    total = term = TERM_VARIANCES.get(settings.kind, 5 / 3)
+    if settings.kind == "contextual":
+        total = _context_variance(settings, scales.density, events)
+    shares = np.maximum(1 / term, scales.density * scales.presences / max(scales.rows, 1) / total)
+    axes = weight * shares * scales.scales2
+
+    # A feature not yet met is as worth exploring as any.
+    met = list(axes[varies])
+    if not settings.centres:
+        met += list((noise.level_weight() * shares * anchor**2)[constant])
+    axes[~varies] = min(met, default=weight)
+
+    # The anchor holds an intercept. A constant column has room to offset all the others.
+    if settings.centres:
+        axes[-1] = 0
+    elif constant.any():
+        axes[constant] = anchor[constant] ** 2 / (
+            10 * (1 / hold + np.sum(anchor[varies] ** 2 / axes[varies]))
+        )
+    return Target(axes, anchor, hold)

@@ -1,0 +1,79 @@
+"""Running statistics of the features, which leave wild values out."""
+
+from collections import deque
+
+import numpy as np
+
+from glb_fast._types import Array
+from glb_fast.reference._settings import Settings
+
+
+def reach2(presences: float) -> float:
+    """How many scales away a value may lie, squared."""
+    return 1000**2 if presences < 4 else 10**2
+
+
+def trust(excess2: float) -> float:
+    """What a row counts for, from its worst squared deviation over the allowed."""
+    return max(1, excess2) ** -2.0
+
+
+class Scales:
+    def __init__(self, settings: Settings, origin: Array) -> None:
+        self.settings = settings
+        self.origin = origin
+        self.rows = 0.0
+        self.sums, self.squares = np.zeros((2, len(origin)))  # of deviations from the origin
+        self.nonzeros, self.departures = np.zeros((2, len(origin)))
+        self.leeway = np.ones(len(origin))
+        self.recent: deque[tuple[float, ...]] = deque(maxlen=32)
+
+    @property
+    def shift(self) -> Array:
+        """The mean less the origin. Differences are of either sign, and so deviate from 0."""
+        return self.sums / self.rows if self.rows and self.settings.kind != "dueling" else 0 * self.sums
+
+    @property
+    def mean(self) -> Array:
+        return self.origin + self.shift
+
+    @property
+    def presences(self) -> Array:
+        return np.minimum(self.nonzeros, self.departures)
+
+    @property
+    def density(self) -> float:
+        return max(1, self.presences.sum() / self.rows) if self.rows else 1
+
+    @property
+    def scales2(self) -> Array:
+        """Squared deviations for each presence, or 0 for a constant feature."""
+        return (self.squares - self.sums * self.shift) / np.where(self.presences > 0, self.presences, np.inf)
+
+    def is_repeat(self, x: Array) -> bool:
+        """A favourite arm counts once. Contexts are not chosen, so they all count."""
+        return self.settings.kind != "contextual" and (not x.any() or tuple(x) in self.recent)
+
+    def count(self, x: Array, remember: bool = True) -> None:
+        if remember:
+            self.recent.append(tuple(x))
+        kept = max(self.settings.discount, 1 - 1 / 256)
+        self.rows = kept * self.rows + 1
+        self.sums = kept * self.sums + (x - self.origin)
+        self.squares = kept * self.squares + (x - self.origin) ** 2
+        self.nonzeros = kept * self.nonzeros + (x != 0)
+        self.departures = kept * self.departures + (x != self.origin)
+
+    def observe(self, x: Array) -> float:
+        """Counts the row without its wild values, and returns the trust that it deserves."""
+        if self.is_repeat(x):
+            return 1
+        usual = np.where(self.scales2 > 0, self.scales2, self.origin**2)
+        allowed = usual * self.leeway * [reach2(presences) for presences in self.presences]
+        departs = x != self.origin
+        excess2 = departs * (x - self.mean) ** 2 / np.where(allowed > 0, allowed, np.inf)
+        wild = excess2 > 1
+        self.leeway[wild] *= 16
+        self.leeway[departs & ~wild] = np.maximum(1, 0.8 * self.leeway[departs & ~wild])
+        self.count(np.where(wild, self.origin, x), remember=not wild.any())
+        return trust(excess2.max())
