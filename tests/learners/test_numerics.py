@@ -60,7 +60,7 @@ def test_the_implicit_step_finds_the_mode(family, decades, reward, count_decades
     from scipy.special import expit
 
     mean, reward = (expit, reward) if family == "logistic" else (np.exp, reward * 10**count_decades)
-    bandit = glb_fast.GLBOMD(1, family, regularization=10**-decades)
+    bandit = glb_fast.GLBOMD(1, family, regularization=10**-decades, step_size=1)
     bandit.update([1], reward)
     residual = (
         (lambda z: 1 - reward - expit(-z))
@@ -100,14 +100,20 @@ def test_a_loose_poisson_bound_warns():
         glb_fast.GLBOMD(1, "poisson", tuning="theorem", norm_bound=16)
 
 
-def test_saturated_logits_still_rank_and_learn():
-    bandit = glb_fast.GLBOMD(1, regularization=1, radius=0)
+@pytest.mark.parametrize("step_size", [None, 1], ids=["conjugate", "implicit"])
+def test_saturated_logits_still_rank_and_learn(step_size):
+    bandit = glb_fast.GLBOMD(1, regularization=1, radius=0, step_size=step_size)
     bandit.update_many(np.tile([[1], [-1]], (5000, 1)), np.tile([1, 0], 5000))
     theta = bandit.theta[0]
     assert bandit.select(np.array([[40], [45]]) / theta) == 1
     assert bandit.predict(np.array([[800], [-800]]) / theta).tolist() == [1, 0]
-    bandit.update([800 / theta], 0)
-    assert 0 < bandit.theta[0] < theta - 1
+    x = 800 / theta
+    variance = x**2 / bandit.precision[0, 0]
+    bandit.update([x], 0)
+    if step_size:
+        assert 0 < bandit.theta[0] < theta - 1
+    else:  # the Beta at x held 1/variance misses, and now one more
+        assert x * bandit.theta[0] == pytest.approx(800 - np.log1p(variance), abs=1e-9)
 
 
 def test_forgetting_returns_an_unseen_direction_to_the_prior():

@@ -60,6 +60,48 @@ def test_three_projected_steps(module, family, tuning, thetas, metric):
     close(bandit.precision[np.triu_indices(2)], metric)
 
 
+def mode_and_variance(bandit):
+    return [bandit.theta[0], 1 / bandit.precision[0, 0]]
+
+
+def test_one_click_makes_a_beta_of_2_and_1(module):
+    """A Beta(α, β) has a logit of mode ln(α/β) and variance 1/α + 1/β, so this prior is Beta(1, 1)."""
+    bandit = module.GLBOMD(1, regularization=1 / 2)
+    bandit.update([1], 1)
+    close(mode_and_variance(bandit), [np.log(2), 1.5])
+
+
+@pytest.mark.parametrize("clicks", [[0, 1, 2], [10, 50, 51], [97, 98, 99], "as a total"], ids=str)
+def test_rare_clicks_give_the_beta_posterior_in_any_order(module, clicks):
+    bandit = module.GLBOMD(1, regularization=1 / 2)
+    if clicks == "as a total":
+        bandit.update([1], 0.03, 100)
+    else:
+        bandit.update_many(np.ones((100, 1)), np.isin(range(100), clicks))
+    close(mode_and_variance(bandit), [np.log(4 / 98), 1 / 4 + 1 / 98])
+
+
+@pytest.mark.parametrize("counts", [[0, 7, 2], [7, 2, 0]], ids=str)
+def test_counts_give_the_gamma_posterior(module, counts):
+    bandit = module.GLBOMD(1, "poisson", regularization=1)
+    bandit.update_many(np.ones((3, 1)), counts)
+    close(mode_and_variance(bandit), [np.log(10 / 4), 1 / 10])
+
+
+@pytest.mark.parametrize("counts", [[97, 3, 0], [0, 1, 0], [5, 0, 40, 2]], ids=str)
+def test_outcomes_give_the_dirichlet_posterior(module, counts, rng):
+    """Under Dirichlet(α), the logits against outcome 0 have modes ln(αₖ/α₀) and covariance diag(1/αₖ) + 1/α₀.
+
+    A constant column's prior has precision 1/4 from the anchor and 1/40 of its own, which is α/2.
+    """
+    bandit = module.MultinomialBandit(1, np.arange(len(counts)))
+    for outcome in rng.permutation(np.repeat(range(len(counts)), counts)):
+        bandit.update([1], outcome)
+    alphas = 2 * (1 / 4 + 1 / 40) + np.array(counts)
+    close(bandit.predict([[1]]), alphas / alphas.sum())
+    close(np.linalg.inv(bandit.precision), np.diag(1 / alphas[1:]) + 1 / alphas[0])
+
+
 def test_the_projection_is_in_the_metric_and_no_rescaling(module):
     """Three rows make H = [[2, 1], [1, 3]]; only the last has a reward, which would take θ to (2, 1)."""
     bandit = module.GLBOMD(2, "gaussian", norm_bound=1, regularization=1, dispersion=1)
