@@ -1,4 +1,4 @@
-"""The play that the "next choices" and "next theta" in tests/snapshots/v1 came from. Frozen, as they are."""
+"""The data and the calls that the records in tests/snapshots came from. Frozen, as they are."""
 
 import numpy as np
 
@@ -22,3 +22,44 @@ def play(learner):
         x = arms[rng.integers(len(arms))]
         learner.update(*UPDATES[name](x, int(2 * x[0] > rng.logistic())))
     return choices
+
+
+def lessons(learner, count, seed):
+    """The arguments of updates. Counts are over-dispersed, and real rewards far from 0 with a noise of 10."""
+    name, rng = type(learner).__name__, np.random.default_rng(seed)
+
+    def outcome(*logits):
+        return int(np.argmax(np.append(0, logits) + rng.gumbel(size=len(logits) + 1)))
+
+    def reward(logit):
+        family = getattr(learner, "family", "logistic")
+        if family == "poisson":
+            return int(rng.poisson(np.exp(logit) * rng.gamma(1)))
+        return outcome(logit) if family == "logistic" else 10 * rng.normal(logit + 5 * (name != "GLBOMD"))
+
+    for turn, (x, other) in enumerate(on_sphere(rng, (count, 2, learner.dim), 0.5)):
+        if name == "ContextualBandit":
+            arm = turn % len(learner.arms)
+            yield x, learner.arms[arm], reward(2 * [x[0], -x[0], x[-1], -x[-1]][arm])
+        elif name == "DuelingBandit":
+            yield x, other, outcome(2 * (x - other)[0])
+        elif name == "MultinomialBandit":
+            yield x, outcome(*2 * x[[0, -1]][: len(learner.payoffs) - 1])
+        elif name == "AssortmentBandit":
+            yield [x, other], [None, 0, 1][outcome(2 * x[0], 2 * other[0])]
+        else:
+            yield x, reward(2 * x[0])
+
+
+def answers(learner):
+    """What the learner says without learning. Only its random stream moves."""
+    name, rows = type(learner).__name__, on_sphere(np.random.default_rng(3), (3, learner.dim), 0.5)
+    offer = rows[0] if name == "ContextualBandit" else rows
+    asked = {"DuelingBandit": [rows, rows[::-1]], "AssortmentBandit": [rows[:2]]}.get(name, [offer])
+    said = {"theta": learner.theta, "predict": learner.predict(*asked), "scores": learner.scores(offer)}
+    if hasattr(learner, "interval"):
+        said["interval"] = learner.interval(offer)
+    said = {call: np.asarray(answer).tolist() for call, answer in said.items()}
+    # Equal rows tie, so every learner draws on its stream.
+    offer = offer if name == "ContextualBandit" else np.repeat(rows, 2, axis=0)
+    return said | {"choices": [np.asarray(learner.select(offer)).tolist() for _ in range(20)]}
