@@ -10,6 +10,8 @@
 
 namespace glb_fast::python {
 
+using namespace detail;
+
 inline constexpr int kAligned = 0x100;  // NumPy's NPY_ARRAY_ALIGNED
 
 template <class Element>

@@ -18,6 +18,8 @@
  * Threads  Use one handle from one thread at a time, and give each other thread its own by glb_attach().
  *          Any number of them then decide on the model at once, and never see half an update. An update
  *          waits for the decisions that have begun, and no later ones. Saving holds up updates alone.
+ *          Adding or removing an arm changes positions and the sizes of arrays, so no other handle may be in
+ *          use meanwhile.
  */
 #ifndef GLB_FAST_H
 #define GLB_FAST_H
@@ -210,8 +212,8 @@ glb_status glb_contextual_update(glb_bandit* bandit, const double* context, size
 /* Between positions and labels. The text lives until an arm is added or removed. */
 glb_status glb_contextual_label(const glb_bandit* bandit, size_t arm, glb_label* label);
 glb_status glb_contextual_find(const glb_bandit* bandit, glb_label label, size_t* arm);
-/* A new arm comes last. Removing one moves the later ones up, so keep labels for late rewards. Another
- * handle refuses to score more arms than it has room for, so reserve those that you will add. */
+/* A new arm comes last. Removing one moves the later ones up, so keep labels for late rewards. An attached
+ * handle may need glb_reserve() for the new number of arms. */
 glb_status glb_contextual_add_arm(glb_bandit* bandit, glb_label label);
 glb_status glb_contextual_remove_arm(glb_bandit* bandit, glb_label label);
 

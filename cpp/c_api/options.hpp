@@ -6,6 +6,8 @@
 
 namespace glb_fast::c {
 
+using namespace detail;
+
 inline Label to_label(glb_label label) { return label.text ? Label(label.text) : Label(label.number); }
 
 // Null labels number the arms from 0.

@@ -8,9 +8,8 @@ namespace glb_fast {
 
 using Index = std::ptrdiff_t;
 
-// What is not for users, and may change in any release. The rest of the library names it unqualified.
+// What is not for users, and may change in any release.
 namespace detail {}
-using namespace detail;
 
 namespace limits {
 

@@ -15,7 +15,7 @@ inline bool share_history(const std::vector<const Ranker*>& bandits, const Ranke
   if (base && base->rounds() > 0) return false;
   std::set<std::uint64_t> prints;
   for (const Ranker* bandit : bandits) {
-    const History& history = bandit->model().history;
+    const detail::History& history = bandit->model().history;
     if (history.distinctive() && !prints.insert(history.print()).second) return true;
   }
   return false;
@@ -28,7 +28,7 @@ inline std::unique_ptr<Ranker> merge(const std::vector<const Ranker*>& bandits,
                                      const Ranker* base = nullptr) {
   require(check(!bandits.empty(), "learners", "hold at least one learner"));
   const Ranker& first = *bandits.front();
-  Blueprint blueprint(first);
+  detail::Blueprint blueprint(first);
   const auto fits = [&](const Ranker* other) {
     return !other ||
            (other->layout().is_like(first.layout()) && other->model().payoffs == first.model().payoffs);
@@ -38,23 +38,23 @@ inline std::unique_ptr<Ranker> merge(const std::vector<const Ranker*>& bandits,
 
   std::set<Label> met(blueprint.labels.begin(), blueprint.labels.end());
   for (const Ranker* bandit : bandits) {
-    for (Label& label : Blueprint(*bandit).labels) {
+    for (Label& label : detail::Blueprint(*bandit).labels) {
       if (met.insert(label).second) blueprint.labels.push_back(std::move(label));
     }
   }
   const auto branch_of = [&](const Ranker& bandit) {
     const auto* labelled = dynamic_cast<const ContextualBandit*>(&bandit);
-    Branch branch{&bandit.model(), std::vector<Index>(labelled ? 0 : 1)};
+    detail::Branch branch{&bandit.model(), std::vector<Index>(labelled ? 0 : 1)};
     for (const Label& label : blueprint.labels)
       branch.positions.push_back(labelled->labels().find(view(label)));
     return branch;
   };
-  std::vector<Branch> branches;
+  std::vector<detail::Branch> branches;
   for (const Ranker* bandit : bandits) branches.push_back(branch_of(*bandit));
 
   std::unique_ptr<Ranker> merged = blueprint.build();
-  Merger(merged->model(), merged->scratch().work, std::move(branches),
-         base ? std::optional(branch_of(*base)) : std::nullopt)
+  detail::Merger(merged->model(), merged->scratch().work, std::move(branches),
+                 base ? std::optional(branch_of(*base)) : std::nullopt)
       .run();
   merged->scratch().stream = first.scratch().stream;
   merged->reserve(first.capacity());

@@ -52,7 +52,8 @@ class Learner:
         return np.sqrt(s.theorem_radius2(model.updates) if s.tuning == "theorem" else model.radius2)
 
     def _median_radius2(self) -> float:
-        return (7 if self._settings.family == "poisson" else 3.85) + 0.15 * np.log(2)
+        s = self._settings
+        return (7 if s.family == "poisson" else 5 if s.kind == "dueling" else 3.85) + 0.15 * np.log(2)
 
     def _radius(self, model: Model) -> float:
         s = self._settings
@@ -110,13 +111,15 @@ class Learner:
         rows, reward, weight, model = observation
         adaptation, models = self._adaptation, self._models
         trust = min([self._scales.observe(x) for x in rows], default=1)
-        if self._range.is_wild(reward, weight):
+        news = adaptation.is_news(rows)
+        if self._range.is_wild(reward, weight, familiar=not news and models[model].updates > 0):
             trust = 0
-        self._range.observe(reward, weight)
+        self._range.observe(reward)
 
-        if adaptation.is_news(rows) or self.rounds < 256 or self.rounds % 32 == 0:
+        if news or self.rounds < 256 or self.rounds % 32 == 0:
             events = np.array([each.events for each in models])
             chosen = choose_prior(self._settings, self._scales, self._noise, events)
+            chosen.axes[self._scales.dormant] = adaptation.target.axes[self._scales.dormant]
             adaptation.retarget(chosen, self._scales.scales2 > 0, models)
         adaptation.couple(rows)
         adaptation.catch_up(models[model], 4)

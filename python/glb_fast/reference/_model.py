@@ -50,7 +50,8 @@ class Model(Ellipsoid):
 
         logit, conjugate = float(x @ self.theta), s.conjugate
         if conjugate and s.family == "logistic":
-            conjugate = self.pushes.call_for_conjugate_step(x - offset, weight)
+            total = weight > 1 and (self.pushes.repeats(x) or 0 < reward < 1)
+            conjugate = total or self.pushes.call_for_conjugate_step(x - offset, weight)
             self.pushes.observe(x - offset, reward)
         elif conjugate and weight <= 1 and reward >= 100 * max(1, mean("poisson", logit)):
             conjugate = bool(self.widths(x) ** 2 < 1 / 4)  # a vague Gamma would halve so large a count
@@ -58,14 +59,20 @@ class Model(Ellipsoid):
             self.conjugate_step(x, logit, reward, weight) if conjugate else self.omd_step(x, reward, weight)
         )
 
+    def _is_heavy(self, features: Array, weight: float) -> bool:
+        """Whether it is one trial with a heavy weight, and no total."""
+        copies = len(features) - 1 if self.settings.kind == "multinomial" else 1
+        return weight > 1 and not self.pushes.repeats(features) and np.count_nonzero(features) > copies
+
     def learn_choice(self, features: Array, outcome: int, weight: float) -> None:
         """``features`` has a row for each outcome, and outcome 0's is zero."""
         if len(features) == 1:
             return
-        if not self.settings.conjugate:
-            self.softmax_step(features, outcome, weight)
-        elif len(features) == 2:
+        s = self.settings
+        if s.conjugate and len(features) == 2:
             self.learn_reward(features[1], features[0], outcome, weight)
+        elif not s.conjugate or self._is_heavy(features, weight):
+            self.softmax_step(features, outcome, weight)
         else:  # a click for this outcome against the rest, whose logit is linearised
             chosen, rest = features[outcome], np.delete(features, outcome, axis=0)
             logit = chosen @ self.theta - np.logaddexp.reduce(rest @ self.theta)

@@ -50,15 +50,17 @@ class Noise:
 class RewardRange:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.count, self.weight = 0, 0.0
+        self.count = 0
         self.lowest, self.highest = np.inf, -np.inf
 
-    def observe(self, reward: float, weight: float) -> None:
-        self.count, self.weight = self.count + 1, self.weight + weight
+    def observe(self, reward: float) -> None:
+        self.count += 1
         self.lowest, self.highest = min(self.lowest, reward), max(self.highest, reward)
 
-    def is_wild(self, reward: float, weight: float) -> bool:
-        if not self.settings.estimates_noise or self.count < 4 or weight >= self.weight:
+    def is_wild(self, reward: float, weight: float, familiar: bool) -> bool:
+        """It is ``familiar`` if its arm and features have had rewards. A weight above 1 marks a total."""
+        if not self.settings.estimates_noise or self.count < 4 or weight > 1:
             return False
         span = max(self.highest - self.lowest, 1 if self.settings.family == "poisson" else 0)
-        return span > 0 and not self.lowest - 10 * span <= reward <= self.highest + 10 * span
+        reach = (10 if familiar else 1000) * span
+        return span > 0 and not self.lowest - reach <= reward <= self.highest + reach

@@ -52,7 +52,7 @@ def survey_features(settings: Settings, kept: list[Observation]) -> tuple[Scales
 def reward_range(settings: Settings, kept: list[Observation]) -> RewardRange:
     seen = RewardRange(settings)
     for observation in kept:
-        seen.observe(observation.feedback, observation.weight)
+        seen.observe(observation.feedback)
     return seen
 
 
@@ -60,8 +60,11 @@ def survey_rewards(settings: Settings, kept: list[Observation]) -> tuple[Noise, 
     """The rewards' own spread as the noise, and the observations with no weight on a wild reward."""
     noise, trusted = Noise(settings), []
     for n, observation in enumerate(kept):
-        others = reward_range(settings, kept[:n] + kept[n + 1 :])
-        wild = others.is_wild(observation.feedback, observation.weight)
+        others = kept[:n] + kept[n + 1 :]
+        familiar = settings.estimates_noise and any(
+            other.model == observation.model and other.rows[observation.rows != 0].all() for other in others
+        )
+        wild = reward_range(settings, others).is_wild(observation.feedback, observation.weight, familiar)
         if not wild:
             noise.observe(observation.feedback, 0)
         trusted.append(observation.trusted(0 if wild else 1))

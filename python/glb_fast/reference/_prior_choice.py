@@ -27,7 +27,7 @@ def _context_variance(settings: Settings, density: float, events: Array) -> floa
 
 def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array) -> Target:
     anchor, varies = scales.mean, scales.scales2 > 0
-    constant = ~varies & (anchor != 0)
+    constant = (scales.squares == 0) & (anchor != 0)
     if settings.centres:  # the other columns are taken from their origin, so only the intercept is left
         anchor[-1], constant = 1, np.arange(len(anchor)) == len(anchor) - 1
     hold = noise.level_weight() / LEVEL_VARIANCE if anchor.any() else 0

@@ -1,6 +1,7 @@
 """Running statistics of the features, which leave wild values out."""
 
 from collections import deque
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Scales:
         self.sums, self.squares = np.zeros((2, len(origin)))  # of deviations from the origin
         self.nonzeros, self.departures = np.zeros((2, len(origin)))
         self.leeway = np.ones(len(origin))
+        self.last_far, self.alike = np.zeros((2, len(origin)))
         self.recent: deque[tuple[float, ...]] = deque(maxlen=32)
 
     @property
@@ -47,8 +49,14 @@ class Scales:
 
     @property
     def scales2(self) -> Array:
-        """Squared deviations for each presence, or 0 for a constant feature."""
-        return (self.squares - self.sums * self.shift) / np.where(self.presences > 0, self.presences, np.inf)
+        """Squared deviations for each presence, or 0 for a feature that is constant or has long been so."""
+        spread = self.squares - self.sums * self.shift
+        varies = (self.presences > 1e-3) & (spread > 1e-10 * self.squares)
+        return spread / np.where(varies, self.presences, np.inf)
+
+    @property
+    def dormant(self) -> Array:
+        return (self.squares > 0) & (self.scales2 == 0)
 
     def is_repeat(self, x: Array) -> bool:
         """A favourite arm counts once. Contexts are not chosen, so they all count."""
@@ -75,5 +83,15 @@ class Scales:
         wild = excess2 > 1
         self.leeway[wild] *= 16
         self.leeway[departs & ~wild] = np.maximum(1, 0.8 * self.leeway[departs & ~wild])
+        for j in np.flatnonzero(wild):
+            wild[j] = not self._believes(j, x[j] - self.origin[j])
         self.count(np.where(wild, self.origin, x), remember=not wild.any())
-        return trust(excess2.max())
+        return trust(excess2[wild].max(initial=0))
+
+    def _believes(self, j: Any, far: float) -> bool:
+        """A sentinel is one exact value. The third in a row of different ones of like size is real."""
+        before, self.last_far[j] = self.last_far[j], far
+        if before == far:
+            return False
+        self.alike[j] = self.alike[j] + 1 if abs(before) / 10 < abs(far) < 10 * abs(before) else 0
+        return bool(self.alike[j] >= 2)

@@ -20,7 +20,7 @@ class AssortmentBandit final : public Ranker {
   // are all 1.
   Status select(Scratch& scratch, Rows items, const double* revenues, Index* offer, Index& count,
                 Mask mask = nullptr) const noexcept {
-    const RowArms call{{model(), scratch, items, mask}};
+    const detail::RowArms call{{model(), scratch, items, mask}};
     GLB_FAST_TRY(call.open());
     for (Index k = 0; revenues && k < items.count(); ++k) {
       GLB_FAST_TRY(check_non_negative("revenues", revenues[k]).in_row(k));
@@ -29,8 +29,9 @@ class AssortmentBandit final : public Ranker {
     double multiplier;
     const std::optional<double> bound = options().norm_bound;
     const bool by_score_alone = !revenues && !bound;
-    GLB_FAST_TRY(decisions::explore(call, by_score_alone ? size() : Contest::kEveryArm, random, multiplier));
-    for (Contender& item : scratch.contenders) {
+    GLB_FAST_TRY(detail::decisions::explore(call, by_score_alone ? size() : detail::Contest::kEveryArm,
+                                            random, multiplier));
+    for (detail::Contender& item : scratch.contenders) {
       item.mean = item.score(multiplier);
       // No θ in the ball gives a logit above S|x|.
       if (bound)
@@ -65,7 +66,8 @@ class AssortmentBandit final : public Ranker {
     for (Index k = 0; k < offered.count(); ++k) {
       GLB_FAST_TRY(check_magnitude("revenues", payoffs[k + 1] = revenues[k]).in_row(k));
     }
-    const Outlook outlook = scratch.choice.outlook(model().ellipsoids[0], payoffs.data(), true, scratch.work);
+    const detail::Outlook outlook =
+        scratch.choice.outlook(model().ellipsoids[0], payoffs.data(), true, scratch.work);
     bound = outlook.mean + radius() * (outlook.slope + radius() * outlook.curvature);
     return {};
   }
@@ -83,7 +85,7 @@ class AssortmentBandit final : public Ranker {
   // Null weights are all 1.
   Status update_many(const Rows* offers, Index count, const Index* chosen, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
-    return learn_batch(
+    return detail::learn_batch(
         count, weights, interrupt,
         [&](Index n, double weight) { return check_update(offers[n], chosen[n], weight); },
         [&](Index n, double weight) { apply(offers[n], chosen[n], weight); });
@@ -114,23 +116,25 @@ class AssortmentBandit final : public Ranker {
 
   // With each contender's mean as its logit and w = exp(logit), an offer earns more than τ exactly when
   // Σ w(ρ − τ) > τ. So take the largest positive terms, raise τ to what they earn, and repeat.
-  Index best_offer(Contenders& contenders, const double* revenues, std::uint64_t salt,
+  Index best_offer(detail::Contenders& contenders, const double* revenues, std::uint64_t salt,
                    Index* offer) const noexcept {
     static constexpr double kLargestLogit = 300;  // so that odds times revenues stay finite
     constexpr double kHairAbove = 1 + 1e-12;  // or an item of huge odds would stay in on its rounding error
-    const auto revenue = [&](const Contender& item) { return revenues ? revenues[item.arm] : 1; };
-    const auto odds = [](const Contender& item) {
+    const auto revenue = [&](const detail::Contender& item) { return revenues ? revenues[item.arm] : 1; };
+    const auto odds = [](const detail::Contender& item) {
       return std::exp(std::clamp(item.mean, -kLargestLogit, kLargestLogit));
     };
-    Contender* const items = contenders.begin();
+    detail::Contender* const items = contenders.begin();
     Index count = 0;
     for (double earned = 0;;) {
-      for (Contender& item : contenders) item.bonus = odds(item) * (revenue(item) - earned * kHairAbove);
+      for (detail::Contender& item : contenders)
+        item.bonus = odds(item) * (revenue(item) - earned * kHairAbove);
       Index taken = std::min(size(), contenders.size());
-      std::partial_sort(items, items + taken, contenders.end(), [&](const Contender& a, const Contender& b) {
-        return std::tuple(a.bonus, a.mean, scramble(salt + a.arm)) >
-               std::tuple(b.bonus, b.mean, scramble(salt + b.arm));
-      });
+      std::partial_sort(items, items + taken, contenders.end(),
+                        [&](const detail::Contender& a, const detail::Contender& b) {
+                          return std::tuple(a.bonus, a.mean, detail::scramble(salt + a.arm)) >
+                                 std::tuple(b.bonus, b.mean, detail::scramble(salt + b.arm));
+                        });
       while (taken > 0 && !(items[taken - 1].bonus > 0)) --taken;
 
       double total_revenue = 0, total_odds = 1;

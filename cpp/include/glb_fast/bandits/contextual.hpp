@@ -36,7 +36,7 @@ class ContextualBandit final : public Policy {
   // Null weights are all 1.
   Status update_many(Rows contexts, const Index* arms, const double* rewards, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
-    return learn_batch(
+    return detail::learn_batch(
         contexts.count(), weights, interrupt,
         [&](Index n, double weight) {
           return check_update("contexts", contexts[n], arms[n], rewards[n], weight);
@@ -81,7 +81,7 @@ class ContextualBandit final : public Policy {
                       double weight) const noexcept {
     GLB_FAST_TRY(context.check_one(argument, dim()));
     GLB_FAST_TRY(check_arm(arm));
-    return check_feedback(model(), "reward", reward, weight);
+    return detail::check_feedback(model(), "reward", reward, weight);
   }
 
   Labels labels_;

@@ -31,10 +31,10 @@ class DuelingBandit final : public Ranker {
     scratch.differences.leftCols(arms.count()).colwise() -=
         model().encode(arms[leader], scratch.work.x).head(dim());
 
-    const RowArms differences{
+    const detail::RowArms differences{
         {model(), scratch, Rows(scratch.differences.data(), arms.count(), dim()), mask}};
     double multiplier;
-    GLB_FAST_TRY(decisions::explore(differences, 1, random, multiplier));
+    GLB_FAST_TRY(detail::decisions::explore(differences, 1, random, multiplier));
     challenger = scratch.contenders.best(multiplier, random.word()).arm;
     scratch.stream = random;
     return {};
@@ -49,23 +49,23 @@ class DuelingBandit final : public Ranker {
   Status query(Scratch& scratch, Rows arms, Index& first, Index& second, Mask mask = nullptr) const noexcept {
     GLB_FAST_TRY(check_count("the number of arms in a query", arms.count(), 0, limits::kArmsPerQuery));
     GLB_FAST_TRY(list_means(scratch, arms, mask));
-    const Contenders& contenders = scratch.contenders;
+    const detail::Contenders& contenders = scratch.contenders;
     GLB_FAST_TRY(check_count("the number of allowed arms", contenders.size(), 2, limits::kArmsPerQuery));
 
     const Metric& metric = model().ellipsoids[0].metric;
     Matrix& whitened = scratch.differences;
-    for (const Contender& a : contenders) {
+    for (const detail::Contender& a : contenders) {
       metric.measure(model().encode(arms[a.arm], scratch.work.x), scratch.work.probe);
       whitened.col(a.arm) =
           metric.diagonal().cwiseSqrt().cwiseProduct(scratch.work.probe.whitened).head(dim());
     }
     double most = -1;
     first = contenders.begin()[0].arm, second = contenders.begin()[1].arm;
-    for (const Contender* a = contenders.begin(); a != contenders.end(); ++a) {
-      for (const Contender* b = a + 1; b != contenders.end(); ++b) {
+    for (const detail::Contender* a = contenders.begin(); a != contenders.end(); ++a) {
+      for (const detail::Contender* b = a + 1; b != contenders.end(); ++b) {
         const double variance = (whitened.col(a->arm) - whitened.col(b->arm)).squaredNorm();
         if (variance / 2 <= most) continue;  // μ′ is at most 1/4
-        const double gain = variance * std::sqrt(slope(Family::logistic, a->mean - b->mean));
+        const double gain = variance * std::sqrt(detail::slope(Family::logistic, a->mean - b->mean));
         if (gain > most) most = gain, first = a->arm, second = b->arm;
       }
     }
@@ -83,7 +83,7 @@ class DuelingBandit final : public Ranker {
     GLB_FAST_TRY(b.check("b", dim()));
     for (Index n = 0; n < a.count(); ++n) {
       const Vector& x = model().encode(difference(scratch, a[n], b[n]), scratch.work.x);
-      probabilities[n] = mean(Family::logistic, x.dot(model().ellipsoids[0].centre));
+      probabilities[n] = detail::mean(Family::logistic, x.dot(model().ellipsoids[0].centre));
     }
     return {};
   }
@@ -102,7 +102,7 @@ class DuelingBandit final : public Ranker {
   Status update_many(Rows a, Rows b, const double* outcomes, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
     GLB_FAST_TRY(check_pairing(a, b));
-    return learn_batch(
+    return detail::learn_batch(
         a.count(), weights, interrupt,
         [&](Index n, double weight) { return check_update(a[n], b[n], outcomes[n], weight); },
         [&](Index n, double weight) { apply(a[n], b[n], outcomes[n], weight); });
@@ -110,9 +110,9 @@ class DuelingBandit final : public Ranker {
 
  private:
   Status list_means(Scratch& scratch, Rows arms, Mask mask) const noexcept {
-    const RowArms call{{model(), scratch, arms, mask}};
+    const detail::RowArms call{{model(), scratch, arms, mask}};
     GLB_FAST_TRY(call.open());
-    return call.shortlist(Bonus::none, {Contest::kEveryArm});
+    return call.shortlist(detail::Bonus::none, {detail::Contest::kEveryArm});
   }
 
   static Status check_pairing(Rows a, Rows b) noexcept {
@@ -123,7 +123,7 @@ class DuelingBandit final : public Ranker {
   Status check_update(Rows a, Rows b, double outcome, double weight) const noexcept {
     GLB_FAST_TRY(a.check_one("a", dim()));
     GLB_FAST_TRY(b.check_one("b", dim()));
-    return check_feedback(model(), "outcome", outcome, weight);
+    return detail::check_feedback(model(), "outcome", outcome, weight);
   }
 
   static Rows difference(Scratch& scratch, Rows a, Rows b) noexcept {

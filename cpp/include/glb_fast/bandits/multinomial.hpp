@@ -42,7 +42,7 @@ class MultinomialBandit final : public Policy {
   // Null weights are all 1.
   Status update_many(Rows xs, const Index* outcomes, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
-    return learn_batch(
+    return detail::learn_batch(
         xs.count(), weights, interrupt,
         [&](Index n, double weight) { return check_update("X", xs[n], outcomes[n], weight); },
         [&](Index n, double weight) { apply(xs[n], outcomes[n], weight); });

@@ -22,7 +22,7 @@ class GLBOMD final : public Policy {
   // Null weights are all 1.
   Status update_many(Rows xs, const double* rewards, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
-    return learn_batch(
+    return detail::learn_batch(
         xs.count(), weights, interrupt,
         [&](Index n, double weight) { return check_update("X", xs[n], rewards[n], weight); },
         [&](Index n, double weight) { learn({xs[n], 0, rewards[n], weight}); });
@@ -31,7 +31,7 @@ class GLBOMD final : public Policy {
  private:
   Status check_update(const char* argument, Rows x, double reward, double weight) const noexcept {
     GLB_FAST_TRY(x.check_one(argument, dim()));
-    return check_feedback(model(), "reward", reward, weight);
+    return detail::check_feedback(model(), "reward", reward, weight);
   }
 };
 

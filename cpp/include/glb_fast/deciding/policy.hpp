@@ -62,3 +62,7 @@ class Policy : public Ranker {
 };
 
 }  // namespace glb_fast::detail
+
+namespace glb_fast {
+using detail::Policy;  // released under this name
+}

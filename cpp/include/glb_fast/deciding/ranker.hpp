@@ -34,10 +34,12 @@ class Ranker {
   // H, in O(d³).
   Matrix precision(Index model = 0) const { return model_.precision(model); }
   // The β of scores. Under the practical tuning, a decision's own β is drawn around it.
-  double radius(Index model = 0) const noexcept { return model_.radius(Bonus::exploring, model); }
+  double radius(Index model = 0) const noexcept { return model_.radius(detail::Bonus::exploring, model); }
   // The β of the tuning's confidence set at level δ. The practical one holds for one arm at a time, and
   // only approximately.
-  double confidence_radius(Index model = 0) const noexcept { return model_.radius(Bonus::confidence, model); }
+  double confidence_radius(Index model = 0) const noexcept {
+    return model_.radius(detail::Bonus::confidence, model);
+  }
 
   // The options that can change. A new half-life costs O(d³) for each model.
   void set_epsilon(double value) { set(&Options::epsilon, value); }
@@ -66,24 +68,24 @@ class Ranker {
 
   // Writes each arm's optimistic score.
   Status scores(Scratch& scratch, Rows input, double* scores) const noexcept {
-    return describe(scratch, input, Bonus::exploring,
-                    [&](const Contender& a) { scores[a.arm] = a.score(1); });
+    return describe(scratch, input, detail::Bonus::exploring,
+                    [&](const detail::Contender& a) { scores[a.arm] = a.score(1); });
   }
   Status scores(Rows input, double* scores) noexcept { return this->scores(scratch_, input, scores); }
 
   // Writes the best `count` allowed arms by score, best first, and lowers `count` if there are fewer.
   Status rank(Scratch& scratch, Rows input, Index& count, Index* best, Mask mask = nullptr) const noexcept {
     GLB_FAST_TRY(check(count >= 0, "k", "not be negative", double(count)));
-    return with_arms({model_, scratch, input, mask},
-                     [&](const auto& arms) { return decisions::rank(arms, count, best); });
+    return detail::with_arms({model_, scratch, input, mask},
+                             [&](const auto& arms) { return detail::decisions::rank(arms, count, best); });
   }
   Status rank(Rows input, Index& count, Index* best, Mask mask = nullptr) noexcept {
     return rank(scratch_, input, count, best, mask);
   }
 
   // The two parts, for snapshots, merging and the bindings.
-  const Model& model() const noexcept { return model_; }
-  Model& model() noexcept { return model_; }
+  const detail::Model& model() const noexcept { return model_; }
+  detail::Model& model() noexcept { return model_; }
   const Scratch& scratch() const noexcept { return scratch_; }
   Scratch& scratch() noexcept { return scratch_; }
 
@@ -95,16 +97,17 @@ class Ranker {
   Ranker(Ranker&&) = default;
   Ranker& operator=(Ranker&&) = default;
 
-  void learn(const Observation& checked) noexcept {
-    Learning(model_, scratch_.work, scratch_.choice).learn(checked);
+  void learn(const detail::Observation& checked) noexcept {
+    detail::Learning(model_, scratch_.work, scratch_.choice).learn(checked);
   }
 
   // Calls write(contender) for every arm.
   template <class Write>
-  Status describe(Scratch& scratch, Rows input, Bonus bonus, Write&& write) const noexcept {
-    GLB_FAST_TRY(with_arms({model_, scratch, input, nullptr},
-                           [&](const auto& arms) { return arms.shortlist(bonus, {Contest::kEveryArm}); }));
-    for (const Contender& arm : scratch.contenders) write(arm);
+  Status describe(Scratch& scratch, Rows input, detail::Bonus bonus, Write&& write) const noexcept {
+    GLB_FAST_TRY(detail::with_arms({model_, scratch, input, nullptr}, [&](const auto& arms) {
+      return arms.shortlist(bonus, {detail::Contest::kEveryArm});
+    }));
+    for (const detail::Contender& arm : scratch.contenders) write(arm);
     return {};
   }
 
@@ -113,10 +116,10 @@ class Ranker {
   void set(Value Options::* option, Value value) {
     Options options = model_.options;
     options.*option = value;
-    retune(model_, scratch_.work, options);
+    detail::retune(model_, scratch_.work, options);
   }
 
-  Model model_;
+  detail::Model model_;
   Scratch scratch_;  // updates work in it too, as they overlap with no other call
 };
 

@@ -29,14 +29,14 @@ class Relaxed {
 // Ranker::new_scratch makes one. It serves any bandit of the same class and sizes, one call at a time.
 class Scratch {
  public:
-  Scratch(const Model& model, Random random, Index arms, bool learns)
+  Scratch(const detail::Model& model, Random random, Index arms, bool learns)
       : stream(random),
         work(model.layout.coefficients(), learns && model.recipe.norm_bound),
         choice(model.layout.coefficients(), model.layout.outcomes),
-        draws(Draws::RowsAtCompileTime, model.recipe.thompson ? model.layout.coefficients() : 0),
+        draws(detail::Draws::RowsAtCompileTime, model.recipe.thompson ? model.layout.coefficients() : 0),
         layout_(model.layout),
         recipe_(model.recipe) {
-    if (recipe_.scoring == Scoring::rows) scorer.emplace(layout_.coefficients());
+    if (recipe_.scoring == detail::Scoring::rows) scorer.emplace(layout_.coefficients());
     reserve(arms);
   }
 
@@ -48,8 +48,8 @@ class Scratch {
     per_arm = Vector(arms);
     if (scorer) scorer->reserve(arms);
     if (recipe_.scores_differences) differences = Matrix(layout_.dim, arms);
-    if (recipe_.scoring == Scoring::per_arm) {
-      bounds.resize(std::min(arms, limits::kContextualArms), WidthBound(layout_.coefficients()));
+    if (recipe_.scoring == detail::Scoring::per_arm) {
+      bounds.resize(std::min(arms, limits::kContextualArms), detail::WidthBound(layout_.coefficients()));
     }
     capacity_ = arms;
   }
@@ -62,31 +62,31 @@ class Scratch {
 
   // Starts a call, and drops what was cached for another model. The caches themselves know how far this
   // one has moved since they were made.
-  Status open(const Model& model) noexcept {
+  Status open(const detail::Model& model) noexcept {
     if (model.identity.number() == identity_) return {};
     GLB_FAST_TRY(check(model.layout.is_like(layout_) && model.recipe.thompson == recipe_.thompson, "scratch",
                        "come from a bandit of the same class, sizes and way of exploring"));
     if (scorer) scorer->discard_caches();
-    for (WidthBound& bound : bounds) bound.discard();
+    for (detail::WidthBound& bound : bounds) bound.discard();
     identity_ = model.identity.number();
     return {};
   }
 
-  Relaxed<Random> stream;
-  Workspace work;
-  Contenders contenders;
-  Vector per_arm;                  // a number for each
-  std::optional<Scorer> scorer;    // for rows of features
-  std::vector<WidthBound> bounds;  // for an ellipsoid each
-  Softmax choice;
+  detail::Relaxed<Random> stream;
+  detail::Workspace work;
+  detail::Contenders contenders;
+  Vector per_arm;                          // a number for each
+  std::optional<detail::Scorer> scorer;    // for rows of features
+  std::vector<detail::WidthBound> bounds;  // for an ellipsoid each
+  detail::Softmax choice;
   Matrix differences;  // a column for each arm
-  Draws draws;
+  detail::Draws draws;
 
  private:
   Layout layout_;
-  Recipe recipe_;
+  detail::Recipe recipe_;
   std::uint64_t identity_ = 0;
-  Relaxed<Index> capacity_ = 0;
+  detail::Relaxed<Index> capacity_ = 0;
 };
 
 }  // namespace glb_fast

@@ -22,6 +22,7 @@ struct Adaptation {
     for (Index j = 0; j < target.width(); ++j) news |= !coupled[j] & (x[j] != 0);
     return news;
   }
+  // Marks the features at which these numbers, of any meaning, are not zero.
   template <class Number>
   void couple(const Number* x) noexcept {
     all_coupled_ = true;

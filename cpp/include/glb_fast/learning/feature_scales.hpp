@@ -1,12 +1,14 @@
 // Running statistics of the features, which let the practical tuning take raw columns.
 //
 // A value far outside what its column has shown is left out of them, and its row is trusted less. Each such
-// value widens the column's leeway, and each ordinary one narrows it. So a sentinel never gets in, and a
-// column that has truly moved does within a few rows.
+// value widens the column's leeway, and each ordinary one narrows it, so a column that has truly moved is
+// followed within a few rows. A sentinel is one exact value, so far values that differ but are of like size
+// are soon believed too.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "glb_fast/numerics/rows.hpp"
 
@@ -24,6 +26,8 @@ struct FeatureScales {
         nonzeros(origin),
         departures(origin),
         leeway(origin + 1),
+        last_far(origin),
+        alike(origin),
         width_(width) {}
 
   Index width() const noexcept { return width_; }
@@ -38,11 +42,13 @@ struct FeatureScales {
     return rows > 0 ? std::max(1.0, nonzeros.min(departures).sum() / rows) : 1;
   }
 
-  // The squared deviations of feature j, for each presence. It is 0 while the feature has been constant.
+  // The squared deviations of feature j, for each presence. It is 0 while the feature has been constant, and
+  // once forgetting has worn its changes away.
   double scale2(Index j) const noexcept {
-    if (!(presences(j) > kFaded)) return 0;
-    return std::max(squares[j] - sums[j] * shift(j), kLeastSpread * squares[j]) / presences(j);
+    const double spread = squares[j] - sums[j] * shift(j);
+    return presences(j) > kFaded && spread > kLeastSpread * squares[j] ? spread / presences(j) : 0;
   }
+  bool is_dormant(Index j) const noexcept { return squares[j] > 0 && scale2(j) == 0; }
 
   // How many scales away a value may lie, squared. A scale from a few values may be far too small.
   static double reach2(double presences) noexcept { return presences < 4 ? square(1000.0) : square(10.0); }
@@ -96,8 +102,8 @@ struct FeatureScales {
   void transfer(Archive& archive) {
     archive.non_negative(rows);
     archive.word(recent);
-    for (Column* column : {&origin, &sums}) archive.numbers(column->data(), width());
-    for (Column* column : {&squares, &nonzeros, &departures, &leeway})
+    for (Column* column : {&origin, &sums, &last_far}) archive.numbers(column->data(), width());
+    for (Column* column : {&squares, &nonzeros, &departures, &leeway, &alike})
       archive.non_negatives(column->data(), width());
   }
 
@@ -108,14 +114,16 @@ struct FeatureScales {
   Column sums, squares;                    // of deviations from it, so that offsets cost no digits
   Column nonzeros, departures;             // the counts of values that are not zero, and not the origin
   Column leeway;                           // on squared deviations
+  Column last_far, alike;  // the last far deviation, and how many of like size came just before it
 
  private:
-  // In balance when one value in fourteen is far out. Rarer ones stay out for good.
+  // In balance when one value in fourteen is far out. A rarer sentinel stays out for good.
   static constexpr double kWidening = 16, kNarrowing = 0.8;
   static constexpr double kQuickestFading =
       1 - 1.0 / 256;                             // a scale needs many rows, however short the half-life
-  static constexpr double kFaded = 1e-100;       // presences that are about to underflow
-  static constexpr double kLeastSpread = 1e-14;  // of the squares: less is rounding error
+  static constexpr double kFaded = 1e-3;         // of one presence
+  static constexpr double kLeastSpread = 1e-10;  // of the squares: less may be rounding error
+  static constexpr double kLikeSize = 10, kEnoughAlike = 2;  // so the third in a row is believed
 
   double per_row() const noexcept { return centred && rows > 0 ? 1 / rows : 0; }
 
@@ -143,9 +151,16 @@ struct FeatureScales {
       const double excess2 =
           usual > 0 ? square(x[j] - mean(j)) / (usual * reach2(presences(j)) * leeway[j]) : 0;
       leeway[j] = excess2 > 1 ? kWidening * leeway[j] : std::max(1.0, kNarrowing * leeway[j]);
-      if (excess2 > 1) worst = std::max(worst, excess2), x[j] = origin[j];
+      if (excess2 > 1 && !believes(j, x[j] - origin[j])) worst = std::max(worst, excess2), x[j] = origin[j];
     }
     return worst;
+  }
+
+  bool believes(Index j, double far_deviation) noexcept {
+    const double before = std::exchange(last_far[j], far_deviation), size = std::abs(far_deviation);
+    if (before == far_deviation) return false;
+    alike[j] = size < kLikeSize * std::abs(before) && std::abs(before) < kLikeSize * size ? alike[j] + 1 : 0;
+    return alike[j] >= kEnoughAlike;
   }
 
   void fade(double factor) noexcept {

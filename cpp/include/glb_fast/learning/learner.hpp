@@ -47,8 +47,9 @@ class Learning {
                        model_.scales.observe(model_.complete(rows[row], work_.x), print, recipe_.discount));
     }
     if (recipe_.estimates_noise) {
-      if (model_.range.is_wild(recipe_.family, observation.feedback, observation.weight)) trust = 0;
-      model_.range.observe(observation.feedback, observation.weight);
+      const bool familiar = !news && model_.ellipsoids[observation.arm].updates > 0;
+      if (model_.range.is_wild(recipe_.family, observation.feedback, observation.weight, familiar)) trust = 0;
+      model_.range.observe(observation.feedback);
     }
     if (news || model_.rounds < kEarlyRounds || model_.rounds % kRoundsBetweenLooks == 0) retarget(rows);
     adaptation.catch_up(model_.forgetting, model_.ellipsoids, observation.arm, model_.rounds, work_);
@@ -57,7 +58,8 @@ class Learning {
 
   [[gnu::noinline]] void retarget(Rows rows) noexcept {
     Adaptation& adaptation = model_.adaptation;
-    choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), adaptation.chosen);
+    choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), adaptation.target,
+                 adaptation.chosen);
     adaptation.retarget(model_.scales, model_.forgetting, model_.ellipsoids);
     couple(rows);
   }
@@ -79,12 +81,14 @@ class Learning {
     for (Index n = 0; n < opening.size(); ++n) {
       RewardRange others;
       for (Index m = 0; m < opening.size(); ++m) {
-        if (m != n) others.observe(opening[m].feedback, opening[m].weight);
+        if (m != n) others.observe(opening[m].feedback);
       }
       const Observation kept = opening[n];
-      trusts[n] =
-          recipe_.estimates_noise && others.is_wild(recipe_.family, kept.feedback, kept.weight) ? 0 : 1;
-      model_.range.observe(kept.feedback, kept.weight);
+      trusts[n] = recipe_.estimates_noise &&
+                          others.is_wild(recipe_.family, kept.feedback, kept.weight, opening.is_familiar(n))
+                      ? 0
+                      : 1;
+      model_.range.observe(kept.feedback);
       if (trusts[n] > 0)
         model_.noise.observe(kept.feedback, std::numeric_limits<double>::infinity(), recipe_.discount);
     }
@@ -123,8 +127,8 @@ class Learning {
   }
 
   void step_on_reward(const Observation& observation, double weight, Ellipsoid& ellipsoid) noexcept {
-    constexpr double kUnitLength2 =
-        1 + 1e-6;  // the theorem assumes |x| ≤ 1, which float32 rows miss by rounding
+    // The theorem assumes |x| ≤ 1, which float32 rows miss by rounding.
+    constexpr double kUnitLength2 = 1 + 1e-6;
     const double reward = observation.feedback;
     const Vector& x = model_.encode(observation.rows, work_.x);
     if (recipe_.family != Family::gaussian) {
@@ -134,7 +138,7 @@ class Learning {
       model_.alarms += certified_step(recipe_, x, reward, weight, ellipsoid, work_);
     } else {
       const double pearson =
-          calls_for_conjugate_step(x, reward, weight, ellipsoid)
+          calls_for_conjugate_step(observation, x, weight, ellipsoid)
               ? conjugate_step(recipe_, x, dot(x, ellipsoid.centre), reward, weight, ellipsoid, work_)
               : omd_step(recipe_, x, reward, weight, ellipsoid, work_);
       model_.noise.observe(reward, pearson, recipe_.discount);
@@ -144,11 +148,16 @@ class Learning {
     if (weight > (recipe_.family == Family::gaussian ? 1 : recipe_.dispersion)) model_.intact = false;
   }
 
-  bool calls_for_conjugate_step(const Vector& x, double reward, double weight,
+  bool calls_for_conjugate_step(const Observation& observation, const Vector& x, double weight,
                                 Ellipsoid& ellipsoid) noexcept {
     constexpr double kManyTimes = 100, kFewEvents = 4;
+    const double reward = observation.feedback;
     if (recipe_.step != Step::conjugate) return false;
-    if (recipe_.family == Family::logistic) return ellipsoid.pushes.observe(x, reward, weight);
+    if (recipe_.family == Family::logistic) {
+      const bool total =
+          weight > 1 && (ellipsoid.pushes.repeats(observation.rows) || (reward > 0 && reward < 1));
+      return ellipsoid.pushes.observe(x, reward, weight) || total;
+    }
     // A Gamma's upper tail is thin. From a prior that knows little, it would halve a first count of
     // thousands.
     return reward < kManyTimes || weight > 1 ||
@@ -161,7 +170,11 @@ class Learning {
     const auto outcome = Index(observation.feedback);
     if (observation.rows.count() == 0) return;  // nothing else could have happened
     choice_.describe(observation.rows, model_.layout.blocks());
-    if (recipe_.step != Step::conjugate) return choice_.step(recipe_, outcome, weight, ellipsoid, work_);
+    // A heavy weight on one trial, as in a survey, would throw the conjugate step far off.
+    const bool heavy =
+        weight > 1 && !ellipsoid.pushes.repeats(observation.rows) && observation.rows.nonzeros() > 1;
+    if (recipe_.step != Step::conjugate || heavy)
+      return choice_.step(recipe_, outcome, weight, ellipsoid, work_);
     const double logit = choice_.against_the_rest(ellipsoid.centre, outcome, work_.x);
     conjugate_step(recipe_, work_.x, logit, 1, weight, ellipsoid, work_);
   }
@@ -201,8 +214,8 @@ inline void retune(Model& model, Workspace& work, const Options& options) {
     const Forgetting forgetting(recipe);
     for (Ellipsoid& ellipsoid : model.ellipsoids) forgetting.take_over(model.forgetting, ellipsoid, work);
     model.forgetting = forgetting;
-    if (model.rounds > 0)
-      model.opening.close();  // or what came before would be learned again, under the new half-life
+    // Or what came before would be learned again, under the new half-life.
+    if (model.rounds > 0) model.opening.close();
   }
   model.options = options, model.recipe = recipe;
   model.intact = model.intact && recipe.proved;

@@ -58,7 +58,7 @@ struct Model {
   // Drops all that the ellipsoids have learned, and gives them the prior that the statistics call for. About
   // the origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
   [[gnu::noinline]] void restart(const Events& seen, bool about_origin) noexcept {
-    choose_prior(recipe, layout, scales, noise, seen, adaptation.target);
+    choose_prior(recipe, layout, scales, noise, seen, adaptation.target, adaptation.target);
     if (about_origin) adaptation.target.anchors.topRows(layout.dim).setZero();
     adaptation.uncouple();
     forgetting = Forgetting(recipe);

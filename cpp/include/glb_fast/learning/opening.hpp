@@ -45,6 +45,15 @@ class Opening {
             kept_[n].weight * trust};
   }
 
+  // Whether another observation of the same ellipsoid has all the features of this one. For one row each.
+  bool is_familiar(Index n) const noexcept {
+    for (Index m = 0; m < size_; ++m) {
+      const bool lacks = (features_.col(n).array() != 0 && features_.col(m).array() == 0).any();
+      if (m != n && kept_[m].arm == kept_[n].arm && !lacks) return true;
+    }
+    return false;
+  }
+
   // Starts the statistics from the kept rows, without their wild values. `x` is a buffer.
   void survey(const Recipe& recipe, FeatureScales& scales, Vector& x) noexcept {
     const Index rows = rows_kept();

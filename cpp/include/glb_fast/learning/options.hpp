@@ -121,7 +121,7 @@ struct Layout {
   Index coefficients() const noexcept { return width() * blocks(); }
 
   std::int64_t state_bytes() const noexcept {
-    const Index size = padded(coefficients());
+    const Index size = detail::padded(coefficients());
     return std::int64_t(sizeof(double)) * models * size * size;
   }
 

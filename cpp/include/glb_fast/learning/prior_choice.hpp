@@ -24,9 +24,11 @@ inline double context_variance(const Recipe& recipe, const Layout& layout, doubl
   return std::min(widest, std::max(narrowed, std::min(1.0, rare / kFewEvents)));
 }
 
-// Writes a prior of one block, for features as the ellipsoids see them.
+// Writes a prior of one block, for features as the ellipsoids see them. A dormant feature keeps what it had
+// `before`.
 inline void choose_prior(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
-                         const Noise& noise, const Events& events, Prior& prior) noexcept {
+                         const Noise& noise, const Events& events, const Prior& before,
+                         Prior& prior) noexcept {
   constexpr double kLeast = 1 / square(limits::kMagnitude),
                    kUnknown = std::numeric_limits<double>::infinity();
   constexpr double kConstantRoom = 10;  // times the variance that a constant column may have to offset
@@ -36,7 +38,7 @@ inline void choose_prior(const Recipe& recipe, const Layout& layout, const Featu
   for (Index j = 0; j < width; ++j)
     anchor[j] = recipe.centres && j < width - 1 ? scales.shift(j) : scales.mean(j);
   if (recipe.centres) anchor[width - 1] = 1;
-  const auto is_constant = [&](Index j) { return scales.scale2(j) == 0 && anchor[j] != 0; };
+  const auto is_constant = [&](Index j) { return scales.squares[j] == 0 && anchor[j] != 0; };
   bool has_constant = false;
   for (Index j = 0; j < width; ++j) has_constant = has_constant || is_constant(j);
 
@@ -54,7 +56,9 @@ inline void choose_prior(const Recipe& recipe, const Layout& layout, const Featu
     // Features that are always there share the logit's variance between them, and a rare one has its own.
     const double share = std::max(1 / recipe.term_variance, crowding * scales.presences(j));
     const double scale2 = scales.scale2(j);
-    precisions[j] = scale2 > 0 ? std::max(weight * share * scale2, kLeast) : kUnknown;
+    precisions[j] = scale2 > 0             ? std::max(weight * share * scale2, kLeast)
+                    : scales.is_dormant(j) ? before.precisions[j]
+                                           : kUnknown;
     variance_at_anchor += square(anchor[j]) / precisions[j];
     least = std::min(least, precisions[j]);
     if (is_constant(j) && !recipe.centres)

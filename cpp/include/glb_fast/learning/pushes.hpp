@@ -8,8 +8,9 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
-#include "glb_fast/numerics/dense.hpp"
+#include "glb_fast/numerics/rows.hpp"
 
 namespace glb_fast::detail {
 
@@ -30,21 +31,30 @@ struct Pushes {
       block_at(&last[j]) = push + (1 - is_in) * before;
     }
     const double features = present.sum();
-    if (features <= 1 || weight > 1) return true;
-    // The more features a row has, the longer a run takes to stand out from what they could explain.
-    return steadiest.maxCoeff() - 1 >=
-           std::clamp(kRunPerFeature * (features - kFewFeatures), 0.0, kLongestRun);
+    if (features <= 1) return true;
+    // The more features a row has, the longer a run takes to stand out from what they could explain. A heavy
+    // weight on one trial would throw the step far off, except in a long one.
+    return steadiest.maxCoeff() - 1 >= std::clamp(kRunPerFeature * (features - kFewFeatures),
+                                                  weight > 1 ? kLongestRun : 0.0, kLongestRun);
   }
 
-  void clear() noexcept { last.setZero(), steadiness.setZero(); }
+  // For a weight above 1: whether the last such was on the same rows, as when totals come as hits and then
+  // misses.
+  bool repeats(Rows rows) noexcept {
+    const std::uint64_t print = rows.fingerprint();
+    return std::exchange(last_heavy, print) == print;
+  }
+
+  void clear() noexcept { last.setZero(), steadiness.setZero(), last_heavy = 0; }
 
   template <class Archive>
   void transfer(Archive& archive, Index dim) {
-    archive.numbers(last.data(), dim), archive.numbers(steadiness.data(), dim);
+    archive.numbers(last.data(), dim), archive.numbers(steadiness.data(), dim), archive.word(last_heavy);
   }
 
   Vector last;        // 1 for upward, and −1 for downward
   Vector steadiness;  // a fading count of pushes, less kReversal for each that went against the one before
+  std::uint64_t last_heavy = 0;  // a fingerprint
 
  private:
   // So it rises to 128 in a run, and stays high where fewer than about one outcome in fifty is the rare one.

@@ -65,9 +65,11 @@ class RareMerge {
     const auto has_data = [](const Part& part) { return part.ellipsoid.updates > 0; };
     if (rows_.rows() == 0 || std::count_if(parts.begin(), parts.end(), has_data) < 2) return;
     std::vector<Evidence> sums = prior_evidence(rows_, result_);
-    if (always_on_ > 0) temper(parts);
+    // The heirs of a base share its start, and each of the others has had its own.
+    const bool cold = parts.back().times > 0 || !has_data(parts.back());
+    if (cold && always_on_ > 0) temper(parts);
     Vector targets = rows_ * result_.centre.head(rows_.cols()), scatter = Vector::Zero(rows_.rows());
-    for (const Part& part : parts) add(part, targets, sums, scatter);
+    for (const Part& part : parts) add(part, cold, targets, sums, scatter);
 
     for (Index n = 0; n < rows_.rows(); ++n) {
       targets[n] += correction(targets[n], sums[n], n < always_on_ ? scatter[n] : 0, double(parts.size()));
@@ -131,7 +133,7 @@ class RareMerge {
 
   // Adds what the part has beyond its prior, and the squared distance of its data from the result, but for
   // each row's own logit.
-  void add(const Part& part, const Vector& logits, std::vector<Evidence>& sums, Vector& scatter) {
+  void add(const Part& part, bool cold, const Vector& logits, std::vector<Evidence>& sums, Vector& scatter) {
     const auto& [model, ellipsoid, times] = part;
     Matrix rows = rows_;
     recentre(rows, merged_, model);
@@ -147,7 +149,7 @@ class RareMerge {
       Evidence evidence(family_, logit, variance);
       evidence.add(priors[n], -1);
       // The first steps gain precision that no event gave, which must not count once for each part.
-      if (family_ == Family::logistic && merged_.layout.outcomes == 0) {
+      if (cold && family_ == Family::logistic && merged_.layout.outcomes == 0) {
         evidence.events = std::min(evidence.events, ellipsoid.events.hits / merged_.recipe.dispersion);
         evidence.misses = std::min(evidence.misses, ellipsoid.events.misses / merged_.recipe.dispersion);
       }
@@ -161,11 +163,18 @@ class RareMerge {
   void temper(const std::vector<Part>& parts) {
     constexpr double kEventsLost = 3;  // for each coefficient
     const double slopes = double(rows_.cols() - rows_.rows()) / double(merged_.layout.blocks());
-    double starts = 0;  // a base's heirs share its start
-    for (const Part& part : parts) starts += part.ellipsoid.updates > 0 ? part.times : 0;
-    if (slopes == 0 || starts <= 1) return;
-    const double events = std::max(1.0, 1 / measure(result_.metric, rows_.row(0)));
-    const double factor = 1 + kEventsLost * (starts - 1) * (slopes + 1) / events;
+    if (slopes == 0) return;
+    const double most_lost = kEventsLost * (slopes + 1);
+    double events = 0, lost = 0, largest = 0;
+    const auto loss_of = [&](double own) { return own * most_lost / (own + most_lost); };
+    for (const Part& part : parts) {
+      if (part.times < 0 || part.ellipsoid.updates == 0) continue;
+      Matrix row = rows_.topRows(1);
+      recentre(row, merged_, part.model);
+      const double own = 1 / measure(part.ellipsoid.metric, row.row(0));
+      events += own, lost += loss_of(own), largest = std::max(largest, own);
+    }
+    const double factor = events / (events - lost + loss_of(largest));
     Prior& prior = result_.prior;
     for (Index term = 0; term < prior.size(); ++term) {
       if (value_when_on(merged_, term % prior.width())) continue;

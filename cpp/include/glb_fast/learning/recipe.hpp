@@ -150,10 +150,11 @@ struct Recipe {
   // The spread of β² is enough to part near-ties while their rewards are outstanding.
   void choose_exploration() noexcept {
     contexts_explore = scoring == Scoring::per_arm;
-    // Otherwise β is about the normal 95% quantile. Poisson means grow exponentially, so a wrong arm costs
-    // most there.
-    exploration =
-        contexts_explore ? Exploration(0.15, 0.1) : Exploration(family == Family::poisson ? 7 : 3.85, 0.15);
+    // Otherwise β is about the normal 95% quantile. Settling on a wrong arm costs the most with Poisson
+    // means, which grow exponentially, and is the most final in duels, where an arm against itself teaches
+    // nothing.
+    const double least = family == Family::poisson ? 7 : scores_differences ? 5 : 3.85;
+    exploration = contexts_explore ? Exploration(0.15, 0.1) : Exploration(least, 0.15);
   }
 };
 

@@ -9,35 +9,32 @@
 namespace glb_fast::detail {
 
 struct RewardRange {
-  bool is_wild(Family family, double reward, double weight) const noexcept {
+  // It is `familiar` if its arm and features have had rewards. A weight above 1 marks a total, which is no
+  // slip.
+  bool is_wild(Family family, double reward, double weight, bool familiar) const noexcept {
     const double span = std::max(highest - lowest, family == Family::poisson ? 1.0 : 0.0);
-    // A row that outweighs all before it is a total, and no slip.
-    return count >= kFewest && span > 0 && weight < total_weight &&
-           std::max(reward - highest, lowest - reward) > kSpans * span;
+    return count >= kFewest && span > 0 && weight <= 1 &&
+           std::max(reward - highest, lowest - reward) > (familiar ? kSpans : kSpansOfANewArm) * span;
   }
 
-  void observe(double reward, double weight) noexcept {
-    lowest = count > 0 ? std::min(lowest, reward) : reward,
-    highest = count > 0 ? std::max(highest, reward) : reward;
-    count += 1, total_weight += weight;
-  }
+  void observe(double reward) noexcept { pool({1, reward, reward}); }
 
   void pool(const RewardRange& other) noexcept {
     if (other.count == 0) return;
-    observe(other.lowest, 0), observe(other.highest, other.total_weight);
-    count += other.count - 2;
+    if (count == 0) lowest = highest = other.lowest;
+    count += other.count, lowest = std::min(lowest, other.lowest), highest = std::max(highest, other.highest);
   }
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive.non_negative(count), archive.non_negative(total_weight);
-    archive.number(lowest), archive.number(highest);
+    archive.non_negative(count), archive.number(lowest), archive.number(highest);
   }
 
   // A normal value lies this many spans outside so few others about once in a thousand.
   static constexpr double kSpans = 10, kFewest = 4;
+  static constexpr double kSpansOfANewArm = 1000;  // which may simply be better
 
-  double count = 0, total_weight = 0, lowest = 0, highest = 0;
+  double count = 0, lowest = 0, highest = 0;
 };
 
 }  // namespace glb_fast::detail

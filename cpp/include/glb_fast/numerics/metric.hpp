@@ -193,3 +193,7 @@ class Metric {
 };
 
 }  // namespace glb_fast::detail
+
+namespace glb_fast {
+using detail::Metric, detail::Probe;  // released under this name
+}

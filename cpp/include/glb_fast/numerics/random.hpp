@@ -74,3 +74,7 @@ inline double normal_radius(double level) noexcept {
 }
 
 }  // namespace glb_fast::detail
+
+namespace glb_fast {
+using detail::Random;  // released under this name
+}

@@ -51,13 +51,17 @@ class Rows {
   // several recent stores has to wait for them.
   void copy_padded_to(Vector& out) const noexcept {
     visit([&](const auto* data) {
-      using Numbers = Eigen::Array<std::decay_t<decltype(*data)>, kBlock, 1>;
+      using Numbers = Eigen::Array<std::decay_t<decltype(*data)>, detail::kBlock, 1>;
       Index j = 0;
-      for (; j + kBlock <= dim_; j += kBlock)
-        block_at(&out[j]) = Numbers::Map(data + j).template cast<double>();
+      for (; j + detail::kBlock <= dim_; j += detail::kBlock)
+        detail::block_at(&out[j]) = Numbers::Map(data + j).template cast<double>();
       const auto at = [&](Index lane) { return j + lane < dim_ ? double(data[j + lane]) : 0; };
-      if (j < dim_) block_at(&out[j]) = Block(at(0), at(1), at(2), 0);
+      if (j < dim_) detail::block_at(&out[j]) = detail::Block(at(0), at(1), at(2), 0);
     });
+  }
+
+  Index nonzeros() const noexcept {
+    return visit([&](const auto* data) { return count_ * dim_ - std::count(data, data + count_ * dim_, 0); });
   }
 
   // Equal for equal numbers in either precision, and 0 if they are all zero.
@@ -65,7 +69,9 @@ class Rows {
     return visit([&](const auto* data) {
       std::uint64_t print = 0;
       for (Index j = 0; j < count_ * dim_; ++j) {
-        print += data[j] == 0 ? 0 : scramble(bits_of(data[j]) + std::uint64_t(j) * kGoldenWord);
+        print += data[j] == 0
+                     ? 0
+                     : detail::scramble(detail::bits_of(data[j]) + std::uint64_t(j) * detail::kGoldenWord);
       }
       return print;
     });
@@ -83,7 +89,7 @@ class Rows {
       // Sizes order as their bits do, with NaN above all. Nothing here branches, so that it vectorises.
       std::uint64_t room = 0;
       for (const auto* x = data; x != end; ++x)
-        room |= bits_of(limits::kMagnitude) - bits_of(std::abs(double(*x)));
+        room |= detail::bits_of(limits::kMagnitude) - detail::bits_of(std::abs(double(*x)));
       if (std::int64_t(room) >= 0) return Status{};
       const auto* bad =
           std::find_if(data, end, [](double x) { return !(std::abs(x) <= limits::kMagnitude); });

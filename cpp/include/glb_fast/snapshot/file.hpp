@@ -116,7 +116,8 @@ inline constexpr int kForReading = O_RDONLY | O_NONBLOCK;  // so that opening a 
 // before the wait for the disk.
 template <class Get>
 void save_from(Get&& get, const std::string& path) {
-  posix::replace(path, [&](const Sink& sink) { write_stream(*get(), [&](std::uint64_t) { return sink; }); });
+  detail::posix::replace(
+      path, [&](const Sink& sink) { write_stream(*get(), [&](std::uint64_t) { return sink; }); });
 }
 
 inline void save(const Ranker& bandit, const std::string& path) {
@@ -125,16 +126,16 @@ inline void save(const Ranker& bandit, const std::string& path) {
 
 template <class Bandit = Ranker>
 std::unique_ptr<Bandit> load(const std::string& path) {
-  posix::File file(path, posix::kForReading);
+  detail::posix::File file(path, detail::posix::kForReading);
   return read_stream<Bandit>([&](char* to, std::size_t size) { return file.read(to, size); }, file.size());
 }
 
 // The same two for a snapshot that is held as bytes.
 inline void write_snapshot(const std::string& path, std::string_view bytes) {
-  posix::replace(path, [&](const Sink& sink) { sink(bytes); });
+  detail::posix::replace(path, [&](const Sink& sink) { sink(bytes); });
 }
 inline std::string read_snapshot(const std::string& path) {
-  posix::File file(path, posix::kForReading);
+  detail::posix::File file(path, detail::posix::kForReading);
   std::string bytes(SnapshotHeader::kBytes, '\0');
   bytes.resize(file.read(bytes.data(), bytes.size()));
   const std::size_t start = bytes.size(), size = file.size();

@@ -38,8 +38,8 @@ struct SnapshotHeader {
 
 // Calls open(the snapshot's size), and hands the snapshot in pieces to the Sink that it returns, if any.
 inline void write_stream(const Ranker& bandit, const std::function<Sink(std::uint64_t)>& open) {
-  Archive<Output> archive;
-  Blueprint blueprint(bandit);
+  detail::Archive<detail::Output> archive;
+  detail::Blueprint blueprint(bandit);
   Random stream = bandit.scratch().stream;
   std::uint32_t version = SnapshotHeader::kVersion;
   std::uint64_t size = 0;
@@ -47,7 +47,7 @@ inline void write_stream(const Ranker& bandit, const std::function<Sink(std::uin
     archive.copy(SnapshotHeader::kMagic.data(), SnapshotHeader::kMagic.size());
     archive.word(version), archive.word(size);
     archive.section("BLUE", [&] { blueprint.transfer(archive); });
-    const_cast<Model&>(bandit.model()).transfer(archive, stream);  // an Output only reads
+    const_cast<detail::Model&>(bandit.model()).transfer(archive, stream);  // an Output only reads
   };
   transfer();
   size = archive.position() + SnapshotHeader::kChecksumBytes;
@@ -88,10 +88,11 @@ std::unique_ptr<Bandit> read_stream(const Source& source, std::uint64_t size) {
   std::string header(SnapshotHeader::kBytes, '\0');
   header.resize(source(header.data(), header.size()));
   const std::uint32_t version = SnapshotHeader::check(header, size);
-  Archive<Input> archive(source, size - header.size() - SnapshotHeader::kChecksumBytes, checksum(header));
+  detail::Archive<detail::Input> archive(source, size - header.size() - SnapshotHeader::kChecksumBytes,
+                                         checksum(header));
   std::unique_ptr<Ranker> bandit;
   try {
-    bandit = read_bandit(archive, version);
+    bandit = detail::read_bandit(archive, version);
   } catch (const BadSnapshot&) {
     archive.verify_checksum();  // damage is the likelier cause, and the better message
     throw;

@@ -30,15 +30,16 @@ struct Unlock {
 template <class Bandit = Ranker>
 class Concurrent {
  public:
-  using Reading = std::unique_ptr<const Bandit, Unlock<&FairLock::end_read>>;
-  using Holding = std::unique_ptr<const Bandit, Unlock<&FairLock::end_turn>>;
-  using Writing = std::unique_ptr<Bandit, Unlock<&FairLock::end_write, &FairLock::end_turn>>;
+  using Reading = std::unique_ptr<const Bandit, detail::Unlock<&detail::FairLock::end_read>>;
+  using Holding = std::unique_ptr<const Bandit, detail::Unlock<&detail::FairLock::end_turn>>;
+  using Writing =
+      std::unique_ptr<Bandit, detail::Unlock<&detail::FairLock::end_write, &detail::FairLock::end_turn>>;
 
   explicit Concurrent(std::unique_ptr<Bandit> bandit) : bandit_(std::move(bandit)) {}
   explicit Concurrent(Bandit&& bandit) : Concurrent(std::make_unique<Bandit>(std::move(bandit))) {}
 
   // For deciding. Any number of threads read at once, and none sees half an update.
-  template <class Notice = Unnoticed>
+  template <class Notice = detail::Unnoticed>
   Reading read(Notice&& before_waiting = {}) const noexcept {
     lock_.begin_read(before_waiting);
     return {bandit_.get(), {&lock_}};
@@ -46,20 +47,20 @@ class Concurrent {
 
   // For a long look, such as a snapshot. Updates wait for it, and decisions go on, which they would not
   // behind a long read() with an update waiting.
-  template <class Notice = Unnoticed>
+  template <class Notice = detail::Unnoticed>
   Holding hold(Notice&& before_waiting = {}) const noexcept {
     lock_.begin_turn(before_waiting);
     return {bandit_.get(), {&lock_}};
   }
 
   // For any change. It waits for the reads that have begun, and no later ones.
-  template <class Notice = Unnoticed>
+  template <class Notice = detail::Unnoticed>
   Writing write(Notice&& before_waiting = {}) noexcept {
     return upgrade(hold(before_waiting), before_waiting);
   }
 
   // Goes on from a hold to a change, with no other update between.
-  template <class Notice = Unnoticed>
+  template <class Notice = detail::Unnoticed>
   Writing upgrade(Holding held, Notice&& before_waiting = {}) noexcept {
     lock_.begin_write(before_waiting);
     held.release();
@@ -72,7 +73,7 @@ class Concurrent {
 
  private:
   std::unique_ptr<Bandit> bandit_;
-  mutable FairLock lock_;
+  mutable detail::FairLock lock_;
 };
 
 // Returns use(the bandits, the base or null), while they are all held.
