@@ -2,15 +2,16 @@
 
     python bench/regret.py [--quick] [--seeds N] [--first-seed N] [PART ...]
 
-The parts are fixed, tables, counts, certified. Tables and counts need $GLB_FAST_DATA.
+The parts are fixed, tables, counts, certified. Counts and the real tables need $GLB_FAST_DATA.
 A quick run fails if a figure is over its limit.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from generated import SHAPES, generate
 from joblib import Parallel, delayed
 from limits import Limit, enforce
 from rivals import SquareCB, laplace_ucb, linucb
@@ -110,12 +111,26 @@ def mean_reward(features: np.ndarray, labels: np.ndarray, seeds: range, **option
     return np.mean([glb_fast.simulate(bandit, table, len(labels)).reward.mean() for bandit in bandits])
 
 
-def tables(seeds: range, quick: bool) -> list[Limit]:
-    rows, leads, limits, seeds = [], [], [], seeds[:5]
+# A name, raw features, the same with the numbers standardised, and labels.
+Labelled = tuple[str, np.ndarray, np.ndarray, np.ndarray]
+
+
+def real_tables(rows: int) -> Iterator[Labelled]:
     for name in "covertype", "shuttle", "pendigits", "adult", "mushroom":
-        columns = read(name, 3000 if quick else 10_000)
+        columns = read(name, rows)
         labels = columns.pop("label")
-        raw, standardised = encode(columns), encode(columns, standardise=True)
+        yield name, encode(columns), encode(columns, standardise=True), labels
+
+
+def generated_tables(rows: int, seed: int) -> Iterator[Labelled]:
+    for index, (name, shape) in enumerate(SHAPES.items()):
+        columns, labels = generate(shape, rows, np.random.default_rng([seed, index]))
+        yield name, encode(columns), encode(columns, standardise=True), labels
+
+
+def lead_over_linucb(title: str, some: Iterator[Labelled], seeds: range, most_mistakes: float) -> list[Limit]:
+    rows, leads, limits = [], [], []
+    for name, raw, standardised, labels in some:
         factors = 10 ** np.random.default_rng(seeds[0]).uniform(-3, 5, raw.shape[1])
         ours, rescaled = mean_reward(raw, labels, seeds), mean_reward(raw * factors, labels, seeds)
         theirs = max(
@@ -127,15 +142,26 @@ def tables(seeds: range, quick: bool) -> list[Limit]:
         leads.append(ours - theirs)
         rows.append([name, f"{ours:.3f}", f"{rescaled:.3f}", f"{theirs:.3f}", f"{leads[-1]:+.3f}"])
         uniform = 1 / len(np.unique(labels))
-        limits.append(Limit(f"{name}: mistakes over uniform play's", (1 - ours) / (1 - uniform), 0.5))
+        limits.append(
+            Limit(f"{name}: mistakes over uniform play's", (1 - ours) / (1 - uniform), most_mistakes)
+        )
         limits.append(Limit(f"{name}: reward lost to LinUCB", theirs - ours, 0.04))
         limits.append(Limit(f"{name}: reward lost to rescaling", ours - rescaled, 0.02))
     print_table(
-        f"Mean reward over {len(seeds)} seeds",
+        f"{title}: mean reward over {len(seeds)} seeds",
         ["table", "ours", "ours, columns rescaled", "LinUCB", "lead"],
         rows,
     )
     print(f"Mean lead: {np.mean(leads):+.4f}")
+    return limits
+
+
+def tables(seeds: range, quick: bool) -> list[Limit]:
+    rows = 3000 if quick else 10_000
+    limits = lead_over_linucb("Generated tables", generated_tables(rows, seeds[0]), seeds[:5], 0.9)
+    if data_folder():
+        return limits + lead_over_linucb("Real tables", real_tables(rows), seeds[:5], 0.5)
+    print("Skipping the real tables: set GLB_FAST_DATA to their folder")
     return limits
 
 
@@ -217,7 +243,7 @@ def main() -> None:
     seeds = range(arguments.first_seed, arguments.first_seed + (10 if arguments.quick else arguments.seeds))
     limits = []
     for name in arguments.parts:
-        if name in ("tables", "counts") and not data_folder():
+        if name == "counts" and not data_folder():
             print(f"Skipping {name}: set GLB_FAST_DATA to the folder of real tables")
         else:
             limits += parts[name](seeds, arguments.quick)

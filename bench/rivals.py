@@ -15,8 +15,11 @@ def linucb(dim: int, alpha: float, seed: int) -> glb_fast.GLBOMD:
 
 
 def laplace_ucb(dim: int, family: Any, seed: int) -> glb_fast.GLBOMD:
-    """One pass, a unit prior, the true noise, and the 0.99 quantile of the Laplace posterior."""
-    return glb_fast.GLBOMD(dim, family, regularization=1, dispersion=1, radius=2.33, seed=seed)
+    """One pass, a unit prior, the true noise, and the 0.99 quantile of the Laplace posterior.
+
+    A `step_size` selects the step to the mode, with the curvature there.
+    """
+    return glb_fast.GLBOMD(dim, family, regularization=1, dispersion=1, radius=2.33, step_size=1, seed=seed)
 
 
 class SquareCB:
