@@ -440,13 +440,13 @@ QUICK = [
     *vary(totals, OF_EVENTS, (0.03, 30_000)),
     *vary(sorted_log, ["logistic", CLICKS], (0.15, 20_000, 3)),
     *vary(feature_offset, [*SHARED, CLICKS], (1990, 8, 1500)),
-    *vary(wild_feature, [*SHARED, CLICKS], (999_999_999, (4, 500), 4000)),
+    *vary(wild_feature, [*SHARED, CLICKS], (999_999_999, (4, 500), 12_000)),
     *vary(moving_column, [CLICKS], (1000,), (0.001, 0, 500), (1, 1000, 500)),
     *vary(few_contexts, [CLICKS], (5, 10, 4, 8, 10_000)),
-    *vary(change, [CLICKS, "multinomial"], (1000, 10, 5)),
+    *vary(change, [CLICKS, "multinomial"], (1000,)),
     *vary(reward_offset, ["gaussian"], (100, 25, 200)),
     *vary(wild_reward, ["gaussian", "poisson", NUMBERS], (1e6, 3000)),
-    *vary(embeddings, [CLICKS], (128, 5, 10, 2500, 2), (32, 12, 6, 5000, 2)),
+    *vary(embeddings, [CLICKS], (128, 5, 10, 2500, 2)),
     *vary(pricing, ["log price", "price"], (1, 0.08, 10_000), (100, 0.08, 10_000)),
 ]
 

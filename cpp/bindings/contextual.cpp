@@ -18,7 +18,7 @@ void make(py::handle self, py::handle dim, py::handle arms, py::handle intercept
 
 // Runs work(bandit, scratch), which returns a Status, as one decision.
 template <class Work>
-void decide(Self self, Work&& work, Index passes = 1) {
+EIGEN_ALWAYS_INLINE void decide(Self self, Work&& work, Index passes = 1) {
   self.decide(0, self.cost_per_model(passes), work);
 }
 

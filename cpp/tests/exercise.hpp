@@ -73,8 +73,9 @@ class Exercise {
 
  private:
   glb_fast::Status note(glb_fast::Status status) {
-    for (const double number : numbers_) answers_ = glb_fast::scramble(answers_ + glb_fast::bits_of(number));
-    for (const auto position : positions_) answers_ = glb_fast::scramble(answers_ + position);
+    for (const double number : numbers_)
+      answers_ = glb_fast::detail::scramble(answers_ + glb_fast::detail::bits_of(number));
+    for (const auto position : positions_) answers_ = glb_fast::detail::scramble(answers_ + position);
     return status;
   }
 

@@ -1,6 +1,7 @@
 """The default tuning on raw traffic: the small variants of bench/traffic.py."""
 
 import runpy
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +11,9 @@ import glb_fast
 
 QUICK = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "traffic.py"))["QUICK"]
 
-# docs/tunings.md lists these under "Where we lose".
-KNOWN_LOSSES = {
-    "wild_feature(poisson, 999999999, (4, 500), 4000)": "the wild row inflates the estimate of the noise",
-    "pricing(log price, 100, 0.08, 10000)": "a log price in cents settles on a wrong price",
-    "embeddings(contextual logistic, 32, 12, 6, 5000, 2)": "a unit prior suits short embeddings better",
-    "change(multinomial, 1000, 10, 5)": "the arm that became the best is seldom tried again",
-    "rare_merge(poisson, 0.002, 20, 5)": "many shards of two events overestimate the rate",
-}
-
 
 @pytest.mark.parametrize("variant", QUICK, ids=str)
-def test_the_figures_are_within_bounds(variant, request):
-    if reason := KNOWN_LOSSES.get(str(variant)):
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_the_figures_are_within_bounds(variant):
     figures = variant.play(seed=0)
     assert figures
     assert not [str(figure) for figure in figures if not figure.holds]
@@ -38,3 +28,71 @@ def test_a_second_wild_reward_is_believed(family, rng):
     assert bandit.predict([[1]])[0] == pytest.approx(before, rel=0.01)
     bandit.update([1], 1e5)
     assert bandit.predict([[1]])[0] == pytest.approx(before + 1e5 / 1001, rel=0.2)
+
+
+def test_a_rare_segment_is_no_sentinel(rng):
+    big = rng.random(20_000) < 0.01
+    spend = np.where(big, rng.normal(5000, 500, 20_000), rng.normal(50, 10, 20_000))
+    bandit = glb_fast.ContextualBandit(1, 2)
+    bandit.update_many(spend[:, None], [0] * 20_000, rng.random(20_000) < np.where(big, 0.1, 0.8))
+    assert [bandit.predict([x])[0] for x in (50, 5000)] == pytest.approx([0.8, 0.1], abs=0.06)
+
+
+@pytest.mark.parametrize("weight", [1, 1000])
+@pytest.mark.parametrize(
+    ("family", "means"), [("gaussian", [10, 10.1, 9.9, 10, 13]), ("poisson", [2, 3, 2, 3, 40])]
+)
+def test_a_better_new_arm_is_no_wild_reward(family, means, weight):
+    bandit = glb_fast.ContextualBandit(1, 5, family)
+    for arm, mean in enumerate(means):
+        bandit.update([0], arm, mean, weight)
+    assert bandit.predict([0])[-1] == pytest.approx(means[-1], rel=0.2)
+
+
+@pytest.mark.parametrize("outcomes", [2, 3])
+@pytest.mark.parametrize("weight", [100, 1e5])
+def test_heavy_weights_on_single_trials_fit_as_light_ones_do(outcomes, weight, rng):
+    theta, rows = np.array([[1, -2, 0.5], [0, 1, 1]])[: outcomes - 1], rng.normal(size=(3000, 3))
+    seen = (np.c_[np.zeros(3000), rows @ theta.T] + rng.gumbel(size=(3000, outcomes))).argmax(axis=1)
+    bandit = glb_fast.MultinomialBandit(3, range(outcomes))
+    bandit.update_many(rows, seen, np.full(3000, weight))
+    assert bandit.theta == pytest.approx(theta, abs=0.3)
+
+
+def test_totals_may_come_as_clicks_and_then_misses():
+    bandit = glb_fast.GLBOMD(3)
+    rows, clicks = np.array([[1, 0.5, 2], [1, 1.5, -1], [1, -1, 1]]), np.array([20, 500, 3000])
+    for x, count in zip(rows, clicks, strict=True):
+        bandit.update(x, 1, count)
+        bandit.update(x, 0, 10_000 - count)
+    assert bandit.predict(rows) == pytest.approx(
+        clicks / 10_000, rel=0.35
+    )  # the first of a pair is not exact
+
+
+def test_a_feature_may_sleep_for_many_half_lives(rng):
+    rows = np.c_[np.ones(35_000), rng.normal(size=(35_000, 2))]
+    rows[200:30_000, 1] = 0
+    bandit = glb_fast.GLBOMD(3, half_life=200)
+    bandit.update_many(rows, rows @ [-1, 1, 0] > rng.logistic(size=35_000))
+    assert bandit.theta == pytest.approx([-1, 1, 0], abs=0.4)
+
+
+def rare_shard(rng, rows):
+    bandit, features = glb_fast.GLBOMD(3), np.c_[np.ones(rows), rng.normal(size=(rows, 2))]
+    bandit.update_many(features, features @ [-4, 0.5, 0] > rng.logistic(size=rows))
+    return bandit
+
+
+def test_shards_merge_one_at_a_time_as_they_do_at_once(rng):
+    shards = [rare_shard(rng, 1000) for _ in range(40)]
+    folded, at_once = reduce(lambda a, b: glb_fast.merge([a, b]), shards), glb_fast.merge(shards)
+    assert folded.theta == pytest.approx(at_once.theta, abs=0.1)
+    assert np.diag(folded.precision) == pytest.approx(np.diag(at_once.precision), rel=0.2)
+
+
+def test_merging_untouched_copies_with_their_base_changes_nothing(rng):
+    base = merged = rare_shard(rng, 5000)
+    for _ in range(20):
+        merged = glb_fast.merge([merged] * 4, base=merged)
+    assert merged.theta == pytest.approx(base.theta, abs=0.02)

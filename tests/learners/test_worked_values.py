@@ -92,12 +92,12 @@ def test_counts_give_the_gamma_posterior(module, counts):
 def test_outcomes_give_the_dirichlet_posterior(module, counts, rng):
     """Under Dirichlet(α), the logits against outcome 0 have modes ln(αₖ/α₀) and covariance diag(1/αₖ) + 1/α₀.
 
-    A constant column's prior has precision 1/4 from the anchor and 1/40 of its own, which is α/2.
+    A constant column's prior has precision 1/4 from the anchor and 1/4000 of its own, which is α/2.
     """
     bandit = module.MultinomialBandit(1, np.arange(len(counts)))
     for outcome in rng.permutation(np.repeat(range(len(counts)), counts)):
         bandit.update([1], outcome)
-    alphas = 2 * (1 / 4 + 1 / 40) + np.array(counts)
+    alphas = 2 * (1 / 4 + 1 / 4000) + np.array(counts)
     close(bandit.predict([[1]]), alphas / alphas.sum())
     close(np.linalg.inv(bandit.precision), np.diag(1 / alphas[1:]) + 1 / alphas[0])
 

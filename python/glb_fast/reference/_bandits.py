@@ -100,7 +100,7 @@ class ContextualBandit(Learner):
 
     def _median_radius2(self) -> float:
         if self._settings.adaptive:
-            widening = max(4.5 / self._scales.density, np.sqrt(excess_width(self._scales.density)))
+            widening = max(4.5 / self._scales.density, np.sqrt(excess_width(self._scales)))
         else:
             widening = max(4.5 / self._settings.size, 1)
         return (0.15 + 0.1 * np.log(2)) * widening
@@ -190,13 +190,27 @@ class MultinomialBandit(Learner):
         return np.kron(np.eye(len(self.payoffs))[:, 1:], _reals(x))
 
     def scores(self, arms: ArrayLike) -> Array:
-        model, second_order = self._models[0], self._settings.tuning == "theorem"
-        return np.array(
+        s, model = self._settings, self._models[0]
+        linear = np.array(
             [
-                _optimistic_payoff(model, self._features(x), self.payoffs, self.radius, second_order)
+                _optimistic_payoff(model, self._features(x), self.payoffs, self.radius, s.tuning == "theorem")
                 for x in _reals(arms)
             ]
         )
+        if (
+            s.tuning != "practical"
+            or s.radius is not None
+            or s.explore == "thompson"
+            or not np.ptp(self.payoffs)
+        ):
+            return linear
+        # The same gain, taken in the log-odds of the payoff's place in its range.
+        least, span = self.payoffs.min(), np.ptp(self.payoffs)
+        place = (self.predict(arms) @ self.payoffs - least) / span
+        with np.errstate(divide="ignore", invalid="ignore"):
+            gain = ((linear - least) / span - place) / (place * (1 - place))
+            bent = least + span * mean("logistic", np.log(place / (1 - place)) + gain)
+        return np.where((place > 0) & (place < 1), bent, linear)
 
     def select(self, arms: ArrayLike, mask: ArrayLike | None = None) -> int:
         return self._best(self.scores(arms), mask)

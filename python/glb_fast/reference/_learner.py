@@ -108,7 +108,7 @@ class Learner:
 
     def _adapt(self, observation: Observation) -> float:
         """Brings the statistics and the prior up to date. Returns the trust that the observation deserves."""
-        rows, reward, weight, model = observation
+        rows, reward, weight, model, _ = observation
         adaptation, models = self._adaptation, self._models
         trust = min([self._scales.observe(x) for x in rows], default=1)
         news = adaptation.is_news(rows)
@@ -131,9 +131,11 @@ class Learner:
             model.grow_older()
         model = self._models[observation.model]
         model.updates += 1
-        if observation.weight > 0:
-            self._step(model, observation)
+        if observation.trust > 0:
+            self._step(model, observation._replace(weight=observation.weight * observation.trust))
 
     def _step(self, model: Model, observation: Observation) -> None:
-        (x,), reward, weight, _ = observation
-        self._noise.observe(reward, model.learn_reward(x, self._adaptation.offset, reward, weight))
+        (x,), reward, weight, _, trust = observation
+        pearson = model.learn_reward(x, self._adaptation.offset, reward, weight)
+        if trust == 1:  # a wild logit's residual is no measure of the noise
+            self._noise.observe(reward, pearson)

@@ -62,7 +62,7 @@ class Model(Ellipsoid):
     def _is_heavy(self, features: Array, weight: float) -> bool:
         """Whether it is one trial with a heavy weight, and no total."""
         copies = len(features) - 1 if self.settings.kind == "multinomial" else 1
-        return weight > 1 and not self.pushes.repeats(features) and np.count_nonzero(features) > copies
+        return weight > 1 and not self.pushes.repeats(features) and int(np.count_nonzero(features)) > copies
 
     def learn_choice(self, features: Array, outcome: int, weight: float) -> None:
         """``features`` has a row for each outcome, and outcome 0's is zero."""

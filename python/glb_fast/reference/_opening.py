@@ -17,9 +17,10 @@ class Observation(NamedTuple):
     feedback: float  # a reward, or an outcome's number
     weight: float
     model: int = 0
+    trust: float = 1
 
     def trusted(self, share: float) -> "Observation":
-        return self._replace(weight=self.weight * share)
+        return self._replace(trust=self.trust * share)
 
 
 def _limit2(deviations2: Array) -> float:

@@ -12,20 +12,21 @@ LEVEL_VARIANCE = 4  # of the logit at the mean row
 TERM_VARIANCES = {"contextual": 2.5, "dueling": 4}  # of one feature's term in a logit; otherwise 5/3
 
 
-def excess_width(density: float) -> float:
-    """How many times wider than a table a context is."""
-    return max(1, density / 48)
+def excess_width(scales: Scales) -> float:
+    """How many times wider than a table a context is. A dense one of length 1 is an embedding."""
+    return max(384 if scales.unit_rows else 48, scales.density) / 48
 
 
-def _context_variance(settings: Settings, density: float, events: Array) -> float:
+def _context_variance(settings: Settings, scales: Scales, events: Array) -> float:
     """Of all a context's terms. ``events`` has a row of hits and misses for each arm."""
     hits, misses = events.sum(axis=0)
     rare = 1 + (misses if settings.family == "logistic" and misses < min(8, hits) else hits)
     narrowed = 20 * (10 * len(events) * rare / (1 + hits + misses)) ** 2
-    return min(20 / excess_width(density) ** 1.5, max(narrowed, min(1, rare / 20)))
+    return min(20 / excess_width(scales) ** 1.5, max(narrowed, min(1, rare / 20)))
 
 
 def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array) -> Target:
+    scales.note_lengths()
     anchor, varies = scales.mean, scales.scales2 > 0
     constant = (scales.squares == 0) & (anchor != 0)
     if settings.centres:  # the other columns are taken from their origin, so only the intercept is left
@@ -36,7 +37,7 @@ def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array
     # Features that are always there share the total variance, and a rare one has its own.
     total = term = TERM_VARIANCES.get(settings.kind, 5 / 3)
     if settings.kind == "contextual":
-        total = _context_variance(settings, scales.density, events)
+        total = _context_variance(settings, scales, events)
     shares = np.maximum(1 / term, scales.density * scales.presences / max(scales.rows, 1) / total)
     axes = weight * shares * scales.scales2
 
@@ -51,6 +52,6 @@ def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array
         axes[-1] = 0
     elif constant.any():
         axes[constant] = anchor[constant] ** 2 / (
-            10 * (1 / hold + np.sum(anchor[varies] ** 2 / axes[varies]))
+            1000 * (1 / hold + np.sum(anchor[varies] ** 2 / axes[varies]))
         )
     return Target(axes, anchor, hold)

@@ -4,6 +4,7 @@ from collections import deque
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glb_fast._types import Array
 from glb_fast.reference._settings import Settings
@@ -23,7 +24,7 @@ class Scales:
     def __init__(self, settings: Settings, origin: Array) -> None:
         self.settings = settings
         self.origin = origin
-        self.rows = 0.0
+        self.rows, self.unit_rows = 0.0, False
         self.sums, self.squares = np.zeros((2, len(origin)))  # of deviations from the origin
         self.nonzeros, self.departures = np.zeros((2, len(origin)))
         self.leeway = np.ones(len(origin))
@@ -55,8 +56,14 @@ class Scales:
         return spread / np.where(varies, self.presences, np.inf)
 
     @property
-    def dormant(self) -> Array:
+    def dormant(self) -> NDArray[np.bool_]:
         return (self.squares > 0) & (self.scales2 == 0)
+
+    def note_lengths(self) -> None:
+        """Whether the rows are dense, of some width, and of length 1 but for an intercept."""
+        powers = self.squares + self.origin * (2 * self.sums + self.rows * self.origin)
+        length2 = powers.sum() / max(self.rows, 1) - (self.origin[-1] == 1 and self.squares[-1] == 0)
+        self.unit_rows = self.density >= max(16, 0.8 * len(self.origin)) and abs(length2 - 1) < 0.01
 
     def is_repeat(self, x: Array) -> bool:
         """A favourite arm counts once. Contexts are not chosen, so they all count."""
@@ -81,7 +88,7 @@ class Scales:
         departs = x != self.origin
         excess2 = departs * (x - self.mean) ** 2 / np.where(allowed > 0, allowed, np.inf)
         wild = excess2 > 1
-        self.leeway[wild] *= 16
+        self.leeway[wild] *= np.where(x - self.origin == self.last_far, 4, 16)[wild]
         self.leeway[departs & ~wild] = np.maximum(1, 0.8 * self.leeway[departs & ~wild])
         for j in np.flatnonzero(wild):
             wild[j] = not self._believes(j, x[j] - self.origin[j])

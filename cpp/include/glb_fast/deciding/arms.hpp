@@ -120,7 +120,7 @@ struct EllipsoidArms : Call {
         bound.keep_fresh(metric, scratch.work);
         const double most = bound.variance(x, metric),
                      radius2 = square(radius_of(arm)) + (neglect ? neglect->bound(arm, most) : 0);
-        if (!contenders.could_win(means[arm], std::sqrt(radius2 * most))) continue;
+        if (!contenders.could_win_by_square(means[arm], radius2 * most)) continue;
         bound.note_misses(1);
       }
       contenders.add(arm, means[arm], bonus_at(arm, arm == leader ? leader_variance : variance_of(arm)));
@@ -151,10 +151,12 @@ struct SoftmaxArms : Call {
     const bool for_draws = contest.most == kThompsonReach;
     const bool curved = for_draws || model.recipe.confidence_set == ConfidenceSet::theorem;
     const double radius = model.radius(bonus), reach = for_draws ? kThompsonReach * radius : radius;
+    const bool bent = !for_draws && model.recipe.exploration.levels() > 1;
     return list(contest, [&](Index arm) {
       const Outlook outlook =
           scratch.choice.outlook(model.ellipsoids[0], model.payoffs.data(), curved, scratch.work);
-      scratch.contenders.add(arm, outlook.mean, radius * (outlook.slope + reach * outlook.curvature));
+      const double linear = radius * (outlook.slope + reach * outlook.curvature);
+      scratch.contenders.add(arm, outlook.mean, bent ? along_the_odds(outlook.mean, linear) : linear);
     });
   }
 
@@ -178,6 +180,15 @@ struct SoftmaxArms : Call {
   }
 
  private:
+  // The same first-order gain, taken in the log-odds of the payoff's place in its range. With two outcomes
+  // that is the logistic bound. A straight line would undersell a poor arm, whose slope is small.
+  double along_the_odds(double payoff, double gain) const noexcept {
+    const auto [least, most] = std::minmax_element(model.payoffs.begin(), model.payoffs.end());
+    const double below = payoff - *least, above = *most - payoff, span = *most - *least;
+    if (!(below > 0 && above > 0)) return gain;
+    return span * mean(Family::logistic, std::log(below / above) + gain / below * span / above) - below;
+  }
+
   template <class Add>
   Status list(const Contest& contest, Add&& add) const noexcept {
     GLB_FAST_TRY(input.check("arms", model.layout.dim));

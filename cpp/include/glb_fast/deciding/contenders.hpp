@@ -55,6 +55,11 @@ class Contenders {
     return !(mean + contest_.most * bonus_bound < threshold_);
   }
 
+  // The same from the bound's square, which spares a root.
+  bool could_win_by_square(double mean, double bonus_bound2) const noexcept {
+    return mean >= threshold_ || !(square(contest_.most) * bonus_bound2 < square(threshold_ - mean));
+  }
+
   void add(Index arm, double mean, double bonus) noexcept {
     items_[size_++] = {arm, mean, bonus};
     const double sure = mean + contest_.least * bonus;

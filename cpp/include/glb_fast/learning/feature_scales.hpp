@@ -39,7 +39,10 @@ struct FeatureScales {
   double presences(Index j) const noexcept { return std::min(nonzeros[j], departures[j]); }
   // The mean number of features present in a row, or 1 if that is more.
   double density() const noexcept {
-    return rows > 0 ? std::max(1.0, nonzeros.min(departures).sum() / rows) : 1;
+    Block present = Block::Zero();
+    for (Index j = 0; j < origin.size(); j += kBlock)
+      present += block_at(&nonzeros[j]).min(block_at(&departures[j]));
+    return rows > 0 ? std::max(1.0, present.sum() / rows) : 1;
   }
 
   // The squared deviations of feature j, for each presence. It is 0 while the feature has been constant, and
@@ -49,6 +52,15 @@ struct FeatureScales {
     return presences(j) > kFaded && spread > kLeastSpread * squares[j] ? spread / presences(j) : 0;
   }
   bool is_dormant(Index j) const noexcept { return squares[j] > 0 && scale2(j) == 0; }
+
+  // Looks at whether the rows are dense, of some width, and of length 1 but for an intercept.
+  void note_lengths() noexcept {
+    constexpr double kFewestFeatures = 16, kTolerance = 0.01, kDense = 0.8;
+    const double length2 = (squares + origin * (2 * sums + rows * origin)).sum() / std::max(rows, 1.0);
+    const bool dense = density() >= std::max(kFewestFeatures, kDense * double(width()));
+    const bool intercept = origin[width() - 1] == 1 && squares[width() - 1] == 0;
+    unit_rows = dense && std::abs(length2 - intercept - 1) < kTolerance;
+  }
 
   // How many scales away a value may lie, squared. A scale from a few values may be far too small.
   static double reach2(double presences) noexcept { return presences < 4 ? square(1000.0) : square(10.0); }
@@ -101,13 +113,14 @@ struct FeatureScales {
   template <class Archive>
   void transfer(Archive& archive) {
     archive.non_negative(rows);
-    archive.word(recent);
+    archive.word(recent), archive.choice(unit_rows, true);
     for (Column* column : {&origin, &sums, &last_far}) archive.numbers(column->data(), width());
     for (Column* column : {&squares, &nonzeros, &departures, &leeway, &alike})
       archive.non_negatives(column->data(), width());
   }
 
   bool centred;
+  bool unit_rows = false;  // as last noted
   double rows = 0;
   std::array<std::uint64_t, 32> recent{};  // fingerprints, newest first
   Column origin;                           // the median of the first rows
@@ -117,8 +130,8 @@ struct FeatureScales {
   Column last_far, alike;  // the last far deviation, and how many of like size came just before it
 
  private:
-  // In balance when one value in fourteen is far out. A rarer sentinel stays out for good.
-  static constexpr double kWidening = 16, kNarrowing = 0.8;
+  // A sentinel is in balance when it is one value in seven, and a much rarer one stays out for good.
+  static constexpr double kWidening = 16, kWideningByARepeat = 4, kNarrowing = 0.8;
   static constexpr double kQuickestFading =
       1 - 1.0 / 256;                             // a scale needs many rows, however short the half-life
   static constexpr double kFaded = 1e-3;         // of one presence
@@ -150,7 +163,8 @@ struct FeatureScales {
       const double scale = scale2(j), usual = scale > 0 ? scale : square(origin[j]);
       const double excess2 =
           usual > 0 ? square(x[j] - mean(j)) / (usual * reach2(presences(j)) * leeway[j]) : 0;
-      leeway[j] = excess2 > 1 ? kWidening * leeway[j] : std::max(1.0, kNarrowing * leeway[j]);
+      const double widening = x[j] - origin[j] == last_far[j] ? kWideningByARepeat : kWidening;
+      leeway[j] = excess2 > 1 ? widening * leeway[j] : std::max(1.0, kNarrowing * leeway[j]);
       if (excess2 > 1 && !believes(j, x[j] - origin[j])) worst = std::max(worst, excess2), x[j] = origin[j];
     }
     return worst;

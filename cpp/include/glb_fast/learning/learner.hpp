@@ -58,6 +58,7 @@ class Learning {
 
   [[gnu::noinline]] void retarget(Rows rows) noexcept {
     Adaptation& adaptation = model_.adaptation;
+    model_.scales.note_lengths();
     choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), adaptation.target,
                  adaptation.chosen);
     adaptation.retarget(model_.scales, model_.forgetting, model_.ellipsoids);
@@ -98,7 +99,7 @@ class Learning {
     for (Index n = 0; n < opening.size(); ++n) {
       const Observation kept = opening[n];
       couple(kept.rows);
-      apply(kept, kept.weight * trusts[n]);
+      apply(kept, kept.weight * opening.trust(n) * trusts[n]);
     }
     if (opening.size() == Opening::kLength) opening.close();
   }
@@ -141,7 +142,8 @@ class Learning {
           calls_for_conjugate_step(observation, x, weight, ellipsoid)
               ? conjugate_step(recipe_, x, dot(x, ellipsoid.centre), reward, weight, ellipsoid, work_)
               : omd_step(recipe_, x, reward, weight, ellipsoid, work_);
-      model_.noise.observe(reward, pearson, recipe_.discount);
+      // A row that is not trusted has a wild logit, whose residual is no measure of the noise.
+      if (weight == observation.weight) model_.noise.observe(reward, pearson, recipe_.discount);
       model_.intact = model_.intact && x.squaredNorm() <= kUnitLength2;
     }
     // More than one trial's worth is valid only if the reward is a mean of that many, which we cannot know.

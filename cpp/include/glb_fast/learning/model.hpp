@@ -58,6 +58,7 @@ struct Model {
   // Drops all that the ellipsoids have learned, and gives them the prior that the statistics call for. About
   // the origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
   [[gnu::noinline]] void restart(const Events& seen, bool about_origin) noexcept {
+    scales.note_lengths();
     choose_prior(recipe, layout, scales, noise, seen, adaptation.target, adaptation.target);
     if (about_origin) adaptation.target.anchors.topRows(layout.dim).setZero();
     adaptation.uncouple();
@@ -133,8 +134,9 @@ struct Model {
     if (!recipe.contexts_explore) return median;
     // A sparse context explores less by itself. So does a very wide one, under the narrow prior that it gets.
     const double density = recipe.regularization ? double(layout.width()) : scales.density();
-    const double excess = recipe.regularization ? 1 : recipe.excess_width(density);
-    return median * std::sqrt(std::max(Recipe::kEnoughFeatures / density, std::sqrt(excess)));
+    const double excess = recipe.regularization ? 1 : recipe.excess_width(density, scales.unit_rows);
+    if (density < Recipe::kEnoughFeatures) return median * std::sqrt(Recipe::kEnoughFeatures / density);
+    return excess > 1 ? median * std::sqrt(std::sqrt(excess)) : median;
   }
 
   // Each part is a section of the snapshot. A new part goes last, in an added_section, whose result says

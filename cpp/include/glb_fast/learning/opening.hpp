@@ -37,12 +37,16 @@ class Opening {
                       observation.weight};
   }
 
-  // After survey(), its weight is what it can be trusted with.
   Observation operator[](Index n) const noexcept {
-    const Index first = n > 0 ? kept_[n - 1].end : 0, count = kept_[n].end - first;
-    const double trust = count > 0 ? FeatureScales::trust(excess2_.segment(first, count).maxCoeff()) : 1;
-    return {Rows(features_.data() + first * dim_, count, dim_), kept_[n].arm, kept_[n].feedback,
-            kept_[n].weight * trust};
+    const Index first = n > 0 ? kept_[n - 1].end : 0;
+    return {Rows(features_.data() + first * dim_, kept_[n].end - first, dim_), kept_[n].arm,
+            kept_[n].feedback, kept_[n].weight};
+  }
+
+  // What its features deserve, after survey().
+  double trust(Index n) const noexcept {
+    const Index count = (*this)[n].rows.count();
+    return count > 0 ? FeatureScales::trust(excess2_.segment(kept_[n].end - count, count).maxCoeff()) : 1;
   }
 
   // Whether another observation of the same ellipsoid has all the features of this one. For one row each.

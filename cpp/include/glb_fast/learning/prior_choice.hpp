@@ -10,11 +10,11 @@ namespace glb_fast::detail {
 // The total variance of a context's terms. The recipe's is wide, for contexts that decide which arm is right,
 // and then all arms together have about one hit in a round. With far fewer it narrows to 1, and further while
 // one outcome has hardly been seen, whose first occurrences tell of the level alone.
-inline double context_variance(const Recipe& recipe, const Layout& layout, double density,
+inline double context_variance(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
                                const Events& events) noexcept {
   constexpr double kSlack = 10;  // for the luck of the first rounds
   constexpr double kFewEvents = 20, kFewMisses = 8;
-  const double excess = Recipe::excess_width(density),
+  const double excess = Recipe::excess_width(scales.density(), scales.unit_rows),
                widest = recipe.total_variance / (excess * std::sqrt(excess));
   const bool all_hits =
       recipe.family == Family::logistic && events.misses < std::min(kFewMisses, events.hits);
@@ -31,7 +31,7 @@ inline void choose_prior(const Recipe& recipe, const Layout& layout, const Featu
                          Prior& prior) noexcept {
   constexpr double kLeast = 1 / square(limits::kMagnitude),
                    kUnknown = std::numeric_limits<double>::infinity();
-  constexpr double kConstantRoom = 10;  // times the variance that a constant column may have to offset
+  constexpr double kConstantRoom = 1000;  // times the variance that a constant column may have to offset
   const Index width = scales.width();
   auto precisions = prior.precisions.head(width);
   auto anchor = prior.anchors.col(0);
@@ -48,7 +48,7 @@ inline void choose_prior(const Recipe& recipe, const Layout& layout, const Featu
   prior.precisions[width] = anchor.isZero(0) ? 0 : anchor_precision;
 
   const double total_variance = recipe.scoring == Scoring::per_arm
-                                    ? context_variance(recipe, layout, scales.density(), events)
+                                    ? context_variance(recipe, layout, scales, events)
                                     : recipe.total_variance;
   const double crowding = scales.density() / std::max(scales.rows, 1.0) / total_variance;
   double least = kUnknown, variance_at_anchor = 0;

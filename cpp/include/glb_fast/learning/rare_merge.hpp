@@ -89,19 +89,20 @@ class RareMerge {
 
  private:
   double correction(double logit, const Evidence& sum, double scatter, double parts) const noexcept {
-    constexpr double kFewEvents = 10;    // in a part
     constexpr double kMostExcess = 0.5;  // in the logit: a second-order term says nothing beyond that
     const double counted = std::log(sum.events / sum.misses);
-    // A softmax's logits merge as Gaussians only together, so while events are few the counts replace that
-    // outright.
-    if (merged_.layout.blocks() > 1)
-      return (counted - logit) * std::min(1.0, kFewEvents * parts / sum.precision);
+    // While a part has this few events, its Gaussian says so little that the counts replace it outright. A
+    // softmax's logits merge as Gaussians only together, so they have no other correction.
+    const bool softmax = merged_.layout.blocks() > 1;
+    const double few_events = softmax ? 10 : 3, outright = std::min(1.0, few_events * parts / sum.precision);
+    if (softmax) return outright * (counted - logit);
     // Each part has fitted its slopes to its own noise. Under the merged ones its logits scatter about its
     // own, which a convex mean turns into more events: by a share of half the scatter's variance. The parts'
     // own variances have allowed for about half of that.
     const double convexity = family_ == Family::logistic ? -std::tanh(logit / 2) : 1;
-    return counted - sum.moment / sum.precision -
-           convexity * std::clamp(scatter / sum.precision / 4, 0.0, kMostExcess);
+    const double difference = counted - sum.moment / sum.precision -
+                              convexity * std::clamp(scatter / sum.precision / 4, 0.0, kMostExcess);
+    return outright * (counted - logit) + (1 - outright) * difference;
   }
 
   // The commonest feature first, so that the rows that say more have the last word.
@@ -134,6 +135,7 @@ class RareMerge {
   // Adds what the part has beyond its prior, and the squared distance of its data from the result, but for
   // each row's own logit.
   void add(const Part& part, bool cold, const Vector& logits, std::vector<Evidence>& sums, Vector& scatter) {
+    constexpr double kFewHits = 5;  // whose precision is mostly lost in doubt about the slopes
     const auto& [model, ellipsoid, times] = part;
     Matrix rows = rows_;
     recentre(rows, merged_, model);
@@ -149,8 +151,9 @@ class RareMerge {
       Evidence evidence(family_, logit, variance);
       evidence.add(priors[n], -1);
       // The first steps gain precision that no event gave, which must not count once for each part.
-      if (cold && family_ == Family::logistic && merged_.layout.outcomes == 0) {
-        evidence.events = std::min(evidence.events, ellipsoid.events.hits / merged_.recipe.dispersion);
+      if (cold && merged_.layout.outcomes == 0) {
+        const double hits = ellipsoid.events.hits / merged_.recipe.dispersion;
+        evidence.events = n < always_on_ && hits < kFewHits ? hits : std::min(evidence.events, hits);
         evidence.misses = std::min(evidence.misses, ellipsoid.events.misses / merged_.recipe.dispersion);
       }
       sums[n].add(evidence, times);
