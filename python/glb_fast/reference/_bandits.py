@@ -98,12 +98,12 @@ class ContextualBandit(Learner):
     def radius(self) -> Array:
         return np.array([self._radius(model) for model in self._models])
 
+    def _excess_width(self) -> float:
+        return excess_width(self._scales.density) if self._settings.adaptive else 1
+
     def _median_radius2(self) -> float:
-        if self._settings.adaptive:
-            widening = max(4.5 / self._scales.density, np.sqrt(excess_width(self._scales)))
-        else:
-            widening = max(4.5 / self._settings.size, 1)
-        return (0.15 + 0.1 * np.log(2)) * widening
+        density = self._scales.density if self._settings.adaptive else self._settings.size
+        return (0.15 + 0.1 * np.log(2)) * max(4.5 / density, self._excess_width())
 
     def _features(self, context: ArrayLike) -> Array:
         return np.append(_reals(context), 1.0) if self.intercept else _reals(context)
@@ -114,9 +114,8 @@ class ContextualBandit(Learner):
         radii2 = self.radius**2
         if s.draws_radius:
             plays = np.array([model.updates for model in self._models])
-            radii2 += (
-                s.confidence_scale**2 * self._noise.variance() * neglect(s.family, logits, widths**2, plays)
-            )
+            gain = s.confidence_scale**2 * self._noise.variance()
+            radii2 += gain * neglect(s.family, logits, widths**2, plays)
         return logits + np.sqrt(radii2) * widths
 
     def select(self, context: ArrayLike, among: Iterable[Label] | None = None) -> Label:

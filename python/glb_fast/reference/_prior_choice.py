@@ -12,9 +12,9 @@ LEVEL_VARIANCE = 4  # of the logit at the mean row
 TERM_VARIANCES = {"contextual": 2.5, "dueling": 4}  # of one feature's term in a logit; otherwise 5/3
 
 
-def excess_width(scales: Scales) -> float:
-    """How many times wider than a table a context is. A dense one of length 1 is an embedding."""
-    return max(384 if scales.unit_rows else 48, scales.density) / 48
+def excess_width(density: float) -> float:
+    """How many times wider than a table a context is."""
+    return max(1, density / 48)
 
 
 def _context_variance(settings: Settings, scales: Scales, events: Array) -> float:
@@ -22,7 +22,8 @@ def _context_variance(settings: Settings, scales: Scales, events: Array) -> floa
     hits, misses = events.sum(axis=0)
     rare = 1 + (misses if settings.family == "logistic" and misses < min(8, hits) else hits)
     narrowed = 20 * (10 * len(events) * rare / (1 + hits + misses)) ** 2
-    return min(20 / excess_width(scales) ** 1.5, max(narrowed, min(1, rare / 20)))
+    density = max(scales.density, 384 if scales.unit_rows else 0)  # an embedding, however short
+    return min(20 / excess_width(density) ** 1.5, max(narrowed, min(1, rare / 20)))
 
 
 def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array) -> Target:

@@ -134,9 +134,8 @@ struct Model {
     if (!recipe.contexts_explore) return median;
     // A sparse context explores less by itself. So does a very wide one, under the narrow prior that it gets.
     const double density = recipe.regularization ? double(layout.width()) : scales.density();
-    const double excess = recipe.regularization ? 1 : recipe.excess_width(density, scales.unit_rows);
-    if (density < Recipe::kEnoughFeatures) return median * std::sqrt(Recipe::kEnoughFeatures / density);
-    return excess > 1 ? median * std::sqrt(std::sqrt(excess)) : median;
+    const double excess = recipe.regularization ? 1 : Recipe::excess_width(density);
+    return median * std::sqrt(std::max(Recipe::kEnoughFeatures / density, excess));
   }
 
   // Each part is a section of the snapshot. A new part goes last, in an added_section, whose result says

@@ -14,7 +14,9 @@ inline double context_variance(const Recipe& recipe, const Layout& layout, const
                                const Events& events) noexcept {
   constexpr double kSlack = 10;  // for the luck of the first rounds
   constexpr double kFewEvents = 20, kFewMisses = 8;
-  const double excess = Recipe::excess_width(scales.density(), scales.unit_rows),
+  constexpr double kUsualEmbedding = 384;  // a dense row of length 1 is an embedding however short
+  const double excess =
+                   Recipe::excess_width(std::max(scales.density(), scales.unit_rows ? kUsualEmbedding : 0)),
                widest = recipe.total_variance / (excess * std::sqrt(excess));
   const bool all_hits =
       recipe.family == Family::logistic && events.misses < std::min(kFewMisses, events.hits);

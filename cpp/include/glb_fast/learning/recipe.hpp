@@ -46,11 +46,9 @@ struct Recipe {
   }
 
   // A context of more features than a table has is an embedding, whose coordinates are no separate evidence.
-  // This is 1 up to there, and grows in proportion. A dense one of length 1 is an embedding however short.
-  static double excess_width(double density, bool unit_rows) noexcept {
-    constexpr double kWidestTable = 48, kUsualEmbedding = 384;
-    return std::max(unit_rows ? kUsualEmbedding : kWidestTable, density) / kWidestTable;
-  }
+  // This is 1 up to there, and grows in proportion.
+  static constexpr double kWidestTable = 48;
+  static double excess_width(double density) noexcept { return std::max(1.0, density / kWidestTable); }
 
   static constexpr double kEnoughFeatures = 4.5;  // for contexts to explore by themselves
 
