@@ -10,18 +10,18 @@ namespace glb_fast::c {
 // set would share.
 struct Handle {
   explicit Handle(std::unique_ptr<Ranker> bandit)
-      : core(bandit.get()),
+      : kind(bandit->layout().kind),
         scratch(&bandit->scratch()),
         guard(std::make_shared<Concurrent<>>(std::move(bandit))) {}
   Handle(const Handle& other, std::uint64_t seed)
-      : core(other.core),
+      : kind(other.kind),
         attached(other.guard->read()->new_scratch(seed)),
         scratch(&*attached),
         guard(other.guard) {}
 
   Handle(const Handle&) = delete;
 
-  Ranker* core;  // to be used under the guard's lock
+  Kind kind;
   std::optional<Scratch> attached;
   Scratch* scratch;  // that one, or for the first handle the bandit's own
   std::shared_ptr<Concurrent<>> guard;
@@ -85,6 +85,24 @@ glb_status guarded(Required required, Work&& work) noexcept {
   }
 }
 
+// By its kind, since a dynamic_cast would show in the time of a small round.
+template <class Bandit>
+constexpr bool is_a(Kind kind) noexcept {
+  switch (kind) {
+    case Kind::shared:
+      return std::is_base_of_v<Bandit, GLBOMD>;
+    case Kind::contextual:
+      return std::is_base_of_v<Bandit, ContextualBandit>;
+    case Kind::dueling:
+      return std::is_base_of_v<Bandit, DuelingBandit>;
+    case Kind::multinomial:
+      return std::is_base_of_v<Bandit, MultinomialBandit>;
+    case Kind::assortment:
+      return std::is_base_of_v<Bandit, AssortmentBandit>;
+  }
+  return false;
+}
+
 enum class Access { read, hold, write };
 
 // Runs work(core) under the lock, if the bandit is of one of these classes.
@@ -92,7 +110,7 @@ template <Access kAccess, class Bandit, class... Others, class Work>
 glb_status with(const glb_bandit* bandit, Required required, Work&& work) noexcept {
   if (!bandit) return fail(GLB_INVALID_ARGUMENT, "bandit must not be NULL");
   Concurrent<>& guard = *handle_of(bandit).guard;
-  if (!dynamic_cast<Bandit*>(handle_of(bandit).core)) {
+  if (!is_a<Bandit>(handle_of(bandit).kind)) {
     if constexpr (sizeof...(Others) > 0) return with<kAccess, Others...>(bandit, required, work);
     return fail(GLB_WRONG_KIND, "this call is for another kind of bandit");
   }

@@ -19,7 +19,7 @@ struct Adaptation {
   // Whether the encoded row has a feature that no ellipsoid has met.
   bool is_news(const Vector& x) const noexcept {
     bool news = false;
-    for (Index j = 0; j < target.width(); ++j) news |= !coupled[j] & (x[j] != 0);
+    for (Index j = 0; j < target.width(); ++j) news |= !coupled[j] && x[j] != 0;
     return news;
   }
   // Marks the features at which these numbers, of any meaning, are not zero.
