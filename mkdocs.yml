@@ -19,6 +19,8 @@ nav:
   - Quick start: index.md
   - Using it:
       - Choosing a tuning: tunings.md
+      - Curves and embeddings: curves.md
+      - Known prices and costs: prices.md
       - Serving: serving.md
       - Embedding in C and C++: embedding.md
       - The command line: cli.md

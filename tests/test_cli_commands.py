@@ -69,6 +69,17 @@ def test_run_earns_what_the_same_loop_earns_in_python(command):
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_landmarks_reach_the_learners_of_run_and_fit(command, log):
+    x = np.random.default_rng(0).normal(size=1500)
+    pd.DataFrame({"x": x, "label": np.where(abs(x) < 0.67, "in", "out")}).to_csv("t.csv", index=False)
+    assert json.loads(command("run t.csv --label label --landmarks 16 --json").out)["mean_reward"] > 0.9
+    log.to_csv("again.csv", index=False)
+    command("fit again.csv -o curved.glb --landmarks 16")
+    command("fit again.csv -o curved.glb --resume curved.glb")
+    facts = json.loads(command("inspect curved.glb --json").out)
+    assert (facts["landmarks"], sum(facts["counts"])) == (16, 2 * len(log))
+
+
 def test_run_warns_of_a_table_sorted_by_class(command):
     Path("t.csv").write_text("x,label\n" + "1,a\n" * 20 + "2,b\n" * 20)
     assert "sorted by class" in command("run t.csv --label label").err

@@ -25,3 +25,14 @@ def test_the_reward_model_example_learns_more_from_chosen_pairs(capsys):
     runpy.run_path(str(ROOT / "examples" / "reward_model.py"))
     chosen, random = map(float, re.findall(r"orders ([\d.]+)%", capsys.readouterr().out))
     assert chosen > random > 75
+
+
+def test_the_pricing_example_comes_near_the_best_margin(capsys):
+    runpy.run_path(str(ROOT / "examples" / "pricing.py"))
+    assert float(re.findall(r"([\d.]+)%", capsys.readouterr().out)[0]) > 97
+
+
+def test_the_routing_example_beats_any_one_model(capsys):
+    runpy.run_path(str(ROOT / "examples" / "routing.py"))
+    routed, single = map(float, re.findall(r"([\d.]+) by", capsys.readouterr().out))
+    assert routed > single + 0.02

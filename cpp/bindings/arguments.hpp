@@ -144,10 +144,15 @@ class Features {
     return features;
   }
 
+  // So many contexts, of a bandit that has no features.
+  static Features empty(Index count) { return Features(Rows(static_cast<const double*>(nullptr), count, 0)); }
+
   operator Rows() const noexcept { return rows_; }
   Index count() const noexcept { return rows_.count(); }
 
  private:
+  explicit Features(Rows rows) : rows_(rows) {}
+
   [[gnu::noinline]] void convert(py::handle value, const char* name, int ndim) {
     if (ndim == 2 && Box<ArmSet>::is_one(value)) {
       rows_ = Box<ArmSet>::open(value);
@@ -182,13 +187,13 @@ class Features {
 // A number for each of `count` rows. Where it is optional, None reads as a null pointer.
 class Column {
  public:
-  Column(py::handle value, const char* name, Index count) {
+  Column(py::handle value, const char* name, Index count, const char* each = "row") {
     const Array<double> array = to_reals(value, name, 1);
-    require_length(name, array.size(), count, "row");
+    require_length(name, array.size(), count, each);
     data_ = array.data(), owner_ = array;
   }
-  static Column optional(py::handle value, const char* name, Index count) {
-    return value.is_none() ? Column() : Column(value, name, count);
+  static Column optional(py::handle value, const char* name, Index count, const char* each = "row") {
+    return value.is_none() ? Column() : Column(value, name, count, each);
   }
 
   operator const double*() const noexcept { return data_; }
@@ -215,6 +220,17 @@ class MaskArgument {
  private:
   py::object owner_;
   Mask mask_ = nullptr;
+};
+
+// The values and costs of arms that are rows.
+struct StakesArgument {
+  StakesArgument(py::handle values, py::handle costs, Index arms)
+      : values(Column::optional(values, "values", arms, "arm")),
+        costs(Column::optional(costs, "costs", arms, "arm")) {}
+
+  operator Stakes() const noexcept { return {values, costs}; }
+
+  Column values, costs;
 };
 
 // A new array that owns a copy.

@@ -33,46 +33,61 @@ Array<double> scores(Ranking self, py::handle arms) {
   return scores;
 }
 
-Array<Index> rank(Ranking self, py::handle arms, py::handle k, py::handle mask) {
-  const Features rows(arms, "arms", 2);
+// `stakes` are one or none.
+template <class AnySelf, class... SomeStakes>
+Array<Index> rank_rows(AnySelf self, Rows rows, py::handle k, py::handle mask, const SomeStakes&... stakes) {
   const MaskArgument allowed(mask, rows.count());
   Index count = std::min<Index>(to_integer(k, "k"), rows.count());
   std::vector<Index> best(std::max<Index>(count, 0));
-  self.decide(rows.count(), [&](const Ranker& bandit, Scratch& scratch) {
-    return bandit.rank(scratch, rows, count, best.data(), allowed);
+  self.decide(rows.count(), [&](const auto& bandit, Scratch& scratch) {
+    return bandit.rank(scratch, rows, count, best.data(), allowed, stakes...);
   });
   return Array<Index>(count, best.data());
 }
 
-py::int_ select(Choosing self, py::handle arms, py::handle mask) {
+Array<Index> rank(Ranking self, py::handle arms, py::handle k, py::handle mask) {
+  return rank_rows(self, Features(arms, "arms", 2), k, mask);
+}
+
+Array<Index> rank_by_worth(Choosing self, py::handle arms, py::handle k, py::handle mask, py::handle values,
+                           py::handle costs) {
   const Features rows(arms, "arms", 2);
+  return rank_rows(self, rows, k, mask, StakesArgument(values, costs, rows.count()));
+}
+
+py::int_ select(Choosing self, py::handle arms, py::handle mask, py::handle values, py::handle costs) {
+  const Features rows(arms, "arms", 2);
+  const StakesArgument stakes(values, costs, rows.count());
   const MaskArgument allowed(mask, rows.count());
   Index arm = 0;
   self.decide(rows.count(), [&](const Policy& bandit, Scratch& scratch) {
-    return bandit.select(scratch, rows, arm, allowed);
+    return bandit.select(scratch, rows, arm, allowed, stakes);
   });
   return arm;
 }
 
-py::tuple sample(Choosing self, py::handle arms, py::handle mask) {
+py::tuple sample(Choosing self, py::handle arms, py::handle mask, py::handle values, py::handle costs) {
   const Features rows(arms, "arms", 2);
+  const StakesArgument stakes(values, costs, rows.count());
   const MaskArgument allowed(mask, rows.count());
   Index arm = 0;
   double chance = 0;
   self.decide(rows.count(), self.cost(rows.count() * self.passes_for_probabilities()),
               [&](const Policy& bandit, Scratch& scratch) {
-                return bandit.sample(scratch, rows, arm, chance, allowed);
+                return bandit.sample(scratch, rows, arm, chance, allowed, stakes);
               });
   return py::make_tuple(arm, chance);
 }
 
-Array<double> probabilities(Choosing self, py::handle arms, py::handle mask) {
+Array<double> probabilities(Choosing self, py::handle arms, py::handle mask, py::handle values,
+                            py::handle costs) {
   const Features rows(arms, "arms", 2);
+  const StakesArgument stakes(values, costs, rows.count());
   const MaskArgument allowed(mask, rows.count());
   Array<double> chances(rows.count());
   self.decide(rows.count(), self.cost(rows.count() * self.passes_for_probabilities()),
               [&, out = chances.mutable_data()](const Policy& bandit, Scratch& scratch) {
-                return bandit.probabilities(scratch, rows, out, allowed);
+                return bandit.probabilities(scratch, rows, out, allowed, stakes);
               });
   return chances;
 }
@@ -102,18 +117,19 @@ void bind_arms(py::module_& module) {
         arm_sets::fill(self, Features(py::object(state[0]), "arms", 2));
       });
 
-  const auto mask = "mask"_a = py::none();
+  const auto mask = "mask"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
   Class::derived(module, "Ranker", "Learner")
       .def("prepare", arm_sets::prepare, "arms"_a)
       .def("scores", arm_sets::scores, "arms"_a)
       .def("rank", arm_sets::rank, "arms"_a, "k"_a, mask);
 
   const Class policy = Class::derived(module, "Policy", "Ranker")
-                           .def("select", arm_sets::select, "arms"_a, mask)
-                           .def("sample", arm_sets::sample, "arms"_a, mask)
-                           .def("probabilities", arm_sets::probabilities, "arms"_a, mask);
-  Shortcut<arm_sets::select>::install(policy, "select", py::none());
-  Shortcut<arm_sets::sample>::install(policy, "sample", py::none());
+                           .def("select", arm_sets::select, "arms"_a, mask, values, costs)
+                           .def("sample", arm_sets::sample, "arms"_a, mask, values, costs)
+                           .def("rank", arm_sets::rank_by_worth, "arms"_a, "k"_a, mask, values, costs)
+                           .def("probabilities", arm_sets::probabilities, "arms"_a, mask, values, costs);
+  Shortcut<arm_sets::select, 3>::install(policy, "select", py::none());
+  Shortcut<arm_sets::sample, 3>::install(policy, "sample", py::none());
 }
 
 }  // namespace glb_fast::python

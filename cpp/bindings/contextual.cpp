@@ -8,12 +8,33 @@ namespace contextual {
 using Bandit = ContextualBandit;
 using Self = python::Self<Bandit, Kind::contextual>;
 
-void make(py::handle self, py::handle dim, py::handle arms, py::handle intercept, const py::dict& options) {
+Index to_landmarks(py::handle value) {
+  constexpr const char* kWanted = "a count, such as 128, or None";
+  if (value.is_none()) return 0;
+  if (is_bool(value)) throw py::type_error(format("landmarks must be {}, got {}", kWanted, value));
+  const Index count = to_integer(value, "landmarks", kWanted);
+  raise_unless_ok(check_count("landmarks", count, 1, limits::kLandmarks));
+  return count;
+}
+
+EIGEN_ALWAYS_INLINE Features to_context(Self self, py::handle value) {
+  return value.is_none() && self.layout().dim == 0 ? Features::empty(1) : Features(value, "context", 1);
+}
+
+// With a dim of 0, a list of None will do.
+Features to_contexts(Self self, py::handle value) {
+  const bool nones = self.layout().dim == 0 && PyList_Check(value.ptr()) &&
+                     std::all_of(value.begin(), value.end(), std::mem_fn(&py::handle::is_none));
+  return nones ? Features::empty(py::len(value)) : Features::batch(value, "contexts", self.layout().dim);
+}
+
+void make(py::handle self, py::handle dim, py::handle arms, py::handle intercept, py::handle landmarks,
+          const py::dict& options) {
   const bool with_intercept = *Array<bool>(to_array(intercept, "intercept", 0, "b", "a bool")).data();
   Labels labels = is_iterable(arms) ? Labels(to_labels(arms, "arms"))
                                     : Labels(to_integer(arms, "arms", "a count or a list of labels"));
   build(self, std::make_unique<Bandit>(to_integer(dim, "dim"), std::move(labels), to_options(options),
-                                       with_intercept));
+                                       with_intercept, to_landmarks(landmarks)));
 }
 
 // Runs work(bandit, scratch), which returns a Status, as one decision.
@@ -35,26 +56,28 @@ Array<double> for_each_arm(Self self, Index columns, Write&& write, Index passes
   return to_numpy(values.data(), columns == 1 ? std::vector{size} : std::vector{columns, size / columns});
 }
 
-py::object select(Self self, py::handle context, py::handle among) {
-  const Features row(context, "context", 1);
-  Among allowed(among);
+py::object select(Self self, py::handle context, py::handle among, py::handle values, py::handle costs) {
+  const Features row = to_context(self, context);
+  Terms terms(among, values, costs);
   static thread_local Label label;  // keeps its memory from call to call
   decide(self, [&](const Bandit& bandit, Scratch& scratch) {
     Index arm = 0;
-    const Status status = bandit.select(scratch, row, arm, allowed.mask(bandit));
+    const auto [mask, stakes] = terms.resolve(bandit);
+    const Status status = bandit.select(scratch, row, arm, mask, stakes);
     label = bandit.labels().all()[arm];
     return status;
   });
   return py::cast(label);
 }
 
-py::tuple sample(Self self, py::handle context, py::handle among) {
-  const Features row(context, "context", 1);
-  Among allowed(among);
+py::tuple sample(Self self, py::handle context, py::handle among, py::handle values, py::handle costs) {
+  const Features row = to_context(self, context);
+  Terms terms(among, values, costs);
   std::pair<Label, double> choice;
   const auto work = [&](const Bandit& bandit, Scratch& scratch) {
     Index arm = 0;
-    const Status status = bandit.sample(scratch, row, arm, choice.second, allowed.mask(bandit));
+    const auto [mask, stakes] = terms.resolve(bandit);
+    const Status status = bandit.sample(scratch, row, arm, choice.second, mask, stakes);
     choice.first = bandit.labels().all()[arm];
     return status;
   };
@@ -62,85 +85,109 @@ py::tuple sample(Self self, py::handle context, py::handle among) {
   return py::make_tuple(choice.first, choice.second);
 }
 
-// In slices, between which updates and Ctrl-C get their turn.
-std::vector<Label> select_many(Self self, py::handle contexts, py::handle among) {
-  const Features features = Features::batch(contexts, "contexts", self.layout().dim);
+// Runs work(bandit, scratch, some rows) on slices, between which updates and Ctrl-C get their turn.
+template <class Work>
+void decide_in_slices(Self self, py::handle contexts, Work&& work) {
+  const Features features = to_contexts(self, contexts);
   const Rows rows = features;
   raise_unless_ok(rows.check("contexts", rows.dim()));
-  Among allowed(among);
   const Index slice = 1 + Index(Self::kCostBetweenSignalChecks / self.cost_per_model());
-  std::vector<Label> labels;
-  do {
-    const auto first = Index(labels.size()), count = std::min(slice, rows.count() - first);
-    const auto work = [&](const Bandit& bandit, Scratch& scratch) {
-      const Mask mask = allowed.mask(bandit);
-      for (Index n = first, arm = 0; n < first + count; ++n) {
-        GLB_FAST_TRY(bandit.select(scratch, rows[n], arm, mask));
-        labels.push_back(bandit.labels().all()[arm]);
-      }
-      return Status{};
-    };
-    decide(self, work, count);
+  for (Index first = 0; first == 0 || first < rows.count(); first += slice) {
+    const Index count = std::min(slice, rows.count() - first);
+    const Rows some = rows[first].visit([&](const auto* data) { return Rows(data, count, rows.dim()); });
+    decide(self, [&](const Bandit& bandit, Scratch& scratch) { return work(bandit, scratch, some); }, count);
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  } while (Index(labels.size()) < rows.count());
+  }
+}
+
+std::vector<Label> select_many(Self self, py::handle contexts, py::handle among, py::handle values,
+                               py::handle costs) {
+  Terms terms(among, values, costs);
+  std::vector<Label> labels;
+  decide_in_slices(self, contexts, [&](const Bandit& bandit, Scratch& scratch, Rows rows) {
+    const auto [mask, stakes] = terms.resolve(bandit);
+    std::vector<Index> arms(rows.count());
+    GLB_FAST_TRY(bandit.select_many(scratch, rows, arms.data(), mask, stakes));
+    for (const Index arm : arms) labels.push_back(bandit.labels().all()[arm]);
+    return Status{};
+  });
   return labels;
 }
 
-std::vector<Label> rank(Self self, py::handle context, py::handle k, py::handle among) {
-  const Features row(context, "context", 1);
-  Among allowed(among);
+Array<double> predict_many(Self self, py::handle contexts) {
+  std::vector<double> means;
+  std::vector<Label> arms;
+  decide_in_slices(self, contexts, [&](const Bandit& bandit, Scratch& scratch, Rows rows) {
+    if (arms.empty()) arms = bandit.labels().all();
+    if (arms != bandit.labels().all()) throw std::runtime_error("the arms changed during predict_many");
+    const std::size_t done = means.size();
+    means.resize(done + rows.count() * arms.size());
+    return bandit.predict_many(scratch, rows, means.data() + done);
+  });
+  return to_numpy(means.data(), {Index(means.size() / arms.size()), Index(arms.size())});
+}
+
+std::vector<Label> rank(Self self, py::handle context, py::handle k, py::handle among, py::handle values,
+                        py::handle costs) {
+  const Features row = to_context(self, context);
+  Terms terms(among, values, costs);
   Index count = to_integer(k, "k");
   std::vector<Label> labels;
   decide(self, [&](const Bandit& bandit, Scratch& scratch) {
     std::vector<Index> arms(bandit.models());
-    GLB_FAST_TRY(bandit.rank(scratch, row, count, arms.data(), allowed.mask(bandit)));
+    const auto [mask, stakes] = terms.resolve(bandit);
+    GLB_FAST_TRY(bandit.rank(scratch, row, count, arms.data(), mask, stakes));
     for (Index place = 0; place < count; ++place) labels.push_back(bandit.labels().all()[arms[place]]);
     return Status{};
   });
   return labels;
 }
 
-Array<double> probabilities(Self self, py::handle context, py::handle among) {
-  const Features row(context, "context", 1);
-  Among allowed(among);
+Array<double> probabilities(Self self, py::handle context, py::handle among, py::handle values,
+                            py::handle costs) {
+  const Features row = to_context(self, context);
+  Terms terms(among, values, costs);
   return for_each_arm(
       self, 1,
       [&](const Bandit& bandit, Scratch& scratch, double* out) {
-        return bandit.probabilities(scratch, row, out, allowed.mask(bandit));
+        const auto [mask, stakes] = terms.resolve(bandit);
+        return bandit.probabilities(scratch, row, out, mask, stakes);
       },
       self.passes_for_probabilities());
 }
 
 Array<double> scores(Self self, py::handle context) {
-  const Features row(context, "context", 1);
+  const Features row = to_context(self, context);
   return for_each_arm(self, 1, [&](const Bandit& bandit, Scratch& scratch, double* out) {
     return bandit.scores(scratch, row, out);
   });
 }
 
 Array<double> predict(Self self, py::handle context) {
-  const Features row(context, "context", 1);
+  const Features row = to_context(self, context);
   return for_each_arm(self, 1, [&](const Bandit& bandit, Scratch& scratch, double* out) {
     return bandit.predict(scratch, row, out);
   });
 }
 
 py::tuple interval(Self self, py::handle context) {
-  const Features row(context, "context", 1);
+  const Features row = to_context(self, context);
   return for_each_arm(self, 2, [&](const Bandit& bandit, Scratch& scratch, double* out) {
     return bandit.interval(scratch, row, out, out + bandit.models());
   });
 }
 
 void update(Self self, py::handle context, py::handle arm, py::handle reward, py::handle weight) {
-  const Features row(context, "context", 1);
+  const Features row = to_context(self, context);
   const Label label = to_label(arm);
   const double r = to_real(reward, "reward"), w = to_real(weight, "weight");
   self.learn([&](Bandit& bandit) { return bandit.update(row, position_of(label, bandit), r, w); });
 }
 
 void update_many(Self self, py::handle contexts, py::handle arms, py::handle rewards, py::handle weights) {
-  const Features rows = Features::batch(contexts, "contexts", self.layout().dim);
+  const Features rows = contexts.is_none() && self.layout().dim == 0
+                            ? Features::empty(to_reals(rewards, "rewards", 1).size())
+                            : to_contexts(self, contexts);
   const std::vector<Label> labels = to_labels(arms, "arms", rows.count() + limits::kContextualArms);
   require_length("arms", Index(labels.size()), rows.count(), "row");
   const Column r(rewards, "rewards", rows.count()), w = Column::optional(weights, "weights", rows.count());
@@ -169,29 +216,44 @@ std::vector<Label> arms(Self self) {
   return self.read([](const Bandit& bandit) { return bandit.labels().all(); });
 }
 
+Array<std::int64_t> counts(Self self) {
+  std::vector<std::int64_t> counts;
+  self.read([&](const Bandit& bandit) {
+    for (Index arm = 0; arm < bandit.models(); ++arm) counts.push_back(bandit.count(arm));
+  });
+  return Array<std::int64_t>(Index(counts.size()), counts.data());
+}
+
+std::optional<Index> landmarks(Self self) {
+  return self.layout().landmarks > 0 ? std::optional(self.layout().landmarks) : std::nullopt;
+}
+
 }  // namespace contextual
 
 void bind_contextual(py::module_& module) {
-  const auto among = "among"_a = py::none();
+  const auto among = "among"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
   const Class cls = Class::derived(module, "ContextualBandit", "Learner")
                         .def("__init__", contextual::make)
                         .property("arms", contextual::arms)
+                        .property("counts", contextual::counts)
+                        .property("landmarks", contextual::landmarks)
                         .property("intercept", [](contextual::Self self) { return self.layout().intercept; })
-                        .def("select", contextual::select, "context"_a, among)
-                        .def("select_many", contextual::select_many, "contexts"_a, among)
-                        .def("sample", contextual::sample, "context"_a, among)
-                        .def("probabilities", contextual::probabilities, "context"_a, among)
-                        .def("rank", contextual::rank, "context"_a, "k"_a, among)
+                        .def("select", contextual::select, "context"_a, among, values, costs)
+                        .def("select_many", contextual::select_many, "contexts"_a, among, values, costs)
+                        .def("sample", contextual::sample, "context"_a, among, values, costs)
+                        .def("probabilities", contextual::probabilities, "context"_a, among, values, costs)
+                        .def("rank", contextual::rank, "context"_a, "k"_a, among, values, costs)
                         .def("scores", contextual::scores, "context"_a)
                         .def("predict", contextual::predict, "context"_a)
+                        .def("predict_many", contextual::predict_many, "contexts"_a)
                         .def("interval", contextual::interval, "context"_a)
                         .def("update", contextual::update, "context"_a, "arm"_a, "reward"_a, "weight"_a = 1.0)
                         .def("update_many", contextual::update_many, "contexts"_a, "arms"_a, "rewards"_a,
                              "weights"_a = py::none())
                         .def("add_arm", contextual::add_arm, "arm"_a)
                         .def("remove_arm", contextual::remove_arm, "arm"_a);
-  Shortcut<contextual::select>::install(cls, "select", py::none());
-  Shortcut<contextual::sample>::install(cls, "sample", py::none());
+  Shortcut<contextual::select, 3>::install(cls, "select", py::none());
+  Shortcut<contextual::sample, 3>::install(cls, "sample", py::none());
   Shortcut<contextual::update>::install(cls, "update", py::float_(1.0));
 }
 

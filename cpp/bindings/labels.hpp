@@ -46,24 +46,78 @@ inline Index position_of(const Label& label, const ContextualBandit& bandit, Ind
   throw py::key_error("unknown arm " + quote(label) + (row < 0 ? "" : " in row " + std::to_string(row)));
 }
 
-// The `among` of a call: None, or the labels that are allowed.
-class Among {
+// A number for each arm: None, an array in the arms' order, or a mapping from labels.
+class PerArm {
  public:
-  explicit Among(py::handle values) {
-    if (values.is_none()) return;
-    labels_ = to_labels(values, "among");
-    if (labels_.empty()) throw py::value_error("among must allow at least one arm");
+  PerArm(py::handle value, const char* name) : name_(name), given_(!value.is_none()) {
+    if (given_) read(value);
   }
 
-  // Under the lock, as another thread may add or remove arms.
-  Mask mask(const ContextualBandit& bandit) {
-    if (labels_.empty()) return nullptr;
-    mask_.assign(bandit.models(), 0);
-    for (const Label& label : labels_) mask_[position_of(label, bandit)] = 1;
-    return mask_.data();
+  // A mapping may leave out the arms that the mask does.
+  const double* in_order(const ContextualBandit& bandit, Mask mask) {
+    return given_ ? arrange(bandit, mask) : nullptr;
   }
 
  private:
+  [[gnu::noinline]] void read(py::handle value) {
+    labelled_ = !is_plain_array(value) &&
+                py::isinstance(value, py::module_::import("collections.abc").attr("Mapping"));
+    if (labelled_) {
+      labels_ = to_labels(value, name_);
+      for (const Label& label : labels_)
+        numbers_.push_back(to_real(py::object(value[py::cast(label)]), name_));
+    } else {
+      const Array<double> array = to_reals(value, name_, 1);
+      numbers_.assign(array.data(), array.data() + array.size());
+    }
+  }
+
+  [[gnu::noinline]] const double* arrange(const ContextualBandit& bandit, Mask mask) {
+    const std::string name = name_;
+    if (!labelled_) {
+      if (Index(numbers_.size()) == bandit.models()) return numbers_.data();
+      throw py::value_error(name + " must have " + std::to_string(bandit.models()) +
+                            " entries, one for each arm, got " + std::to_string(numbers_.size()));
+    }
+    arranged_.assign(bandit.models(), 0);
+    std::vector<bool> named(bandit.models());
+    for (std::size_t n = 0; n < labels_.size(); ++n) {
+      const Index arm = position_of(labels_[n], bandit);
+      arranged_[arm] = numbers_[n], named[arm] = true;
+    }
+    for (Index arm = 0; arm < bandit.models(); ++arm) {
+      if (allowed(mask, arm) && !named[arm])
+        throw py::value_error(name + " must have an entry for the arm " + quote(bandit.labels().all()[arm]));
+    }
+    return arranged_.data();
+  }
+
+  const char* name_;
+  bool given_, labelled_ = false;
+  std::vector<Label> labels_;
+  std::vector<double> numbers_, arranged_;
+};
+
+// The `among`, `values` and `costs` of a call. `among` is None, or the labels that are allowed.
+class Terms {
+ public:
+  Terms(py::handle among, py::handle values, py::handle costs)
+      : values_(values, "values"), costs_(costs, "costs") {
+    if (among.is_none()) return;
+    labels_ = to_labels(among, "among");
+    if (labels_.empty()) throw py::value_error("among must allow at least one arm");
+  }
+
+  // Under the lock, as another thread may add or remove arms. Needs no GIL.
+  std::pair<Mask, Stakes> resolve(const ContextualBandit& bandit) {
+    if (!labels_.empty()) mask_.assign(bandit.models(), 0);
+    for (const Label& label : labels_) mask_[position_of(label, bandit)] = 1;
+    const Mask mask = labels_.empty() ? nullptr : mask_.data();
+    return {mask, {values_.in_order(bandit, mask), costs_.in_order(bandit, mask)}};
+  }
+
+ private:
+  PerArm values_, costs_;
   std::vector<Label> labels_;
   std::vector<std::uint8_t> mask_;
 };

@@ -19,16 +19,16 @@ inline void adopt_shortcuts(const py::type& cls) {
   }
 }
 
-// kCall is the method as it was bound: (Self, py::handle...), of which the last is optional.
-template <auto kCall>
+// kCall is the method as it was bound: (Self, py::handle...), of which the last kOptional have one default.
+template <auto kCall, int kOptional = 1>
 class Shortcut;
 
-template <class Result, class Self, class... Arguments, Result (*kCall)(Self, Arguments...)>
-class Shortcut<kCall> {
+template <class Result, class Self, class... Arguments, Result (*kCall)(Self, Arguments...), int kOptional>
+class Shortcut<kCall, kOptional> {
  public:
-  static void install(const Class& cls, const char* name, py::object default_of_last) {
+  static void install(const Class& cls, const char* name, py::object fallback) {
     general_ = py::object(cls.type().attr(name)).release();
-    default_ = default_of_last.release();
+    default_ = fallback.release();
     static const std::string doc = py::str(general_.attr("__doc__"));
     static PyMethodDef definition{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
                                   METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
@@ -37,17 +37,16 @@ class Shortcut<kCall> {
   }
 
  private:
-  static constexpr Py_ssize_t kRequired = sizeof...(Arguments) - 1;
+  static constexpr Py_ssize_t kArguments = sizeof...(Arguments), kRequired = kArguments - kOptional;
 
   static PyObject* call(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
-    if (keywords || count < kRequired || count > kRequired + 1) {
+    if (keywords || count < kRequired || count > kArguments) {
       const auto method = py::reinterpret_steal<py::object>(PyMethod_New(general_.ptr(), self));
       return method ? PyObject_Vectorcall(method.ptr(), arguments, count, keywords) : nullptr;
     }
     try {
-      const py::handle last = count > kRequired ? arguments[kRequired] : default_;
-      return invoke(Self(Box<Handle>::open_checked(self)), arguments, last,
-                    std::make_index_sequence<kRequired>())
+      return invoke(Self(Box<Handle>::open_checked(self)), arguments, count,
+                    std::make_integer_sequence<Py_ssize_t, kArguments>())
           .release()
           .ptr();
     } catch (const std::exception&) {
@@ -57,14 +56,17 @@ class Shortcut<kCall> {
     }
   }
 
-  template <std::size_t... kPosition>
-  static py::object invoke(Self self, PyObject* const* arguments, py::handle last,
-                           std::index_sequence<kPosition...>) {
+  template <Py_ssize_t... kPosition>
+  static py::object invoke(Self self, PyObject* const* arguments, Py_ssize_t count,
+                           std::integer_sequence<Py_ssize_t, kPosition...>) {
+    const auto at = [&](Py_ssize_t position) {
+      return position < kRequired || position < count ? py::handle(arguments[position]) : default_;
+    };
     if constexpr (std::is_void_v<Result>) {
-      kCall(self, arguments[kPosition]..., last);
+      kCall(self, at(kPosition)...);
       return py::none();
     } else {
-      return kCall(self, arguments[kPosition]..., last);
+      return kCall(self, at(kPosition)...);
     }
   }
 

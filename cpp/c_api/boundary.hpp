@@ -121,7 +121,8 @@ glb_status with(const glb_bandit* bandit, Required required, Work&& work) noexce
   });
 }
 
-inline Status check_rows(size_t rows) noexcept {
+inline Status check_rows(const double* input, size_t rows, Index dim) noexcept {
+  GLB_FAST_TRY(check(input || dim == 0, "the features", "not be NULL"));
   return check_count("the number of rows", Index(rows), 0, limits::kArmsPerCall);
 }
 
@@ -130,7 +131,7 @@ template <class... Bandits, class Work>
 glb_status decide(glb_bandit* bandit, const double* input, size_t rows, Required required,
                   Work&& work) noexcept {
   return with<Access::read, Bandits...>(bandit, required, [&](const auto& core) {
-    GLB_FAST_TRY(check_rows(rows));
+    GLB_FAST_TRY(check_rows(input, rows, core.dim()));
     return work(core, *handle_of(bandit).scratch, Rows(input, Index(rows), core.dim()));
   });
 }
@@ -140,7 +141,7 @@ template <class Bandit, class Work>
 glb_status learn(glb_bandit* bandit, const double* input, size_t rows, Required required,
                  Work&& work) noexcept {
   return with<Access::write, Bandit>(bandit, required, [&](Bandit& core) {
-    GLB_FAST_TRY(check_rows(rows));
+    GLB_FAST_TRY(check_rows(input, rows, core.dim()));
     return work(core, Rows(input, Index(rows), core.dim()));
   });
 }

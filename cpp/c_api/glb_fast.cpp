@@ -167,6 +167,7 @@ glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, doub
 
 glb_status glb_get_option(const glb_bandit* bandit, const char* name, double* value) {
   return with<Access::read, Ranker>(bandit, REQUIRED(name, value), [&](const Ranker& core) {
+    if (name == std::string_view("landmarks")) return void(*value = double(core.layout().landmarks));
     with_option(core.options(), name, [&](const auto& field) { *value = from_field(field); });
   });
 }
@@ -218,7 +219,7 @@ glb_status glb_to_bytes(const glb_bandit* bandit, void* bytes, size_t capacity, 
 }
 
 glb_status glb_scores(glb_bandit* bandit, const double* input, size_t rows, double* scores) {
-  return decide<Ranker>(bandit, input, rows, REQUIRED(input, scores),
+  return decide<Ranker>(bandit, input, rows, REQUIRED(scores),
                         [&](const Ranker& core, Scratch& scratch, Rows features) {
                           return core.scores(scratch, features, scores);
                         });
@@ -226,46 +227,71 @@ glb_status glb_scores(glb_bandit* bandit, const double* input, size_t rows, doub
 
 glb_status glb_rank(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask, size_t k,
                     size_t* arms, size_t* count) {
-  return decide<Ranker>(bandit, input, rows, REQUIRED(input, arms, count),
+  return decide<Ranker>(bandit, input, rows, REQUIRED(arms, count),
                         [&](const Ranker& core, Scratch& scratch, Rows features) {
                           *count = std::min<size_t>(k, limits::kArmsPerCall);
                           return core.rank(scratch, features, *positions(count), positions(arms), mask);
                         });
 }
 
+glb_status glb_select_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                             const double* values, const double* costs, size_t* arm) {
+  return decide<Policy>(bandit, input, rows, REQUIRED(arm),
+                        [&](const Policy& core, Scratch& scratch, Rows features) {
+                          return core.select(scratch, features, *positions(arm), mask, {values, costs});
+                        });
+}
+
+glb_status glb_sample_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                             const double* values, const double* costs, size_t* arm, double* probability) {
+  return decide<Policy>(bandit, input, rows, REQUIRED(arm, probability),
+                        [&](const Policy& core, Scratch& scratch, Rows features) {
+                          return core.sample(scratch, features, *positions(arm), *probability, mask,
+                                             {values, costs});
+                        });
+}
+
+glb_status glb_probabilities_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                                    const double* values, const double* costs, double* probabilities) {
+  return decide<Policy>(bandit, input, rows, REQUIRED(probabilities),
+                        [&](const Policy& core, Scratch& scratch, Rows features) {
+                          return core.probabilities(scratch, features, probabilities, mask, {values, costs});
+                        });
+}
+
+glb_status glb_rank_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                           const double* values, const double* costs, size_t k, size_t* arms, size_t* count) {
+  return decide<Policy>(
+      bandit, input, rows, REQUIRED(arms, count), [&](const Policy& core, Scratch& scratch, Rows features) {
+        *count = std::min<size_t>(k, limits::kArmsPerCall);
+        return core.rank(scratch, features, *positions(count), positions(arms), mask, {values, costs});
+      });
+}
+
 glb_status glb_select(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                       size_t* arm) {
-  return decide<Policy>(bandit, input, rows, REQUIRED(input, arm),
-                        [&](const Policy& core, Scratch& scratch, Rows features) {
-                          return core.select(scratch, features, *positions(arm), mask);
-                        });
+  return c::glb_select_valued(bandit, input, rows, mask, nullptr, nullptr, arm);
 }
 
 glb_status glb_sample(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask, size_t* arm,
                       double* probability) {
-  return decide<Policy>(bandit, input, rows, REQUIRED(input, arm, probability),
-                        [&](const Policy& core, Scratch& scratch, Rows features) {
-                          return core.sample(scratch, features, *positions(arm), *probability, mask);
-                        });
+  return c::glb_sample_valued(bandit, input, rows, mask, nullptr, nullptr, arm, probability);
 }
 
 glb_status glb_probabilities(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                              double* probabilities) {
-  return decide<Policy>(bandit, input, rows, REQUIRED(input, probabilities),
-                        [&](const Policy& core, Scratch& scratch, Rows features) {
-                          return core.probabilities(scratch, features, probabilities, mask);
-                        });
+  return c::glb_probabilities_valued(bandit, input, rows, mask, nullptr, nullptr, probabilities);
 }
 
 glb_status glb_predict(glb_bandit* bandit, const double* input, size_t rows, double* means) {
-  return decide<GLBOMD, ContextualBandit>(bandit, input, rows, REQUIRED(input, means),
+  return decide<GLBOMD, ContextualBandit>(bandit, input, rows, REQUIRED(means),
                                           [&](const auto& core, Scratch& scratch, Rows features) {
                                             return core.predict(scratch, features, means);
                                           });
 }
 
 glb_status glb_interval(glb_bandit* bandit, const double* input, size_t rows, double* lows, double* highs) {
-  return decide<GLBOMD, ContextualBandit>(bandit, input, rows, REQUIRED(input, lows, highs),
+  return decide<GLBOMD, ContextualBandit>(bandit, input, rows, REQUIRED(lows, highs),
                                           [&](const auto& core, Scratch& scratch, Rows features) {
                                             return core.interval(scratch, features, lows, highs);
                                           });
@@ -284,9 +310,16 @@ glb_status glb_update_many(glb_bandit* bandit, const double* xs, size_t rows, co
 
 glb_status glb_contextual_update(glb_bandit* bandit, const double* context, size_t arm, double reward,
                                  double weight) {
-  return learn<ContextualBandit>(
-      bandit, context, 1, REQUIRED(context),
-      [&](ContextualBandit& core, Rows row) { return core.update(row, Index(arm), reward, weight); });
+  return learn<ContextualBandit>(bandit, context, 1, REQUIRED(bandit), [&](ContextualBandit& core, Rows row) {
+    return core.update(row, Index(arm), reward, weight);
+  });
+}
+
+glb_status glb_contextual_count(const glb_bandit* bandit, size_t arm, int64_t* updates) {
+  return with<Access::read, ContextualBandit>(bandit, REQUIRED(updates), [&](const ContextualBandit& core) {
+    GLB_FAST_TRY(check_position("arm", Index(arm), core.models(), Code::unknown_arm));
+    return *updates = core.count(Index(arm)), Status{};
+  });
 }
 
 glb_status glb_contextual_label(const glb_bandit* bandit, size_t arm, glb_label* label) {

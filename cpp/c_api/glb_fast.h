@@ -90,7 +90,8 @@ typedef struct {
 
 /* GLB_SHARED: one model, over arms that are rows of features. */
 glb_status glb_create(size_t dim, const glb_options* options, glb_bandit** bandit);
-/* A model for each arm, over one context. NULL labels number the arms from 0. */
+/* A model for each arm, over one context. NULL labels number the arms from 0. With a dim of 0 it is a
+ * plain A/B test, and a context may be NULL. */
 glb_status glb_contextual_create(size_t dim, const glb_label* labels, size_t arms, int intercept,
                                  const glb_options* options, glb_bandit** bandit);
 /* Preferences between pairs of rows. */
@@ -113,8 +114,9 @@ glb_status glb_assortment_create(size_t dim, size_t size, const glb_options* opt
 typedef struct glb_config glb_config;
 
 glb_status glb_config_create(int kind, size_t dim, glb_config** config);
-/* Takes the names in glb_options, where a "seed" up to 2^53 needs no `seeded`. Also "arms", a count, and
- * "intercept", 1 unless set to 0, of a contextual bandit, and the "size" of an assortment. */
+/* Takes the names in glb_options, where a "seed" up to 2^53 needs no `seeded`. A contextual bandit also has
+ * "arms", a count, "intercept", 1 unless set to 0, and "landmarks", a count with which it follows curves. An
+ * assortment has a "size". */
 glb_status glb_config_set(glb_config* config, const char* name, double value);
 glb_status glb_config_set_labels(glb_config* config, const glb_label* labels, size_t arms);
 glb_status glb_config_set_payoffs(glb_config* config, const double* payoffs, size_t outcomes);
@@ -161,7 +163,7 @@ glb_status glb_describe(const glb_bandit* bandit, glb_info* info);
  * cubic time) and radius. Each output may be NULL. Allocates. */
 glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, double* precision,
                      double* radius);
-/* An option by its name in glb_options; GLB_AUTO if it was left to the tuning. */
+/* "landmarks", or an option by its name in glb_options; GLB_AUTO if it was left to the tuning. */
 glb_status glb_get_option(const glb_bandit* bandit, const char* name, double* value);
 /* Changes "epsilon", "confidence_scale" or "half_life". */
 glb_status glb_set_option(glb_bandit* bandit, const char* name, double value);
@@ -195,6 +197,18 @@ glb_status glb_sample(glb_bandit* bandit, const double* input, size_t rows, cons
 glb_status glb_probabilities(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                              double* probabilities);
 
+/* These three and glb_rank() by worth: an arm's known value times its optimistic mean, less its known cost.
+ * Where a value is negative, the optimistic mean is the lower bound. NULL values are all 1, and NULL costs
+ * all 0. Update with the plain outcome. */
+glb_status glb_select_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                             const double* values, const double* costs, size_t* arm);
+glb_status glb_sample_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                             const double* values, const double* costs, size_t* arm, double* probability);
+glb_status glb_probabilities_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                                    const double* values, const double* costs, double* probabilities);
+glb_status glb_rank_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                           const double* values, const double* costs, size_t k, size_t* arms, size_t* count);
+
 /* ---- Shared and contextual bandits -------------------------------------------------------------- */
 
 /* Each arm's mean reward, and the ends of its interval at level delta. */
@@ -209,6 +223,8 @@ glb_status glb_update_many(glb_bandit* bandit, const double* xs, size_t rows, co
 
 glb_status glb_contextual_update(glb_bandit* bandit, const double* context, size_t arm, double reward,
                                  double weight);
+/* The updates that an arm has had. */
+glb_status glb_contextual_count(const glb_bandit* bandit, size_t arm, int64_t* updates);
 /* Between positions and labels. The text lives until an arm is added or removed. */
 glb_status glb_contextual_label(const glb_bandit* bandit, size_t arm, glb_label* label);
 glb_status glb_contextual_find(const glb_bandit* bandit, glb_label label, size_t* arm);

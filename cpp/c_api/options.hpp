@@ -75,6 +75,8 @@ inline void set_option(Blueprint& blueprint, const char* name, double value) {
     blueprint.labels = to_labels(nullptr, to_whole(name, value, limits::kContextualArms));
   } else if (names("intercept", Kind::contextual)) {
     blueprint.layout.intercept = to_whole(name, value, 1);
+  } else if (names("landmarks", Kind::contextual)) {
+    blueprint.layout.landmarks = to_whole(name, value, limits::kLandmarks);
   } else if (names("size", Kind::assortment)) {
     blueprint.layout.outcomes = to_whole(name, value, limits::kOutcomes);
   } else {

@@ -354,6 +354,54 @@ static void a_shared_history_is_told_from_separate_ones(void) {
   glb_free(copy);
 }
 
+static void values_and_costs_decide_an_ab_test(void) {
+  glb_bandit* bandit;
+  OK(glb_contextual_create(0, NULL, 3, 1, NULL, &bandit));
+  for (size_t n = 0; n < 3000; ++n) OK(glb_contextual_update(bandit, NULL, n % 3, 0.2 + 0.3 * (n % 3), 1));
+  const double values[] = {10, 3, -1}, costs[] = {0.8, 0, -1.5},
+               bad[] = {0, NAN, 0}; /* worth 1.2, 1.5, 0.7 */
+  size_t arm, order[3], count;
+  double chance, chances[3];
+  int64_t updates;
+  OK(glb_select(bandit, NULL, 1, NULL, &arm));
+  CHECK(arm == 2);
+  OK(glb_select_valued(bandit, NULL, 1, NULL, values, NULL, &arm));
+  CHECK(arm == 0);
+  OK(glb_sample_valued(bandit, NULL, 1, NULL, values, costs, &arm, &chance));
+  OK(glb_probabilities_valued(bandit, NULL, 1, NULL, values, costs, chances));
+  CHECK(arm == 1 && chance == 1 && chances[1] == 1);
+  OK(glb_rank_valued(bandit, NULL, 1, NULL, values, costs, 3, order, &count));
+  CHECK(count == 3 && order[0] == 1 && order[1] == 0 && order[2] == 2);
+  CHECK(glb_select_valued(bandit, NULL, 1, NULL, NULL, bad, &arm) == GLB_INVALID_ARGUMENT &&
+        strstr(glb_last_error(), "costs"));
+  OK(glb_contextual_count(bandit, 2, &updates));
+  CHECK(updates == 1000 && glb_contextual_count(bandit, 3, &updates) == GLB_UNKNOWN_ARM);
+  glb_free(bandit);
+}
+
+static void landmarks_follow_a_curve(void) {
+  glb_config* config;
+  glb_bandit* bandit;
+  double landmarks, mean;
+  OK(glb_config_create(GLB_CONTEXTUAL, 1, &config));
+  OK(glb_config_set(config, "arms", 1));
+  OK(glb_config_set(config, "family", GLB_GAUSSIAN));
+  OK(glb_config_set(config, "landmarks", 16));
+  OK(glb_config_build(config, &bandit));
+  for (int n = 0; n < 1000; ++n) {
+    const double x = (n * 37 % 101) / 25.0 - 2;
+    OK(glb_contextual_update(bandit, &x, 0, x * x, 1));
+  }
+  for (double x = -1.5; x < 2; x += 0.5) {
+    OK(glb_predict(bandit, &x, 1, &mean));
+    CHECK(fabs(mean - x * x) < 0.05);
+  }
+  OK(glb_get_option(bandit, "landmarks", &landmarks));
+  CHECK(landmarks == 16 && glb_predict(bandit, NULL, 1, &mean) == GLB_INVALID_ARGUMENT);
+  glb_free(bandit);
+  glb_config_free(config);
+}
+
 int main(int argc, char** argv) {
   CHECK(argc == 2);
   every_kind_takes_the_same_logistic_steps();
@@ -367,5 +415,7 @@ int main(int argc, char** argv) {
   attached_handles_share_a_model_but_no_stream_or_room();
   an_attached_handle_needs_room_for_added_arms();
   a_shared_history_is_told_from_separate_ones();
+  values_and_costs_decide_an_ab_test();
+  landmarks_follow_a_curve();
   return 0;
 }

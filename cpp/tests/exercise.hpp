@@ -10,6 +10,7 @@ class Exercise {
         features_(arms, bandit.dim()),
         mask_(arms + bandit.models(), 1),
         numbers_(mask_.size() * (2 + bandit.layout().outcomes)),
+        values_(glb_fast::Vector::LinSpaced(mask_.size() + 1, -1, 1)),
         positions_(5 + bandit.layout().outcomes) {
     for (double& value : features_.reshaped()) value = random_.normal();
     mask_[1] = 0;
@@ -36,6 +37,10 @@ class Exercise {
       GLB_FAST_TRY(note(policy->select(scratch..., input, first, mask)));
       GLB_FAST_TRY(note(policy->probabilities(scratch..., input, numbers, mask)));
       GLB_FAST_TRY(note(policy->sample(scratch..., input, first, *numbers, mask)));
+      const Stakes stakes{values_.data(), values_.data() + 1};
+      GLB_FAST_TRY(note(policy->rank(scratch..., input, second = 2, list, mask, stakes)));
+      GLB_FAST_TRY(note(policy->select(scratch..., input, second, mask, stakes)));
+      GLB_FAST_TRY(note(policy->sample(scratch..., input, second, *numbers, mask, stakes)));
     }
     const auto estimate = [&](auto& bandit) {
       GLB_FAST_TRY(note(bandit.predict(scratch..., input, numbers)));
@@ -48,6 +53,7 @@ class Exercise {
     if (auto* contextual = dynamic_cast<ContextualBandit*>(&bandit_)) {
       GLB_FAST_TRY(estimate(*contextual));
       GLB_FAST_TRY(note(contextual->select_many(scratch..., x, list, mask)));
+      GLB_FAST_TRY(note(contextual->predict_many(scratch..., x, numbers)));
       return contextual->update(x, first, reward);
     }
     if (auto* multinomial = dynamic_cast<MultinomialBandit*>(&bandit_)) {
@@ -85,6 +91,7 @@ class Exercise {
   std::optional<glb_fast::ArmSet> catalogue_;
   std::vector<std::uint8_t> mask_;
   std::vector<double> numbers_;
+  glb_fast::Vector values_;
   std::vector<glb_fast::Index> positions_;
   std::uint64_t answers_ = 0;
 };
@@ -104,6 +111,7 @@ void for_each_bandit(glb_fast::Index dim, Visit&& visit) {
     const int rounds = options.explore == Explore::thompson ? 2 : 60;
     visit(GLBOMD(dim, options), rounds);
     visit(ContextualBandit(dim, 5, options), rounds);
+    visit(ContextualBandit(dim, 5, options, true, 6), rounds);
     if (options.family != Family::logistic) continue;
     visit(DuelingBandit(dim, options), rounds);
     if (options.tuning == Tuning::certified) continue;

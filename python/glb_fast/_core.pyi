@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from glb_fast._types import Array, Family, Label
 
+_PerArm = ArrayLike | Mapping[Any, float] | None
+
 available: list[str]
 isa: str
 compiler: str
@@ -72,12 +74,44 @@ class Ranker(Learner):
         """The best ``k`` allowed rows by ``scores``, best first; fewer if fewer are allowed."""
 
 class Policy(Ranker):
-    def select(self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None) -> int:
-        """The row to play, among those where ``mask`` is true."""
-    def sample(self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None) -> tuple[int, float]:
+    def select(
+        self,
+        arms: ArrayLike | ArmSet,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> int:
+        """The row to play, among those where ``mask`` is true.
+
+        ``values`` and ``costs`` hold a known number for each row. With either, rows are compared by worth:
+        value × optimistic mean − cost. Where a value is negative, the optimistic mean is the lower bound.
+        Update with the plain outcome.
+        """
+    def sample(
+        self,
+        arms: ArrayLike | ArmSet,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> tuple[int, float]:
         """A row drawn from ``probabilities``, and its probability for the log."""
-    def probabilities(self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None) -> Array:
+    def probabilities(
+        self,
+        arms: ArrayLike | ArmSet,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> Array:
         """Each row's chance of being selected: exact for UCB, an estimate from 1,000 draws for Thompson."""
+    def rank(
+        self,
+        arms: ArrayLike | ArmSet,
+        k: int,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> NDArray[np.intp]:
+        """The best ``k`` allowed rows by ``scores`` or by worth, best first; fewer if fewer are allowed."""
 
 class GLBOMD(Policy):
     def __init__(self, dim: int, options: Mapping[str, object]) -> None: ...
@@ -92,7 +126,12 @@ class GLBOMD(Policy):
 
 class ContextualBandit(Learner):
     def __init__(
-        self, dim: int, arms: int | Iterable[Label], intercept: bool, options: Mapping[str, object]
+        self,
+        dim: int,
+        arms: int | Iterable[Label],
+        intercept: bool,
+        landmarks: int | None,
+        options: Mapping[str, object],
     ) -> None: ...
     @property
     def arms(self) -> list[Label]:
@@ -100,28 +139,73 @@ class ContextualBandit(Learner):
     @property
     def intercept(self) -> bool: ...
     @property
+    def landmarks(self) -> int | None: ...
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """The updates that each arm has had, whatever their weights and ages."""
+    @property
     def radius(self) -> Array:
         """Each arm's β in ``scores``."""
-    def select(self, context: ArrayLike, among: Iterable[Label] | None = None) -> Label:
-        """The arm to play."""
-    def select_many(self, contexts: ArrayLike, among: Iterable[Label] | None = None) -> list[Label]:
+    def select(
+        self,
+        context: ArrayLike | None,
+        among: Iterable[Label] | None = None,
+        values: _PerArm = None,
+        costs: _PerArm = None,
+    ) -> Label:
+        """The arm to play.
+
+        ``values`` and ``costs`` are as for ``GLBOMD.select``, in the order of ``arms`` or mapped from labels.
+        """
+    def select_many(
+        self,
+        contexts: ArrayLike | Sequence[None],
+        among: Iterable[Label] | None = None,
+        values: _PerArm = None,
+        costs: _PerArm = None,
+    ) -> list[Label]:
         """The same as a loop of ``select``."""
-    def sample(self, context: ArrayLike, among: Iterable[Label] | None = None) -> tuple[Label, float]:
+    def sample(
+        self,
+        context: ArrayLike | None,
+        among: Iterable[Label] | None = None,
+        values: _PerArm = None,
+        costs: _PerArm = None,
+    ) -> tuple[Label, float]:
         """An arm drawn from ``probabilities``, and its probability for the log."""
-    def probabilities(self, context: ArrayLike, among: Iterable[Label] | None = None) -> Array:
+    def probabilities(
+        self,
+        context: ArrayLike | None,
+        among: Iterable[Label] | None = None,
+        values: _PerArm = None,
+        costs: _PerArm = None,
+    ) -> Array:
         """Each arm's chance of being selected: exact for UCB, an estimate from 1,000 draws for Thompson."""
-    def rank(self, context: ArrayLike, k: int, among: Iterable[Label] | None = None) -> list[Label]:
-        """The best ``k`` allowed arms by ``scores``, best first; fewer if fewer are allowed."""
-    def scores(self, context: ArrayLike) -> Array:
+    def rank(
+        self,
+        context: ArrayLike | None,
+        k: int,
+        among: Iterable[Label] | None = None,
+        values: _PerArm = None,
+        costs: _PerArm = None,
+    ) -> list[Label]:
+        """The best ``k`` allowed arms by ``scores`` or by worth, best first; fewer if fewer are allowed."""
+    def scores(self, context: ArrayLike | None) -> Array:
         """Each arm's optimistic score. Uses no randomness."""
-    def predict(self, context: ArrayLike) -> Array:
+    def predict(self, context: ArrayLike | None) -> Array:
         """Each arm's mean reward."""
-    def interval(self, context: ArrayLike) -> tuple[Array, Array]:
+    def predict_many(self, contexts: ArrayLike | Sequence[None]) -> Array:
+        """A row of ``predict`` for each context."""
+    def interval(self, context: ArrayLike | None) -> tuple[Array, Array]:
         """The low and high ends of each mean reward's interval, at level ``delta``."""
-    def update(self, context: ArrayLike, arm: Label, reward: float, weight: float = 1.0) -> None:
+    def update(self, context: ArrayLike | None, arm: Label, reward: float, weight: float = 1.0) -> None:
         """Learn from one observation."""
     def update_many(
-        self, contexts: ArrayLike, arms: Iterable[Label], rewards: ArrayLike, weights: ArrayLike | None = None
+        self,
+        contexts: ArrayLike | Sequence[None] | None,
+        arms: Iterable[Label],
+        rewards: ArrayLike,
+        weights: ArrayLike | None = None,
     ) -> None:
         """The same as a loop of ``update``, but all or nothing."""
     def add_arm(self, arm: Label) -> None:

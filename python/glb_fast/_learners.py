@@ -94,7 +94,12 @@ class ContextualBandit(_Portable, _core.ContextualBandit):
     """A model for each arm, over a context that they all see. Takes the options of ``GLBOMD``.
 
     ``arms`` is a count, or a list of ``int`` or ``str`` labels. ``theta`` has a row for each arm, whose last
-    entry is the intercept unless ``intercept=False``.
+    entry is the intercept unless ``intercept=False``. With ``dim=0`` it is a plain A/B test, whose context is
+    ``None``.
+
+    With ``landmarks``, a count such as 128, it learns rewards that are curved in the context. Each landmark
+    is a context that it keeps, and gives every arm one more coefficient. A context over twice as wide as that
+    count, such as an embedding, is seen through the landmarks alone.
     """
 
     def __init__(
@@ -104,9 +109,10 @@ class ContextualBandit(_Portable, _core.ContextualBandit):
         family: Family = "logistic",
         *,
         intercept: bool = True,
+        landmarks: int | None = None,
         **options: Unpack[Options],
     ) -> None:
-        super().__init__(dim, arms, intercept, {"family": family, **options})
+        super().__init__(dim, arms, intercept, landmarks, {"family": family, **options})
 
 
 class DuelingBandit(_Portable, _core.DuelingBandit):
@@ -176,6 +182,7 @@ def merge(learners: Iterable[_Same], base: _Same | None = None) -> _Same:
     equals sequential training for Gaussian rewards with a fixed ``regularization``, and approximates it
     otherwise. It has the first learner's options, metadata and random stream. Arms are matched by label, and
     it has every arm that any learner has. Warns if learners share a history and ``base`` is missing.
+    Learners with landmarks need a ``base`` that had chosen those.
     """
     parts = tuple(islice(learners, _MOST_MERGED + 1))
     if len(parts) > _MOST_MERGED:

@@ -19,7 +19,8 @@ def fit_shards(learner: Learner, shards: Iterable[Any], read: Reader | None = No
     """Train a copy of `learner` on each shard, as one Ray task each, and merge the copies.
 
     Args:
-        learner: Where every copy starts. It is not changed, and what it already knows counts once.
+        learner: Where every copy starts. It is not changed, and what it already knows counts once. If it has
+            landmarks, it must have chosen them all.
         shards: Each is a tuple of the arguments of `update_many`, or a Ray reference to one. With `read`,
             each is whatever `read` takes, such as a path.
         read: A function that runs on the worker, and yields a shard's batches as such tuples.
@@ -27,6 +28,10 @@ def fit_shards(learner: Learner, shards: Iterable[Any], read: Reader | None = No
     if not ray.is_initialized():
         raise RuntimeError("call ray.init first, to say which cluster to use")
     glb_fast.merge([learner], base=learner)  # refuse a learner that cannot be merged before any work is done
+    if learner.rounds < (landmarks := getattr(learner, "landmarks", None) or 0):
+        raise ValueError(
+            f"learner must choose its landmarks first: train it on over {landmarks} distinct contexts"
+        )
     train, start = ray.remote(_train), ray.put(learner)
     tasks = [train.remote(start, shard, read) for shard in shards]
     if not tasks:

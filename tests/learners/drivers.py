@@ -88,6 +88,11 @@ class Contextual(Driver):
         return arms[0], choice, draw_outcome(logits[self.labels.index(choice)], rng)
 
 
+class Curved(Contextual):
+    def make(self, dim=3, module=glb_fast, **options):
+        return super().make(dim, module, **({"landmarks": 12} | options))
+
+
 class Dueling(Driver):
     name = "DuelingBandit"
 
@@ -143,7 +148,8 @@ SHARED, CONTEXTUAL, DUELING, MULTINOMIAL, ASSORTMENT = ALL = [
     Multinomial(),
     Assortment(),
 ]
+CURVED = Curved()
 
 
 def name_of(driver):
-    return driver.name
+    return "landmarks" if driver is CURVED else driver.name

@@ -6,11 +6,18 @@ import pickle
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 
+import drivers
 import numpy as np
 import psutil
 import pytest
 
 import glb_fast
+
+
+@pytest.fixture(params=[*drivers.ALL, drivers.CURVED], ids=drivers.name_of)
+def driver(request):
+    return request.param
+
 
 POLICIES = [
     {},

@@ -125,7 +125,9 @@ def test_the_layout_is_as_documented(driver):
     sections = sections_of(learner.to_bytes())
     assert assembled(sections.items()) == learner.to_bytes()
     manual = (Path(__file__).parents[2] / "docs" / "serving.md").read_text("utf-8")
-    assert list(sections) == re.findall(r"^\| `([A-Za-z]{4})` \|", manual, re.MULTILINE)
+    rows = re.findall(r"^\| `([A-Za-z]{4})` \| (with landmarks)?", manual, re.MULTILINE)
+    assert list(sections) == [tag for tag, optional in rows if not optional]
+    assert list(sections_of(drivers.CURVED.trained().to_bytes())) == [tag for tag, _ in rows]
     assert sections["BLUE"][:9] == struct.pack("<Bq", drivers.ALL.index(driver), 3)
     assert sections["TALY"].startswith(struct.pack("<q5sq", 5, "café".encode(), 30))
 

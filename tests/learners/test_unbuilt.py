@@ -53,7 +53,7 @@ def test_an_unbuilt_learner_cannot_be_copied_or_merged(driver):
 def test_a_learner_is_built_once(driver):
     learner = unbuilt(getattr(glb_fast, driver.name))
     with pytest.raises(ValueError, match="dim"):
-        learner.__init__(0, *driver.shape)
+        learner.__init__(-1, *driver.shape)
     learner.__init__(3, *driver.shape)
     with pytest.raises(TypeError, match="built already"):
         learner.__init__(5, *driver.shape)

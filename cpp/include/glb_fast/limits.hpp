@@ -14,6 +14,7 @@ namespace detail {}
 namespace limits {
 
 inline constexpr Index kDim = 4096;
+inline constexpr Index kLandmarks = 1024;
 inline constexpr Index kArmsPerCall = 100'000'000;
 inline constexpr Index kArmsPerQuery = 10'000;  // a dueling query weighs every pair
 inline constexpr Index kContextualArms = 100'000;

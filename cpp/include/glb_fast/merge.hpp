@@ -34,7 +34,7 @@ inline std::unique_ptr<Ranker> merge(const std::vector<const Ranker*>& bandits,
            (other->layout().is_like(first.layout()) && other->model().payoffs == first.model().payoffs);
   };
   require(check(std::all_of(bandits.begin(), bandits.end(), fits) && fits(base), "learners",
-                "be of one class, with the same dim and outcomes"));
+                "be of one class, with the same dim, outcomes and landmarks"));
 
   std::set<Label> met(blueprint.labels.begin(), blueprint.labels.end());
   for (const Ranker* bandit : bandits) {

@@ -19,3 +19,6 @@ DecimalComma = Annotated[bool, Option("--decimal-comma", help="Numbers are writt
 Rows = Annotated[int | None, Option(metavar="N", min=1, help="Read only the first N rows.")]
 Seed = Annotated[int, Option(min=0, help="Seed of the learner's random stream.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Landmarks = Annotated[
+    int | None, Option(min=1, metavar="N", help="Follow curves too, through this many contexts. Try 128.")
+]

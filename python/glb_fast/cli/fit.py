@@ -35,6 +35,7 @@ def fit(
         float | None, Option(show_default="0", help="Share of decisions to spread evenly over the arms.")
     ] = None,
     half_life: Annotated[float | None, Option(help="Forget old rows, by half after this many.")] = None,
+    landmarks: options.Landmarks = None,
     resume: Annotated[
         Path | None, Option(metavar="SNAPSHOT", help="Go on from this learner, with its options and columns.")
     ] = None,
@@ -53,15 +54,26 @@ def fit(
     check_roles(*roles)
 
     if resume:
-        if any(option is not None for option in (family, epsilon, half_life)) or ignore or categorical:
+        if (
+            any(option is not None for option in (family, epsilon, half_life, landmarks))
+            or ignore
+            or categorical
+        ):
             raise ValueError(
-                "--resume keeps the snapshot's --family, --epsilon, --half-life, --ignore and --categorical"
+                "--resume keeps the snapshot's --family, --epsilon, --half-life, --landmarks, "
+                "--ignore and --categorical"
             )
         bandit, encoding = load_model(resume)
     else:
         encoding, arms = survey(table, arm, [*roles, *(ignore or [])], categorical or [])
         bandit = glb_fast.ContextualBandit(
-            encoding.dim, arms, family or "logistic", epsilon=epsilon or 0.0, half_life=half_life, seed=0
+            encoding.dim,
+            arms,
+            family or "logistic",
+            landmarks=landmarks,
+            epsilon=epsilon or 0.0,
+            half_life=half_life,
+            seed=0,
         )
         bandit.metadata = encoding.to_metadata()
 

@@ -14,7 +14,18 @@ def inspect(snapshot: options.Snapshot, as_json: options.Json = False) -> None:
     """Describe a saved learner."""
     learner = glb_fast.load(snapshot)
     facts: dict[str, Any] = {"class": type(learner).__name__}
-    for name in ("family", "dim", "rounds", "guaranteed", "arms", "payoffs", "size", "options"):
+    for name in (
+        "family",
+        "dim",
+        "rounds",
+        "guaranteed",
+        "arms",
+        "landmarks",
+        "counts",
+        "payoffs",
+        "size",
+        "options",
+    ):
         if hasattr(learner, name):
             fact = getattr(learner, name)
             facts[name] = fact.tolist() if isinstance(fact, np.ndarray) else fact

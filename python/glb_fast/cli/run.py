@@ -26,6 +26,7 @@ def run(
     categorical: options.Categorical = None,
     decimal_comma: options.DecimalComma = False,
     rows: options.Rows = None,
+    landmarks: options.Landmarks = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
     plot: Annotated[Path | None, Option(metavar="PNG", help="Draw the mean reward so far.")] = None,
@@ -34,7 +35,7 @@ def run(
     table = Table(file, [label], rows=rows, decimal_comma=decimal_comma)
     label = table.column(label)
     encoding, arms = survey(table, label, ignore or [], categorical or [])
-    bandit = glb_fast.ContextualBandit(encoding.dim, arms, seed=seed)
+    bandit = glb_fast.ContextualBandit(encoding.dim, arms, landmarks=landmarks, seed=seed)
 
     rounds = hits = class_changes = 0
     classes: Counter[Label] = Counter()

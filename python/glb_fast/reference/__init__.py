@@ -8,9 +8,9 @@ Their ``select`` takes the best of ``scores``, so ``explore`` and ``epsilon`` do
 from glb_fast.reference._bandits import (
     GLBOMD,
     AssortmentBandit,
-    ContextualBandit,
     DuelingBandit,
     MultinomialBandit,
 )
+from glb_fast.reference._contextual import ContextualBandit
 
 __all__ = ["GLBOMD", "AssortmentBandit", "ContextualBandit", "DuelingBandit", "MultinomialBandit"]

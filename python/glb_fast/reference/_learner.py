@@ -26,6 +26,7 @@ class Learner:
         self._settings = s = Settings(width * blocks, models, intercept=intercept, **options)
         self._scales, self._noise, self._range = Scales(s, np.zeros(width)), Noise(s), RewardRange(s)
         self._opening: list[Observation] | None = [] if s.adaptive else None
+        self._models: list[Model] = []
         self._restart(models)
         self._rng = np.random.default_rng(s.seed)
 
@@ -73,18 +74,28 @@ class Learner:
         s, origin = self._settings, self._scales.origin
         offset = np.zeros(len(origin))
         if s.adaptive:
-            target = choose_prior(s, self._scales, self._noise, np.zeros((models, 2)))
+            target = choose_prior(s, self._scales, self._noise, np.zeros((models, 2)), self._fit())
         else:
             target = Target(np.full(len(origin), s.lam), np.zeros(len(origin)), 0)
         if s.centres:
             offset[:-1] = target.anchor[:-1] = origin[:-1]
         self._adaptation = Adaptation(target, offset)
-        self._models = [Model(s, target) for _ in range(models)]
+        before, self._models = self._models, [Model(s, target) for _ in range(models)]
+        for old, new in zip(before, self._models, strict=False):
+            new.count, new.fit = old.count, old.fit
+
+    def _fit(self) -> Array:
+        return sum((model.fit for model in self._models), np.zeros(2))
+
+    def _encoded(self, observation: Observation) -> Array:
+        """Its rows as the models see them."""
+        return observation.rows
 
     def _learn(self, observation: Observation) -> None:
         if observation.weight == 0:
             return
         self.rounds += 1
+        self._models[observation.model].count += 1
         if self._opening is not None:
             self._opening.append(observation)
             self._replay(self._opening)
@@ -103,25 +114,25 @@ class Learner:
         self._restart(len(self._models))
         self._noise = Noise(s)
         for observation in kept:
-            self._adaptation.couple(observation.rows)
+            self._adaptation.couple(self._encoded(observation))
             self._apply(observation)
 
     def _adapt(self, observation: Observation) -> float:
         """Brings the statistics and the prior up to date. Returns the trust that the observation deserves."""
-        rows, reward, weight, model, _ = observation
+        rows, reward, weight, model, *_ = observation
         adaptation, models = self._adaptation, self._models
         trust = min([self._scales.observe(x) for x in rows], default=1)
-        news = adaptation.is_news(rows)
+        news = adaptation.is_news(self._encoded(observation))
         if self._range.is_wild(reward, weight, familiar=not news and models[model].updates > 0):
             trust = 0
         self._range.observe(reward)
 
         if news or self.rounds < 256 or self.rounds % 32 == 0:
             events = np.array([each.events for each in models])
-            chosen = choose_prior(self._settings, self._scales, self._noise, events)
+            chosen = choose_prior(self._settings, self._scales, self._noise, events, self._fit())
             chosen.axes[self._scales.dormant] = adaptation.target.axes[self._scales.dormant]
             adaptation.retarget(chosen, self._scales.scales2 > 0, models)
-        adaptation.couple(rows)
+        adaptation.couple(self._encoded(observation))
         adaptation.catch_up(models[model], 4)
         adaptation.catch_up(models[self.rounds % len(models)], 2)
         return trust
@@ -135,7 +146,7 @@ class Learner:
             self._step(model, observation._replace(weight=observation.weight * observation.trust))
 
     def _step(self, model: Model, observation: Observation) -> None:
-        (x,), reward, weight, _, trust = observation
+        (x,), (_, reward, weight, _, trust, _) = self._encoded(observation), observation
         pearson = model.learn_reward(x, self._adaptation.offset, reward, weight)
         if trust == 1:  # a wild logit's residual is no measure of the noise
             self._noise.observe(reward, pearson)

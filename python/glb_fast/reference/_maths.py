@@ -68,3 +68,12 @@ def project(point: Array, metric: Array, radius: float | None) -> Array:
             break
         nu += (length / radius - 1) * length**2 / np.sum(v**2 / (eigenvalues + nu))
     return basis @ v * (radius / length)
+
+
+def worth(family: Family, logits: Array, scores: Array, values: Any, costs: Any) -> Array:
+    """Value × optimistic mean − cost, or with neither given the scores as they are."""
+    if values is None and costs is None:
+        return scores
+    high, low = mean(family, scores), mean(family, 2 * logits - scores)
+    values = np.asarray(1 if values is None else values)
+    return np.maximum(values * high, values * low) - (0 if costs is None else np.asarray(costs))

@@ -15,11 +15,28 @@ from glb_fast.reference._settings import Settings
 
 class Model(Ellipsoid):
     def __init__(self, settings: Settings, target: Target, age: int = 0) -> None:
-        self.prior = Prior(settings, target)
-        super().__init__(settings, self.prior.held(age))
+        super().__init__(settings, np.eye(settings.size))
         self.age = age  # the learner's rounds, which set whose turn it is to be topped up
-        self.pushes = Pushes(settings.size)
+        self.count = 0
+        self.totals: Array = np.zeros((settings.landmarks, 2))  # of weight and of weighted reward
+        self.fit: Array = np.zeros(2)  # the squared length of the landmarks' θ, and how many are determined
+        self.clear(target)
+
+    def clear(self, target: Target) -> None:
+        s = self.settings
+        self.prior = Prior(s, target)
+        self.H, self.theta, self.radius2 = self.prior.held(self.age), np.zeros(s.size), s.certified_radius2
+        self.pushes = Pushes(s.size)
         self.events: Array = np.zeros(2)  # clicks and misses, or counts and exposure
+
+    def note_fit(self, used: slice) -> None:
+        shares = 1 - np.diag(np.linalg.inv(self.H))[used] * self.prior.precisions[used]
+        self.fit = np.array([np.sum(self.theta[used] ** 2), max(0, shares.sum())])
+
+    def reset_along(self, v: Array, precision: float) -> None:
+        """Drops what is known of vᵀθ, and keeps what is known of the rest."""
+        known = self.H - np.outer(self.H @ v, self.H @ v) / (v @ self.H @ v)
+        self.H, self.theta = known + precision * np.outer(v, v), self.theta - (v @ self.theta) * v
 
     @contextmanager
     def changing_prior(self) -> Iterator[Prior]:
@@ -36,6 +53,7 @@ class Model(Ellipsoid):
             self.H = s.discount * self.H + self.prior.top_up(self.age)
             self.updates *= s.discount
             self.events *= s.discount
+            self.totals *= s.discount
             self.radius2 = s.discount * self.radius2 + (1 - s.discount) * s.certified_radius2
         self.age += 1
 

@@ -1,6 +1,6 @@
 """A learner's first observations, which are judged together and learned again as each one comes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Observation(NamedTuple):
     weight: float
     model: int = 0
     trust: float = 1
+    context: Any = None  # from which the landmarks give the features that are 0 in ``rows``
 
     def trusted(self, share: float) -> "Observation":
         return self._replace(trust=self.trust * share)

@@ -17,16 +17,20 @@ def excess_width(density: float) -> float:
     return max(1, density / 48)
 
 
-def _context_variance(settings: Settings, scales: Scales, events: Array) -> float:
-    """Of all a context's terms. ``events`` has a row of hits and misses for each arm."""
+def _narrowed(wide: float, settings: Settings, events: Array) -> float:
+    """A variance of a context's terms. ``events`` has a row of hits and misses for each arm."""
     hits, misses = events.sum(axis=0)
     rare = 1 + (misses if settings.family == "logistic" and misses < min(8, hits) else hits)
-    narrowed = 20 * (10 * len(events) * rare / (1 + hits + misses)) ** 2
+    return min(wide, max(wide * (10 * len(events) * rare / (1 + hits + misses)) ** 2, min(1, rare / 20)))
+
+
+def _context_variance(settings: Settings, scales: Scales, events: Array) -> float:
+    wide = 1.25 if settings.landmarks else 20
     density = max(scales.density, 384 if scales.unit_rows else 0)  # an embedding, however short
-    return min(20 / excess_width(density) ** 1.5, max(narrowed, min(1, rare / 20)))
+    return min(wide / excess_width(density) ** 1.5, _narrowed(wide, settings, events))
 
 
-def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array) -> Target:
+def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array, fit: Array) -> Target:
     scales.note_lengths()
     anchor, varies = scales.mean, scales.scales2 > 0
     constant = (scales.squares == 0) & (anchor != 0)
@@ -55,4 +59,8 @@ def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array
         axes[constant] = anchor[constant] ** 2 / (
             1000 * (1 / hold + np.sum(anchor[varies] ** 2 / axes[varies]))
         )
+
+    # MacKay's estimate of the curve's variance, from a wide start that counts for 8 coefficients.
+    length2 = 8 * _narrowed(36, settings, events) + fit[0] * weight / noise.variance()
+    axes[settings.curve] = weight / np.clip(length2 / (8 + fit[1]), 0.1, 64)
     return Target(axes, anchor, hold)

@@ -1,6 +1,6 @@
 """The options, and the constants that a tuning derives from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import get_args
 
@@ -29,6 +29,7 @@ class Settings:
     seed: int | None = None
     kind: str = "shared"  # or contextual, or dueling
     intercept: bool = False
+    curve: slice = field(default_factory=lambda: slice(0, 0))  # the landmarks' coefficients
 
     def __post_init__(self) -> None:
         if self.family not in get_args(Family) or self.tuning not in ("practical", "theorem", "certified"):
@@ -38,6 +39,7 @@ class Settings:
                 raise ValueError(f"{name} must be positive, got {getattr(self, name)}")
         if self.tuning != "practical" and self.norm_bound is None:
             raise ValueError(f"norm_bound must be given for the {self.tuning} tuning")
+        self.landmarks = self.curve.stop - self.curve.start
         self.S = self.norm_bound or 0.0
         self.g = self.dispersion or 1.0
         self.discount = 0.5 ** (1 / self.half_life) if self.half_life else 1.0

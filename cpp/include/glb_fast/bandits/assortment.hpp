@@ -35,7 +35,7 @@ class AssortmentBandit final : public Ranker {
       item.mean = item.score(multiplier);
       // No θ in the ball gives a logit above S|x|.
       if (bound)
-        item.mean = std::min(item.mean, *bound * model().encode(items[item.arm], scratch.work.x).norm());
+        item.mean = std::min(item.mean, *bound * model().encode(items[item.arm], scratch.work).norm());
     }
     count = best_offer(scratch.contenders, revenues, random.word(), offer);
     scratch.stream = random;

@@ -3,28 +3,48 @@
 
 #include "glb_fast/bandits/labels.hpp"
 #include "glb_fast/deciding/policy.hpp"
+#include "glb_fast/landmarks/learner.hpp"
 
 namespace glb_fast {
 
+inline const Rows kNoContext(static_cast<const double*>(nullptr), 1, 0);
+
 class ContextualBandit final : public Policy {
  public:
-  ContextualBandit(Index dim, Labels arms, const Options& options = {}, bool intercept = true)
-      : Policy({Kind::contextual, dim, arms.size(), 0, intercept}, options, arms.size()),
+  // With landmarks it follows curves. With a dim of 0, pass kNoContext.
+  ContextualBandit(Index dim, Labels arms, const Options& options = {}, bool intercept = true,
+                   Index landmarks = 0)
+      : Policy({Kind::contextual, dim, arms.size(), 0, intercept, landmarks}, options, arms.size()),
         labels_(std::move(arms)) {}
   std::unique_ptr<Ranker> copy() const override { return std::make_unique<ContextualBandit>(*this); }
 
   const Labels& labels() const noexcept { return labels_; }
+  // The updates that an arm has had, whatever their weights and ages.
+  std::int64_t count(Index arm) const { return model().ellipsoids.at(arm).count; }
 
   using Policy::interval;
   using Policy::predict;
 
-  Status select_many(Scratch& scratch, Rows contexts, Index* arms, Mask mask = nullptr) const noexcept {
+  Status select_many(Scratch& scratch, Rows contexts, Index* arms, Mask mask = nullptr,
+                     Stakes stakes = {}) const noexcept {
     GLB_FAST_TRY(contexts.check("contexts", dim()));
-    for (Index n = 0; n < contexts.count(); ++n) GLB_FAST_TRY(select(scratch, contexts[n], arms[n], mask));
+    for (Index n = 0; n < contexts.count(); ++n)
+      GLB_FAST_TRY(select(scratch, contexts[n], arms[n], mask, stakes));
     return {};
   }
-  Status select_many(Rows contexts, Index* arms, Mask mask = nullptr) noexcept {
-    return select_many(scratch(), contexts, arms, mask);
+  Status select_many(Rows contexts, Index* arms, Mask mask = nullptr, Stakes stakes = {}) noexcept {
+    return select_many(scratch(), contexts, arms, mask, stakes);
+  }
+
+  // Writes each arm's mean reward, one context after the other.
+  Status predict_many(Scratch& scratch, Rows contexts, double* means) const noexcept {
+    GLB_FAST_TRY(contexts.check("contexts", dim()));
+    for (Index n = 0; n < contexts.count(); ++n)
+      GLB_FAST_TRY(predict(scratch, contexts[n], means + n * models()));
+    return {};
+  }
+  Status predict_many(Rows contexts, double* means) noexcept {
+    return predict_many(scratch(), contexts, means);
   }
 
   Status update(Rows context, Index arm, double reward, double weight = 1) noexcept {
@@ -73,6 +93,11 @@ class ContextualBandit final : public Policy {
   }
 
  private:
+  void learn(const detail::Observation& checked) noexcept {
+    if (layout().landmarks == 0) return Policy::learn(checked);
+    detail::LandmarkLearning(model(), scratch().work, scratch().choice).learn(checked);
+  }
+
   Status check_arm(Index arm) const noexcept {
     return check_position("arm", arm, models(), Code::unknown_arm);
   }

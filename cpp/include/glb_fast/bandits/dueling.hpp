@@ -29,7 +29,7 @@ class DuelingBandit final : public Ranker {
     leader = scratch.contenders.best(0, random.word()).arm;
     arms.copy_to(scratch.differences.data());
     scratch.differences.leftCols(arms.count()).colwise() -=
-        model().encode(arms[leader], scratch.work.x).head(dim());
+        model().encode(arms[leader], scratch.work).head(dim());
 
     const detail::RowArms differences{
         {model(), scratch, Rows(scratch.differences.data(), arms.count(), dim()), mask}};
@@ -55,7 +55,7 @@ class DuelingBandit final : public Ranker {
     const Metric& metric = model().ellipsoids[0].metric;
     Matrix& whitened = scratch.differences;
     for (const detail::Contender& a : contenders) {
-      metric.measure(model().encode(arms[a.arm], scratch.work.x), scratch.work.probe);
+      metric.measure(model().encode(arms[a.arm], scratch.work), scratch.work.probe);
       whitened.col(a.arm) =
           metric.diagonal().cwiseSqrt().cwiseProduct(scratch.work.probe.whitened).head(dim());
     }
@@ -82,7 +82,7 @@ class DuelingBandit final : public Ranker {
     GLB_FAST_TRY(a.check("a", dim()));
     GLB_FAST_TRY(b.check("b", dim()));
     for (Index n = 0; n < a.count(); ++n) {
-      const Vector& x = model().encode(difference(scratch, a[n], b[n]), scratch.work.x);
+      const Vector& x = model().encode(difference(scratch, a[n], b[n]), scratch.work);
       probabilities[n] = detail::mean(Family::logistic, x.dot(model().ellipsoids[0].centre));
     }
     return {};

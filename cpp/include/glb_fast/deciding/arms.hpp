@@ -21,6 +21,8 @@ struct Call {
   Rows input;
   Mask mask;
 
+  static constexpr PlainScale scale{};
+
   Index count() const noexcept { return count_arms(model, input); }
 
   // Comes before any scoring, which checks the features as it reads them.
@@ -81,7 +83,7 @@ struct RowArms : Call {
 struct EllipsoidArms : Call {
   GLB_FAST_ROUND Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
     GLB_FAST_TRY(input.check_one("context", model.layout.dim));
-    const Vector& x = model.encode(input, scratch.work.x);
+    const Vector& x = model.encode(input, scratch.work);
     Contenders& contenders = scratch.contenders;
     Vector& means = scratch.per_arm;
     const Index arms = model.layout.models;
@@ -125,7 +127,16 @@ struct EllipsoidArms : Call {
       }
       contenders.add(arm, means[arm], bonus_at(arm, arm == leader ? leader_variance : variance_of(arm)));
     }
+    if (bonus == Bonus::confidence && model.layout.landmarks > 0) widen_by_strangeness();
     return {};
+  }
+
+  // Far from the landmarks their features vanish, and so would the doubt about their curve.
+  [[gnu::noinline]] void widen_by_strangeness() const noexcept {
+    const double variance = model.coverage.strangeness(scratch.work.sighting) /
+                            model.adaptation.target.precisions[model.layout.linear()];
+    for (Contender& a : scratch.contenders)
+      a.bonus = std::sqrt(square(a.bonus) + square(model.radius(Bonus::confidence, a.arm)) * variance);
   }
 
   // The ellipsoids are independent, so one number for each stands in for its whole θ.

@@ -34,6 +34,11 @@ struct Contender {
   bool ties_with(const Contender& other) const noexcept { return mean == other.mean && bonus == other.bonus; }
 };
 
+// A scale is what contenders are compared on: scale(contender, multiplier). This one is their own.
+struct PlainScale {
+  double operator()(const Contender& a, double multiplier) const noexcept { return a.score(multiplier); }
+};
+
 // Nothing here depends on the order of the contenders, nor on which losers were pruned. So a decision is
 // the same whatever the caches hold.
 class Contenders {
@@ -68,8 +73,11 @@ class Contenders {
 
   // Drops those that were added before the threshold passed them.
   void drop_losers() noexcept {
-    size_ = std::remove_if(begin(), end(), [&](const Contender& a) { return !could_win(a.mean, a.bonus); }) -
-            begin();
+    drop_if([&](const Contender& a) { return !could_win(a.mean, a.bonus); });
+  }
+  template <class IsOut>
+  void drop_if(IsOut&& is_out) noexcept {
+    size_ = std::remove_if(begin(), end(), is_out) - begin();
   }
 
   Index size() const noexcept { return size_; }
@@ -77,29 +85,37 @@ class Contenders {
   Contender* end() const noexcept { return begin() + size_; }
 
   // Each salt breaks exact ties in its own way.
-  const Contender& best(double multiplier, std::uint64_t salt = 0) const noexcept {
+  template <class Scale = PlainScale>
+  const Contender& best(double multiplier, std::uint64_t salt = 0, const Scale& scale = {}) const noexcept {
     const auto tie_break = [&](const Contender& a) {
       return std::tuple(a.bonus, a.mean, scramble(salt + a.arm));
     };
     const Contender* best = begin();
     double top = -std::numeric_limits<double>::infinity();
     for (const Contender& other : *this) {
-      const double score = other.score(multiplier);
+      const double score = scale(other, multiplier);
       if (score > top || (score == top && tie_break(other) > tie_break(*best))) best = &other, top = score;
     }
     return *best;
   }
 
   // Moves the best to the front, in order; of equal scores, the first arm first.
-  void sort_best(Index count, double multiplier) noexcept {
+  template <class Scale = PlainScale>
+  void sort_best(Index count, double multiplier, const Scale& scale = {}) noexcept {
     std::partial_sort(begin(), begin() + count, end(), [&](const Contender& a, const Contender& b) {
-      return std::tuple(a.score(multiplier), b.arm) > std::tuple(b.score(multiplier), a.arm);
+      return std::tuple(scale(a, multiplier), b.arm) > std::tuple(scale(b, multiplier), a.arm);
     });
   }
 
-  // Shares a probability evenly between `winner` and the arms that tie with it.
-  void award(const Contender& winner, double probability, double* probabilities) const noexcept {
-    const auto tied = [&](const Contender& other) { return &other == &winner || other.ties_with(winner); };
+  // Shares a probability evenly between the best and the arms that tie with it.
+  template <class Scale>
+  void award(double multiplier, const Scale& scale, double probability,
+             double* probabilities) const noexcept {
+    const Contender& winner = best(multiplier, 0, scale);
+    const auto tied = [&](const Contender& other) {
+      return &other == &winner ||
+             (other.ties_with(winner) && scale(other, multiplier) == scale(winner, multiplier));
+    };
     const double share = probability / double(std::count_if(begin(), end(), tied));
     for (const Contender& other : *this) probabilities[other.arm] += tied(other) ? share : 0;
   }

@@ -9,10 +9,11 @@ namespace glb_fast::detail::decisions {
 
 template <class Arms>
 Status rank(const Arms& arms, Index& count, Index* best) noexcept {
+  GLB_FAST_TRY(check(count >= 0, "k", "not be negative", double(count)));
   GLB_FAST_TRY(arms.shortlist(Bonus::exploring, {std::max<Index>(count, 1)}));
   Contenders& contenders = arms.scratch.contenders;
   count = std::min(count, contenders.size());
-  contenders.sort_best(count, 1);
+  contenders.sort_best(count, 1, arms.scale);
   for (Index place = 0; place < count; ++place) best[place] = contenders.begin()[place].arm;
   return {};
 }
@@ -31,7 +32,7 @@ EIGEN_ALWAYS_INLINE Status select(const Arms& arms, Index& arm) noexcept {
   Random random = arms.scratch.stream;
   double multiplier;
   GLB_FAST_TRY(explore(arms, 1, random, multiplier));
-  arm = arms.scratch.contenders.best(multiplier, random.word()).arm;
+  arm = arms.scratch.contenders.best(multiplier, random.word(), arms.scale).arm;
   if (const double epsilon = arms.model.options.epsilon; epsilon > 0 && random.uniform() < epsilon) {
     auto skip = Index(random.word() % std::uint64_t(count_allowed(arms.mask, arms.count())));
     for (arm = 0; !allowed(arms.mask, arm) || skip-- > 0;) ++arm;
@@ -57,7 +58,7 @@ Status distribute(const Arms& arms, Random& random, double* probabilities) noexc
   } else {
     contenders.drop_losers();
     for (int level = 0; level < levels; ++level) {
-      contenders.award(contenders.best(exploration.multiplier(level)), 1.0 / levels, probabilities);
+      contenders.award(exploration.multiplier(level), arms.scale, 1.0 / levels, probabilities);
     }
   }
 

@@ -75,7 +75,6 @@ class Ranker {
 
   // Writes the best `count` allowed arms by score, best first, and lowers `count` if there are fewer.
   Status rank(Scratch& scratch, Rows input, Index& count, Index* best, Mask mask = nullptr) const noexcept {
-    GLB_FAST_TRY(check(count >= 0, "k", "not be negative", double(count)));
     return detail::with_arms({model_, scratch, input, mask},
                              [&](const auto& arms) { return detail::decisions::rank(arms, count, best); });
   }

@@ -31,7 +31,7 @@ class Scratch {
  public:
   Scratch(const detail::Model& model, Random random, Index arms, bool learns)
       : stream(random),
-        work(model.layout.coefficients(), learns && model.recipe.norm_bound),
+        work(model.layout, learns && model.recipe.norm_bound),
         choice(model.layout.coefficients(), model.layout.outcomes),
         draws(detail::Draws::RowsAtCompileTime, model.recipe.thompson ? model.layout.coefficients() : 0),
         layout_(model.layout),

@@ -21,7 +21,7 @@ template <class Arms>
                                            double* shares) noexcept {
   constexpr int kSide = DrawnScores::RowsAtCompileTime;
   contenders.drop_losers();
-  contenders.sort_best(contenders.size(), kThompsonReach);
+  contenders.sort_best(contenders.size(), kThompsonReach, arms.scale);
   for (int done = 0; done < kThompsonDraws; done += kSide) {
     arms.draw_many(random);
     Random replay = random;
@@ -30,7 +30,7 @@ template <class Arms>
     Index winners[kSide] = {};
     double lowest_best = best[0];
     const Contender* end = contenders.begin();
-    for (; end != contenders.end() && !(end->score(kThompsonReach) < lowest_best); ++end) {
+    for (; end != contenders.end() && !(arms.scale(*end, kThompsonReach) < lowest_best); ++end) {
       const DrawnScores scores = arms.drawn_scores(*end, random);
       if ((scores - best).maxCoeff() < 0) continue;
       for (int lane = 0; lane < kSide; ++lane) {

@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include "glb_fast/landmarks/feature_map.hpp"
+#include "glb_fast/learning/options.hpp"
 #include "glb_fast/learning/prior.hpp"
 #include "glb_fast/learning/pushes.hpp"
 #include "glb_fast/numerics/projection.hpp"
@@ -18,12 +20,21 @@ struct Events {
   double hits = 0, misses = 0;
 };
 
+// Of the landmarks' coefficients: their squared length, and how many of them the data have determined. The
+// ratio of the two estimates their variance (MacKay 1992).
+struct Fit {
+  void add(const Fit& other) noexcept { length2 += other.length2, determined += other.determined; }
+
+  double length2 = 0, determined = 0;
+};
+
 struct Ellipsoid {
-  Ellipsoid(Index blocks, Index width)
-      : centre(padded_zeros(blocks * width)),
-        metric(blocks * width),
-        prior(blocks, width, 1),
-        pushes(blocks * width) {}
+  explicit Ellipsoid(const Layout& layout)
+      : centre(padded_zeros(layout.coefficients())),
+        metric(layout.coefficients()),
+        prior(layout.blocks(), layout.width(), 1),
+        pushes(layout.coefficients()),
+        totals(Eigen::Matrix2Xd::Zero(2, layout.landmarks)) {}
 
   Vector centre;
   Metric metric;
@@ -34,7 +45,11 @@ struct Ellipsoid {
   double updates = 0;  // fades with forgetting
 
   Events events;
-  std::int64_t born = 0;  // the round in which it was added, by which merging knows its descendants
+  std::int64_t count = 0;  // of its updates, which does not fade
+  std::int64_t born = 0;   // the round in which it was added, by which merging knows its descendants
+
+  Fit fit;
+  Eigen::Matrix2Xd totals;  // of weight and of weighted reward at each landmark, while those are collected
 
   // Adds weight·(uᵀθ − target)² to ‖θ − centre‖²_H, and returns the least value that the sum then takes.
   // A negative weight takes such a term away, but never so much that rounding leaves H singular.
@@ -49,6 +64,14 @@ struct Ellipsoid {
     return step * error;
   }
 
+  // Drops all that is known of vᵀθ, for a unit vector v, and gives it this precision about 0. What is known
+  // of the rest stays: H loses Hv·vᵀH/vᵀHv. `buffer` is padded.
+  void reset_along(const Vector& v, double precision, Vector& buffer, Probe& probe) noexcept {
+    metric.apply(v, buffer);
+    const double held = v.dot(buffer), at = buffer.dot(centre);
+    pull(v, precision, probe), pull(buffer, -1 / held, probe, at);
+  }
+
   template <class Archive>
   void transfer(Archive& archive) {
     archive.numbers(centre.data(), metric.dim());
@@ -58,12 +81,17 @@ struct Ellipsoid {
   }
 };
 
-// Buffers for work on one ellipsoid, sized once so that a round never allocates. They carry nothing from
-// one call to the next.
+// Buffers for work on one ellipsoid, sized once so that a round never allocates. No result depends on
+// what they held before.
 struct Workspace {
-  Workspace(Index dim, bool projects)
-      : x(padded_zeros(dim)), direction(x), previous(x), probe(dim), trial(dim) {
-    if (projects) projector.emplace(dim);
+  Workspace(const Layout& layout, bool projects)
+      : x(padded_zeros(layout.coefficients())),
+        direction(x),
+        previous(x),
+        probe(layout.coefficients()),
+        trial(layout.coefficients()),
+        sighting(layout.dim, layout.landmarks) {
+    if (projects) projector.emplace(layout.coefficients());
   }
 
   Vector x;                    // the features being learned or scored
@@ -71,6 +99,7 @@ struct Workspace {
   Probe probe;
   Metric trial;  // a copy to try things on, such as the H̃ of one step
   std::optional<Projector> projector;
+  Sighting sighting;
 };
 
 }  // namespace glb_fast::detail

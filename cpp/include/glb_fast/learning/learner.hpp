@@ -25,9 +25,27 @@ class Learning {
   GLB_FAST_ROUND void learn(const Observation& observation) noexcept {
     if (observation.weight == 0) return;
     model_.history.observe(observation.rows, observation.arm, observation.feedback);
-    ++model_.rounds;
+    ++model_.rounds, ++model_.ellipsoids[observation.arm].count;
     if (model_.opening.is_open()) return replay_opening(observation);
     apply(observation, recipe_.regularization ? observation.weight : observation.weight * adapt(observation));
+  }
+
+  // Learns each arm's totals at the landmarks afresh, after their features have changed.
+  void relearn_totals() noexcept {
+    const Noise noise = model_.noise;  // of which totals say little
+    for (Ellipsoid& ellipsoid : model_.ellipsoids) {
+      const double updates = ellipsoid.updates;
+      model_.clear(ellipsoid), ellipsoid.updates = updates;
+    }
+    for (Index landmark = 0; landmark < model_.landmarks.size(); ++landmark) {
+      const Rows context = model_.landmarks.context(landmark);
+      couple(context);
+      for (Ellipsoid& ellipsoid : model_.ellipsoids) {
+        const double weight = ellipsoid.totals(0, landmark), sum = ellipsoid.totals(1, landmark);
+        if (weight > 0) step_on_reward({context, 0, sum / weight, weight}, weight, ellipsoid);
+      }
+    }
+    model_.noise = noise, model_.identity = {};
   }
 
  private:
@@ -42,7 +60,7 @@ class Learning {
     for (Index row = 0; row < rows.count(); ++row) {
       const std::uint64_t print = recipe_.skips_repeats ? rows[row].fingerprint() : 0;
       if (recipe_.skips_repeats && model_.scales.is_repeat(print)) continue;
-      news = news || (adaptation.awaits_news() && adaptation.is_news(model_.encode(rows[row], work_.x)));
+      news = news || (adaptation.awaits_news() && adaptation.is_news(model_.encode(rows[row], work_)));
       trust = std::min(trust,
                        model_.scales.observe(model_.complete(rows[row], work_.x), print, recipe_.discount));
     }
@@ -59,15 +77,15 @@ class Learning {
   [[gnu::noinline]] void retarget(Rows rows) noexcept {
     Adaptation& adaptation = model_.adaptation;
     model_.scales.note_lengths();
-    choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), adaptation.target,
-                 adaptation.chosen);
+    choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), model_.fit(),
+                 adaptation.target, adaptation.chosen);
     adaptation.retarget(model_.scales, model_.forgetting, model_.ellipsoids);
     couple(rows);
   }
 
   void couple(Rows rows) noexcept {
     for (Index row = 0; row < rows.count(); ++row)
-      model_.adaptation.couple(model_.encode(rows[row], work_.x).data());
+      model_.adaptation.couple(model_.encode(rows[row], work_).data());
   }
 
   [[gnu::noinline]] void replay_opening(const Observation& latest) noexcept {
@@ -96,6 +114,7 @@ class Learning {
     model_.restart({}, recipe_.centres);
 
     model_.noise = Noise(recipe_);
+    for (Ellipsoid& ellipsoid : model_.ellipsoids) ellipsoid.totals.setZero();
     for (Index n = 0; n < opening.size(); ++n) {
       const Observation kept = opening[n];
       couple(kept.rows);
@@ -110,6 +129,7 @@ class Learning {
     Ellipsoid& ellipsoid = model_.ellipsoids[observation.arm];
     ellipsoid.updates += 1;
     if (weight == 0) return;
+    if (!model_.landmarks.is_full()) add_to_totals(observation, weight, ellipsoid);
     // A choice between one outcome and none is a click.
     const bool is_click =
         recipe_.step == Step::conjugate && observation.rows.count() * model_.layout.blocks() == 1;
@@ -117,10 +137,17 @@ class Learning {
                                             : step_on_reward(observation, weight, ellipsoid);
   }
 
+  [[gnu::noinline]] void add_to_totals(const Observation& observation, double weight,
+                                       Ellipsoid& ellipsoid) noexcept {
+    ellipsoid.totals.col(model_.landmarks.find(observation.rows)) +=
+        weight * Eigen::Vector2d(1, observation.feedback);
+  }
+
   [[gnu::noinline]] void age() noexcept {
     for (Ellipsoid& ellipsoid : model_.ellipsoids) {
       model_.forgetting.age(ellipsoid, work_);
       ellipsoid.updates *= recipe_.discount;
+      if (!model_.landmarks.is_full()) ellipsoid.totals *= recipe_.discount;
       ellipsoid.events.add(ellipsoid.events, recipe_.discount - 1);
       ellipsoid.radius2 += (1 - recipe_.discount) * (recipe_.first_radius2() - ellipsoid.radius2);
     }
@@ -131,7 +158,7 @@ class Learning {
     // The theorem assumes |x| ≤ 1, which float32 rows miss by rounding.
     constexpr double kUnitLength2 = 1 + 1e-6;
     const double reward = observation.feedback;
-    const Vector& x = model_.encode(observation.rows, work_.x);
+    const Vector& x = model_.encode(observation.rows, work_);
     if (recipe_.family != Family::gaussian) {
       ellipsoid.events.add({reward, recipe_.family == Family::logistic ? 1 - reward : 1}, weight);
     }

@@ -25,6 +25,7 @@ class Merger {
   void run() {
     const std::int64_t inherited = base_ ? base_->model->rounds : 0;
     require(check(!merged_.options.half_life, "learners", "have no half_life to be merged"));
+    if (merged_.layout.landmarks > 0) check_landmarks();
     merged_.rounds = inherited;
     for (const Branch& branch : branches_) {
       require(check(inherited <= branch.model->rounds, "base", "be an ancestor of every learner"));
@@ -43,6 +44,19 @@ class Merger {
   }
 
  private:
+  // Each set of landmarks gives features of its own. A few that a branch has replaced since can be
+  // translated.
+  void check_landmarks() const {
+    require(check(base_ || branches_.size() == 1, "base",
+                  "be given for learners with landmarks, as each would choose its own: train one on more "
+                  "distinct contexts than landmarks, and copy it"));
+    for (const Branch& branch : branches_) {
+      require(check(!base_ || branch.model->landmarks.lineage() == base_->model->landmarks.lineage(), "base",
+                    "have chosen the learners' landmarks: train it on more distinct contexts than landmarks "
+                    "before it is copied"));
+    }
+  }
+
   void pool(const Model& part, double times) {
     require(check(part.options.learns_like(merged_.options), "learners",
                   "have the same family and learning options"));
@@ -54,6 +68,10 @@ class Merger {
 
   void combine() {
     if (merged_.rounds > 0) merged_.opening.close();
+    merged_.landmarks = branches_.front().model->landmarks,
+    merged_.coverage = branches_.front().model->coverage;
+    for (Index arm = 0; arm < merged_.layout.models; ++arm)
+      merged_.ellipsoids[arm].fit = parts_of(arm).front().ellipsoid.fit;
     if (!merged_.recipe.regularization) {
       Events events;
       for (const Branch& branch : branches_) events.add(branch.model->events());
@@ -121,9 +139,10 @@ class Merger {
     for (const auto& [model, ellipsoid, times] : parts) {
       result.radius2 += times * (ellipsoid.radius2 - first_radius2);
       result.updates += times * ellipsoid.updates;
+      result.count += std::int64_t(times) * ellipsoid.count, result.totals += times * ellipsoid.totals;
       result.events.add(ellipsoid.events, times);
     }
-    require(check(result.updates >= 0, "base", "be an ancestor of every learner"));
+    require(check(result.updates >= 0 && result.count >= 0, "base", "be an ancestor of every learner"));
     result.born = parts.front().ellipsoid.born;
 
     if (merged_.recipe.step == Step::certified) {

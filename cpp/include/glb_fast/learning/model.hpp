@@ -1,10 +1,10 @@
 // All that a bandit has learned, as a plain value. Reading it never changes it.
 #pragma once
 
-#include <atomic>
 #include <string>
 #include <vector>
 
+#include "glb_fast/landmarks/coverage.hpp"
 #include "glb_fast/learning/adaptation.hpp"
 #include "glb_fast/learning/history.hpp"
 #include "glb_fast/learning/opening.hpp"
@@ -12,20 +12,6 @@
 #include "glb_fast/learning/reward_range.hpp"
 
 namespace glb_fast::detail {
-
-// Tells a cache which model it was made for. A copy goes its own way, and so is another.
-class Identity {
- public:
-  Identity() = default;
-  Identity(const Identity&) noexcept {}
-  Identity& operator=(const Identity&) noexcept { return number_ = ++last_, *this; }
-
-  std::uint64_t number() const noexcept { return number_; }
-
- private:
-  static inline std::atomic<std::uint64_t> last_{0};
-  std::uint64_t number_ = ++last_;
-};
 
 // What a decision multiplies an arm's width by.
 enum class Bonus { none, exploring, confidence };
@@ -36,6 +22,8 @@ struct Model {
       : layout(layout),
         options(options),
         recipe(options, layout),
+        landmarks(layout.dim, layout.landmarks),
+        coverage(layout.landmarks),
         scales(layout.width(), recipe.anchors),
         opening(recipe, layout),
         adaptation(Prior(1, layout.width(), recipe.regularization.value_or(1))),
@@ -49,7 +37,7 @@ struct Model {
 
   // An ellipsoid that has seen no data.
   Ellipsoid fresh() const {
-    Ellipsoid ellipsoid(layout.blocks(), layout.width());
+    Ellipsoid ellipsoid(layout);
     clear(ellipsoid);
     ellipsoid.born = rounds;
     return ellipsoid;
@@ -59,8 +47,8 @@ struct Model {
   // the origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
   [[gnu::noinline]] void restart(const Events& seen, bool about_origin) noexcept {
     scales.note_lengths();
-    choose_prior(recipe, layout, scales, noise, seen, adaptation.target, adaptation.target);
-    if (about_origin) adaptation.target.anchors.topRows(layout.dim).setZero();
+    choose_prior(recipe, layout, scales, noise, seen, fit(), adaptation.target, adaptation.target);
+    if (about_origin) adaptation.target.anchors.topRows(layout.slopes()).setZero();
     adaptation.uncouple();
     forgetting = Forgetting(recipe);
     for (Ellipsoid& ellipsoid : ellipsoids) clear(ellipsoid);
@@ -77,7 +65,13 @@ struct Model {
     ellipsoid.radius2 = recipe.first_radius2(), ellipsoid.updates = 0, ellipsoid.events = {};
   }
 
-  // Of all the ellipsoids.
+  // These two are of all the ellipsoids.
+  Fit fit() const noexcept {
+    Fit total;
+    for (Index arm = 0; layout.landmarks > 0 && arm < Index(ellipsoids.size()); ++arm)
+      total.add(ellipsoids[arm].fit);
+    return total;
+  }
   Events events() const noexcept {
     Events total;
     for (const Ellipsoid& ellipsoid : ellipsoids) total.add(ellipsoid.events);
@@ -85,30 +79,37 @@ struct Model {
   }
 
   // With `centres`, what the ellipsoids' features are taken from.
-  auto origin() const noexcept { return scales.origin.head(layout.dim).matrix(); }
+  auto origin() const noexcept { return scales.origin.head(layout.slopes()).matrix(); }
 
-  // Writes a row with its intercept, and as the ellipsoids see it.
+  // Writes a row with its intercept, as the scales see it. The landmarks' features need no scale, and are 0.
   Vector& complete(Rows row, Vector& out) const noexcept {
-    row.copy_padded_to(out);
-    if (layout.intercept) out[layout.dim] = 1;
+    if (layout.landmarks > 0) out.setZero();
+    if (layout.linear() > 0) row.copy_padded_to(out);
+    if (layout.intercept) out[layout.slopes()] = 1;
     return out;
   }
-  const Vector& encode(Rows row, Vector& out) const noexcept {
-    complete(row, out);
+
+  // Writes a row to work.x, as the ellipsoids see it.
+  const Vector& encode(Rows row, Workspace& work) const noexcept {
+    Vector& out = complete(row, work.x);
+    if (layout.landmarks > 0) {
+      landmarks.sight(row, work.sighting);
+      out.segment(layout.linear(), layout.landmarks) = work.sighting.features;
+    }
     if (!recipe.centres) return out;
     for (Index j = 0; j < out.size(); j += kBlock) block_at(&out[j]) -= block_at(&scales.origin[j]);
-    return out[layout.dim] = 1, out;
+    return out[layout.slopes()] = 1, out;
   }
 
   // θ and H for raw features.
   Vector theta(Index arm) const {
     Vector theta = ellipsoids.at(arm).centre.head(layout.coefficients());
-    if (recipe.centres) theta[layout.dim] -= origin().dot(theta.head(layout.dim));
+    if (recipe.centres) theta[layout.slopes()] -= origin().dot(theta.head(layout.slopes()));
     return theta;
   }
   Matrix precision(Index arm) const {
     Matrix root = ellipsoids.at(arm).metric.root();
-    if (recipe.centres) root.leftCols(layout.dim) += root.col(layout.dim) * origin().transpose();
+    if (recipe.centres) root.leftCols(layout.slopes()) += root.col(layout.slopes()) * origin().transpose();
     const Matrix precision = root.transpose() * root;
     return precision.selfadjointView<Eigen::Lower>();
   }
@@ -135,7 +136,9 @@ struct Model {
     // A sparse context explores less by itself. So does a very wide one, under the narrow prior that it gets.
     const double density = recipe.regularization ? double(layout.width()) : scales.density();
     const double excess = recipe.regularization ? 1 : Recipe::excess_width(density);
-    return median * std::sqrt(std::max(Recipe::kEnoughFeatures / density, excess));
+    constexpr double kBesideLandmarks = 0.25;  // whose many features make every width larger
+    return median * std::sqrt(std::max(Recipe::kEnoughFeatures / density,
+                                       layout.landmarks > 0 ? kBesideLandmarks : excess));
   }
 
   // Each part is a section of the snapshot. A new part goes last, in an added_section, whose result says
@@ -162,6 +165,21 @@ struct Model {
           archive.non_negative(part.events.misses);
     });
     archive.section("HIST", [&] { history.transfer(archive); });
+    const bool counted = archive.added_section("CNTS", [&] {
+      for (Ellipsoid& part : ellipsoids) archive.count(part.count, limits::kRounds);
+    });
+    if (!counted) assume_counts();
+    if (layout.landmarks == 0) return;
+    archive.section("LAND", [&] { landmarks.transfer(archive), coverage.transfer(archive); });
+    for_each_ellipsoid("CURV", [&](Ellipsoid& part) {
+      archive.non_negative(part.fit.length2), archive.non_negative(part.fit.determined);
+      archive.numbers(part.totals.data(), part.totals.size());
+    });
+  }
+
+  // For a snapshot without them. They are exact unless the model forgets.
+  void assume_counts() noexcept {
+    for (Ellipsoid& part : ellipsoids) part.count = std::llround(std::min(part.updates, double(rounds)));
   }
 
   template <class Archive>
@@ -185,6 +203,8 @@ struct Model {
   Recipe recipe;
   std::vector<double> payoffs;  // of a multinomial bandit's outcomes
 
+  FeatureMap landmarks;
+  Coverage coverage;
   FeatureScales scales;
   RewardRange range;
   Opening opening;

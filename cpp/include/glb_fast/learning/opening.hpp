@@ -21,6 +21,7 @@ class Opening {
   Opening(const Recipe& recipe, const Layout& layout)
       : open_(!recipe.regularization),
         dim_(layout.dim),
+        linear_(layout.linear()),
         most_rows_(layout.outcomes > 0 ? layout.outcomes / layout.blocks() : 1),
         features_(Matrix::Zero(layout.dim, open_ ? kLength * most_rows_ : 0)),
         sorted_(features_.cols()),
@@ -28,6 +29,7 @@ class Opening {
 
   bool is_open() const noexcept { return open_; }
   Index size() const noexcept { return size_; }
+  void reopen() noexcept { open_ = features_.cols() > 0, size_ = 0; }
   void close() noexcept { open_ = false, size_ = 0; }
 
   void keep(const Observation& observation) noexcept {
@@ -63,10 +65,10 @@ class Opening {
     const Index rows = rows_kept();
     scales.clear();
     excess2_.setZero(), x.setZero();
-    if (scales.width() > dim_) x[dim_] = scales.origin[dim_] = 1;
+    if (recipe.has_intercept) x[scales.width() - 1] = scales.origin[scales.width() - 1] = 1;
     if (rows == 0) return;
     auto& limits2 = scales.leeway;  // until the rows are counted
-    for (Index j = 0; j < dim_; ++j) {
+    for (Index j = 0; j < linear_; ++j) {
       auto values = sorted_.head(rows);
       values = features_.row(j).head(rows);
       std::sort(values.begin(), values.end());
@@ -75,7 +77,7 @@ class Opening {
       limits2[j] = limit2(values.data(), rows);
     }
     for (Index row = 0; row < rows; ++row) {
-      for (Index j = 0; j < dim_; ++j) {
+      for (Index j = 0; j < linear_; ++j) {
         const double excess2 = square(features_(j, row) - scales.origin[j]) / limits2[j];
         x[j] = excess2 > 1 ? scales.origin[j] : features_(j, row);
         excess2_[row] = std::max(excess2_[row], excess2);
@@ -124,7 +126,7 @@ class Opening {
   }
 
   bool open_;
-  Index dim_, most_rows_, size_ = 0;
+  Index dim_, linear_, most_rows_, size_ = 0;
   std::array<Kept, kLength> kept_{};
   Matrix features_;  // a column for each row
   Vector sorted_, excess2_;

@@ -7,29 +7,45 @@
 
 namespace glb_fast::detail {
 
-// The total variance of a context's terms. The recipe's is wide, for contexts that decide which arm is right,
-// and then all arms together have about one hit in a round. With far fewer it narrows to 1, and further while
-// one outcome has hardly been seen, whose first occurrences tell of the level alone.
-inline double context_variance(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
-                               const Events& events) noexcept {
+// A context's terms get a `wide` variance, for contexts that decide which arm is right, and then all arms
+// together have about one hit in a round. With far fewer it narrows to 1, and further while one outcome has
+// hardly been seen, whose first occurrences tell of the level alone.
+inline double narrowed(double wide, const Recipe& recipe, const Layout& layout,
+                       const Events& events) noexcept {
   constexpr double kSlack = 10;  // for the luck of the first rounds
   constexpr double kFewEvents = 20, kFewMisses = 8;
-  constexpr double kUsualEmbedding = 384;  // a dense row of length 1 is an embedding however short
-  const double excess =
-                   Recipe::excess_width(std::max(scales.density(), scales.unit_rows ? kUsualEmbedding : 0)),
-               widest = recipe.total_variance / (excess * std::sqrt(excess));
   const bool all_hits =
       recipe.family == Family::logistic && events.misses < std::min(kFewMisses, events.hits);
   const double rare = 1 + (all_hits ? events.misses : events.hits),
                rate = rare / (1 + events.hits + events.misses);
-  const double narrowed = recipe.total_variance * square(kSlack * double(layout.models) * rate);
-  return std::min(widest, std::max(narrowed, std::min(1.0, rare / kFewEvents)));
+  return std::min(
+      wide, std::max(wide * square(kSlack * double(layout.models) * rate), std::min(1.0, rare / kFewEvents)));
+}
+
+// The total variance of a context's own terms.
+inline double context_variance(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
+                               const Events& events) noexcept {
+  constexpr double kUsualEmbedding = 384;  // a dense row of length 1 is an embedding however short
+  const double excess =
+      Recipe::excess_width(std::max(scales.density(), scales.unit_rows ? kUsualEmbedding : 0));
+  return std::min(recipe.total_variance / (excess * std::sqrt(excess)),
+                  narrowed(recipe.total_variance, recipe, layout, events));
+}
+
+// The variance of the curve that the landmarks add to a logit. It starts wide enough for contexts that decide
+// the outcome, and follows the arms' `fit`, which is in the same units.
+inline double curve_variance(const Recipe& recipe, const Layout& layout, const Events& events,
+                             const Fit& fit) noexcept {
+  constexpr double kFirst = 36, kWorth = 8;  // the start counts for this many coefficients
+  constexpr double kLeast = 0.1, kMost = 64;
+  const double first = narrowed(kFirst, recipe, layout, events);
+  return std::clamp((kWorth * first + fit.length2) / (kWorth + fit.determined), kLeast, kMost);
 }
 
 // Writes a prior of one block, for features as the ellipsoids see them. A dormant feature keeps what it had
 // `before`.
 inline void choose_prior(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
-                         const Noise& noise, const Events& events, const Prior& before,
+                         const Noise& noise, const Events& events, Fit fit, const Prior& before,
                          Prior& prior) noexcept {
   constexpr double kLeast = 1 / square(limits::kMagnitude),
                    kUnknown = std::numeric_limits<double>::infinity();
@@ -75,6 +91,10 @@ inline void choose_prior(const Recipe& recipe, const Layout& layout, const Featu
       precisions[j] = least == kUnknown ? weight : least;
     }
   }
+  if (layout.landmarks == 0) return;
+  fit.length2 *= weight / noise.variance();
+  precisions.segment(layout.linear(), layout.landmarks)
+      .setConstant(weight / curve_variance(recipe, layout, events, fit));
 }
 
 }  // namespace glb_fast::detail

@@ -20,15 +20,17 @@ struct Part {
 // Rewrites rows from the coordinates of one model's ellipsoids in those of another's.
 template <class SomeRows>
 void recentre(SomeRows&& rows, const Model& from, const Model& to) {
-  const Index dim = to.layout.dim;
+  const Index dim = to.layout.slopes();
   if (to.recipe.centres) rows.leftCols(dim) += rows.col(dim) * (from.origin() - to.origin()).transpose();
+  if (!from.landmarks.has_landmarks_of(to.landmarks))
+    rows.middleCols(to.layout.linear(), to.layout.landmarks) *= from.landmarks.translation_from(to.landmarks);
 }
 
 // The one value that feature j takes besides 0, if there is just one.
 inline std::optional<double> value_when_on(const Model& model, Index j) {
   constexpr double kTolerance = 1e-9;
   const FeatureScales& scales = model.scales;
-  if (j == model.layout.dim) return 1;
+  if (j == model.layout.slopes()) return 1;
   if (scales.nonzeros[j] == 0) return {};
   const double sum = scales.sums[j] + scales.rows * scales.origin[j], value = sum / scales.nonzeros[j];
   const double squares_if_so = scales.nonzeros[j] * square(value - scales.origin[j]) +
@@ -116,7 +118,7 @@ class RareMerge {
       const std::optional<double> value = value_when_on(merged_, feature);
       if (!value) continue;
       Vector raw = Vector::Unit(layout.coefficients(), j);  // reads the raw feature off an encoded row
-      if (merged_.recipe.centres && j < layout.dim) raw[layout.dim] = merged_.origin()[j];
+      if (merged_.recipe.centres && j < layout.slopes()) raw[layout.slopes()] = merged_.origin()[j];
       const Vector whole = root * raw;
       Vector row = root.transpose() * whole - prior_root.transpose() * (prior_root * raw);
       if (!(row.dot(raw) > kLeastShare * whole.squaredNorm())) continue;
@@ -140,9 +142,9 @@ class RareMerge {
     Matrix rows = rows_;
     recentre(rows, merged_, model);
     const std::vector<Evidence> priors = prior_evidence(rows, ellipsoid);
-    const Index dim = merged_.layout.dim;
-    Vector gap = (result_.centre - ellipsoid.centre).head(rows.cols());
-    if (merged_.recipe.centres) gap[dim] += (model.origin() - merged_.origin()).dot(result_.centre.head(dim));
+    Matrix axes = Matrix::Identity(rows.cols(), rows.cols());
+    recentre(axes, model, merged_);
+    const Vector gap = axes * result_.centre.head(rows.cols()) - ellipsoid.centre.head(rows.cols());
     const double distance2 =
         (ellipsoid.metric.root() * gap).squaredNorm() - (ellipsoid.prior.root() * gap).squaredNorm();
 

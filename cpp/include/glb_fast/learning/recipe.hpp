@@ -27,6 +27,7 @@ struct Recipe {
         step_size(options.step_size.value_or(1)),
         regularization(options.regularization),
         discount(options.half_life ? std::exp2(-1 / *options.half_life) : 1),
+        has_intercept(layout.intercept),
         thompson(options.explore == Explore::thompson) {
     require(layout.validate());
     require(options.validate());
@@ -64,6 +65,7 @@ struct Recipe {
   bool estimates_noise = false;
 
   // The prior, where it follows the features
+  bool has_intercept;
   bool anchors = true;   // whether rows have a mean, at which it holds the logit
   bool centres = false;  // whether the ellipsoids see features less their origin, which keeps their digits
   bool skips_repeats = true;  // whether rows are arms, of which the statistics should count a favourite once
@@ -95,7 +97,8 @@ struct Recipe {
         break;
       case Kind::contextual:
         scoring = Scoring::per_arm, skips_repeats = false;
-        term_variance = 2.5, total_variance = 20;  // a context often decides which arm is right
+        term_variance = 2.5, total_variance = 20;         // a context often decides which arm is right
+        if (layout.landmarks > 0) total_variance = 1.25;  // and then their curve does that
         break;
       case Kind::dueling:
         require(clicks), require(no_epsilon);
@@ -118,9 +121,9 @@ struct Recipe {
   }
 
   void suit_tuning(const Options& options, const Layout& layout) {
-    // Neither proof covers a softmax, forgetting, or a smaller radius than its own.
-    const bool provable =
-        layout.outcomes == 0 && !options.half_life && !options.radius && options.confidence_scale >= 1;
+    // Neither proof covers a softmax, landmarks, forgetting, or a smaller radius than its own.
+    const bool provable = layout.outcomes == 0 && layout.landmarks == 0 && !options.half_life &&
+                          !options.radius && options.confidence_scale >= 1;
     switch (options.tuning) {
       case Tuning::theorem:
         step = Step::paper, confidence_set = ConfidenceSet::theorem;

@@ -71,6 +71,13 @@ class Metric {
     multiply([&](Index j) { return diagonal_[j] * probe.whitened[j]; }, probe.solved);
   }
 
+  // out = Hx
+  void apply(const Vector& x, Vector& out) const noexcept {
+    out = x;
+    for (Index j = dim_ - 1; j > 0; --j) out.head(j) -= out[j] * factor_.col(j).head(j);
+    for (Index j = 0; j < dim_; ++j) out[j] = out[j] / diagonal_[j] - factor_.col(j).head(j).dot(out.head(j));
+  }
+
   // A draw from N(0, H⁻¹).
   void draw(Random& random, Vector& out) const noexcept {
     multiply([&](Index j) { return j < dim_ ? std::sqrt(diagonal_[j]) * random.normal() : 0.0; }, out);

@@ -23,7 +23,8 @@ struct Blueprint {
   std::unique_ptr<Ranker> build() const {
     switch (layout.kind) {
       case Kind::contextual:
-        return std::make_unique<ContextualBandit>(layout.dim, labels, options, layout.intercept);
+        return std::make_unique<ContextualBandit>(layout.dim, labels, options, layout.intercept,
+                                                  layout.landmarks);
       case Kind::dueling:
         return std::make_unique<DuelingBandit>(layout.dim, options);
       case Kind::multinomial:
@@ -53,6 +54,14 @@ struct Blueprint {
       payoffs.resize(layout.outcomes + 1);
       archive.numbers(payoffs.data(), layout.outcomes + 1);
     }
+  }
+
+  // As the first sections of a snapshot.
+  template <class Archive>
+  void transfer_sections(Archive& archive, bool may_have_landmarks) {
+    archive.section("BLUE", [&] { transfer(archive); });
+    if (may_have_landmarks)
+      archive.added_section("LMKS", [&] { archive.count(layout.landmarks, limits::kLandmarks); });
   }
 
   Layout layout;

@@ -46,7 +46,7 @@ inline void write_stream(const Ranker& bandit, const std::function<Sink(std::uin
   const auto transfer = [&] {
     archive.copy(SnapshotHeader::kMagic.data(), SnapshotHeader::kMagic.size());
     archive.word(version), archive.word(size);
-    archive.section("BLUE", [&] { blueprint.transfer(archive); });
+    blueprint.transfer_sections(archive, blueprint.layout.landmarks > 0);
     const_cast<detail::Model&>(bandit.model()).transfer(archive, stream);  // an Output only reads
   };
   transfer();
@@ -59,7 +59,7 @@ namespace detail {
 
 inline std::unique_ptr<Ranker> read_bandit(Archive<Input>& archive, std::uint32_t version) {
   Blueprint blueprint;
-  version == 1 ? blueprint.transfer(archive) : archive.section("BLUE", [&] { blueprint.transfer(archive); });
+  version == 1 ? blueprint.transfer(archive) : blueprint.transfer_sections(archive, true);
   // A small file must not make us allocate a large learner: each ellipsoid stores half a square of doubles.
   const Index size = blueprint.layout.coefficients();
   archive.expect(blueprint.layout.validate().ok() &&

@@ -44,6 +44,7 @@ inline void read_format_1(Archive<Input>& archive, Model& model, Random& stream)
       ellipsoid.events.hits = ellipsoid.events.misses = limits::kMagnitude;  // they were not counted
     model.adaptation.copy_target(ellipsoid.prior), ellipsoid.prior.exchangeable = false;
   }
+  model.assume_counts();
   if (model.rounds > 0) model.opening.close(), model.history.assume(model.fingerprint());
 }
 

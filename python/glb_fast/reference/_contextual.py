@@ -1,0 +1,183 @@
+"""A model for each arm, and its landmarks. The native class documents the calls."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glb_fast._types import Array, Family, Label
+from glb_fast.reference._arguments import batch
+from glb_fast.reference._landmarks import Coverage, FeatureMap
+from glb_fast.reference._learner import Learner
+from glb_fast.reference._maths import mean, worth
+from glb_fast.reference._model import Model
+from glb_fast.reference._neglect import neglect
+from glb_fast.reference._opening import Observation
+from glb_fast.reference._prior_choice import excess_width
+
+
+class ContextualBandit(Learner):
+    def __init__(
+        self,
+        dim: int,
+        arms: int | Iterable[Label],
+        family: Family = "logistic",
+        *,
+        intercept: bool = True,
+        landmarks: int | None = None,
+        **options: Any,
+    ) -> None:
+        self.arms: list[Label] = list(arms if isinstance(arms, Iterable) else range(arms))
+        self.intercept, self.landmarks = intercept, landmarks
+        count = landmarks or 0
+        self._map, self._coverage = FeatureMap(dim, count), Coverage(count)
+        self._linear = 0 if count and dim > 2 * count else dim
+        curve = slice(self._linear, self._linear + count)
+        options = {"family": family, "kind": "contextual", "curve": curve, **options}
+        super().__init__(curve.stop, options, models=len(self.arms), intercept=intercept)
+        self.dim = dim
+
+    @property
+    def counts(self) -> Any:
+        return np.array([model.count for model in self._models])
+
+    @property
+    def theta(self) -> Array:
+        return np.array([model.theta for model in self._models])
+
+    @property
+    def precision(self) -> Array:
+        return np.array([model.H for model in self._models])
+
+    @property
+    def radius(self) -> Array:
+        return np.array([self._radius(model) for model in self._models])
+
+    def _least_radius_factor(self) -> float:
+        if self.landmarks:
+            return 0.25
+        return excess_width(self._scales.density) if self._settings.adaptive else 1
+
+    def _median_radius2(self) -> float:
+        density = self._scales.density if self._settings.adaptive else self._settings.size
+        return (0.15 + 0.1 * np.log(2)) * max(4.5 / density, self._least_radius_factor())
+
+    def _observation(
+        self, context: ArrayLike | None, reward: float = 0, weight: float = 0, model: int = 0
+    ) -> Observation:
+        x = np.array([] if context is None else context, dtype=np.float64)
+        row = np.r_[x[: self._linear], np.zeros(self._map.capacity), np.ones(int(self.intercept))]
+        return Observation(row[None], reward, weight, model, context=x)
+
+    def _encoded(self, observation: Observation) -> Array:
+        rows = observation.rows.copy()
+        rows[0, self._settings.curve] = self._map.features(observation.context)
+        return rows
+
+    def _features(self, context: ArrayLike | None) -> Array:
+        return self._encoded(self._observation(context))[0]
+
+    def scores(self, context: ArrayLike | None) -> Array:
+        s, x = self._settings, self._features(context)
+        logits, widths = self.theta @ x, np.array([model.widths(x) for model in self._models])
+        radii2 = self.radius**2
+        if s.draws_radius:
+            plays = np.array([model.updates for model in self._models])
+            gain = s.confidence_scale**2 * self._noise.variance()
+            radii2 += gain * neglect(s.family, logits, widths**2, plays)
+        return logits + np.sqrt(radii2) * widths
+
+    def select(
+        self,
+        context: ArrayLike | None,
+        among: Iterable[Label] | None = None,
+        values: Any = None,
+        costs: Any = None,
+    ) -> Label:
+        allowed = set(self.arms if among is None else among)
+        logits = self.theta @ self._features(context)
+        scores = worth(self._settings.family, logits, self.scores(context), values, costs)
+        return self.arms[self._best(scores, [arm in allowed for arm in self.arms])]
+
+    def predict(self, context: ArrayLike | None) -> Array:
+        return mean(self._settings.family, self.theta @ self._features(context))
+
+    def interval(self, context: ArrayLike | None) -> tuple[Array, Array]:
+        family, x = self._settings.family, self._features(context)
+        variances = np.array([model.widths(x) ** 2 for model in self._models])
+        if self.landmarks:
+            strangeness = self._coverage.strangeness(self._map.unexplained(np.asarray(context, np.float64)))
+            variances += strangeness / self._adaptation.target.axes[self._linear]
+        margins = np.sqrt(variances) * [self._confidence_radius(model) for model in self._models]
+        return mean(family, self.theta @ x - margins), mean(family, self.theta @ x + margins)
+
+    def update(self, context: ArrayLike | None, arm: Label, reward: float, weight: float = 1.0) -> None:
+        if weight == 0:
+            return
+        observation = self._observation(context, float(reward), weight, self.arms.index(arm))
+        if self.landmarks:
+            self._map.meet(observation.context)
+            (self._follow if self._map.is_full else self._collect)(observation.context)
+        self._learn(observation)
+        model = self._models[observation.model]
+        if self.landmarks and model.count % 8 == 0:
+            model.note_fit(slice(self._linear, self._linear + len(self._map.contexts)))
+
+    def _collect(self, context: Array) -> None:
+        if self._map.find(context) is not None:
+            return
+        self._map.add(context)
+        if len(self._map.contexts).bit_count() == 1 or self._map.is_full:
+            self._map.remeasure()
+            self._relearn_totals()
+        if self._map.is_full:
+            self._coverage.calibrate(self._map.isolations())
+
+    def _relearn_totals(self) -> None:
+        for model in self._models:
+            model.clear(self._adaptation.target)
+        for landmark, context in enumerate(self._map.contexts):
+            x = self._features(context)
+            self._adaptation.couple(x[None])
+            for model in self._models:
+                weight, total = model.totals[landmark]
+                if weight > 0:
+                    model.learn_reward(x, self._adaptation.offset, total / weight, weight)
+
+    def _follow(self, context: Array) -> None:
+        landmarks, coverage, curve = self._map, self._coverage, self._settings.curve
+        memory = max(4 * landmarks.capacity, min(self.rounds / 8, self._settings.half_life or np.inf))
+        idlest = coverage.observe(landmarks.closeness(context), landmarks.unexplained(context), memory)
+        if idlest is None:
+            return
+        freed = np.zeros(self._settings.size)
+        freed[curve] = landmarks.replace(idlest, context)
+        for model in self._models:
+            model.reset_along(freed, model.prior.precisions[curve.start])
+        if coverage.replaced >= landmarks.capacity and not coverage.calibrate(landmarks.isolations()):
+            landmarks.remeasure()
+            coverage.calibrate(landmarks.isolations())
+
+    def _step(self, model: Model, observation: Observation) -> None:
+        if not self._map.is_full:
+            model.totals[self._map.find(observation.context)] += observation.weight * np.array(
+                [1, observation.feedback]
+            )
+        super()._step(model, observation)
+
+    def update_many(
+        self, contexts: ArrayLike, arms: Iterable[Label], rewards: ArrayLike, weights: ArrayLike | None = None
+    ) -> None:
+        for observation in batch((contexts, arms, rewards), weights):
+            self.update(*observation)
+
+    def add_arm(self, arm: Label) -> None:
+        self.arms.append(arm)
+        self._models.append(Model(self._settings, self._adaptation.target, self.rounds))
+
+    def remove_arm(self, arm: Label) -> None:
+        del self._models[self.arms.index(arm)]
+        self.arms.remove(arm)
+        if self.rounds:
+            self._opening = None
