@@ -49,7 +49,7 @@ def contest(table: Labelled, seeds: range, quick: bool) -> dict[str, np.ndarray]
         return min((np.mean(run, axis=0) for run in runs), key=lambda figures: figures[0])
 
     linucb = {"family": "gaussian", "regularization": 1, "dispersion": 1}
-    networks = [{"rate": rate, "exploration": e} for rate, e in product((0.001, 0.003, 0.01), (0, 1))]
+    networks = [{"rate": rate, "exploration": e} for rate, e in product((0.001, 0.003, 0.01), (1, 10))]
     return {
         "128 landmarks": best(raw, ContextualBandit, [{"landmarks": 128}]),
         "linear": best(raw, ContextualBandit, [{}]),

@@ -371,10 +371,12 @@ def stall(
     rewards, seconds = (1 * (rng.random(400) < 0.3)).tolist(), np.zeros((3, 400))
     for replay in seconds:
         bandit = Subject(rng, kind, dim, arms, half_life=half_life).bandit
+        if kind == "assortment":
+            bandit = glb_fast.AssortmentBandit(dim, arms)
         for t, (x, reward) in enumerate(zip(X, rewards, strict=True)):
             arguments = {
                 "dueling": (x, X[t - 1], reward),
-                "assortment": (x[None], 0 if reward else None),
+                "assortment": (X.take(range(t, t + arms), axis=0, mode="wrap"), 0 if reward else None),
             }.get(kind, (x, t % arms, reward) if kind in CONTEXTUAL else (x, reward))
             start = time.thread_time()
             bandit.update(*arguments)
@@ -427,6 +429,7 @@ FULL = [
     *vary(pricing, ["log price", "price"], (1, 0.08), (100, 0.15), (0.01, 0.04)),
     *vary(stall, ["logistic", "gaussian", "dueling", "assortment"], (1000,)),
     *vary(stall, [CLICKS], (500, 10), (200, 100), (50, 1000), (200, 10, 1000)),
+    *vary(stall, ["assortment"], (500, 10), (100, 50)),
     *vary(stall, ["multinomial"], (400,)),
     *vary(stall, ["logistic"], (500, 2, 1000)),
 ]

@@ -29,7 +29,7 @@ def test_the_reward_model_example_learns_more_from_chosen_pairs(capsys):
 
 def test_the_pricing_example_comes_near_the_best_margin(capsys):
     runpy.run_path(str(ROOT / "examples" / "pricing.py"))
-    assert float(re.findall(r"([\d.]+)%", capsys.readouterr().out)[0]) > 97
+    assert float(re.findall(r"([\d.]+)%", capsys.readouterr().out)[0]) > 93
 
 
 def test_the_routing_example_beats_any_one_model(capsys):

@@ -84,6 +84,17 @@ def test_contextual_on_mixed_columns(family, intercept, tuning, rng):
     assert_allclose(*(learner.interval(context) for learner in learners), rtol=1e-8)
 
 
+@pytest.mark.parametrize("options", [{}, {"half_life": 300}], ids=str)
+@pytest.mark.parametrize("constant", [0, 3])
+def test_reviving_a_feature(driver, constant, options, rng):
+    native, plain = (driver.make(3, module, **options) for module in (glb_fast, reference))
+    for turn in range(200):
+        x = np.array([constant, 2 + (1500 if turn == 12 else (turn > 12) * rng.normal()), rng.normal()])
+        for learner in native, plain:
+            driver.update(learner, x, int(x[1] + np.sin(turn) > 2), turn=turn)
+    assert_allclose(native.theta, plain.theta, rtol=1e-4, atol=1e-6)
+
+
 @pytest.mark.parametrize("tuning", ["paper", "practical", "forgetting", "certified"])
 def test_dueling(tuning, rng):
     native, plain = (module.DuelingBandit(5, seed=0, **TUNINGS[tuning]) for module in (glb_fast, reference))

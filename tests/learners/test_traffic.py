@@ -30,6 +30,55 @@ def test_a_second_wild_reward_is_believed(family, rng):
     assert bandit.predict([[1]])[0] == pytest.approx(before + 1e5 / 1001, rel=0.2)
 
 
+def test_a_sentinel_may_be_a_flags_first_value(rng):
+    flags = 1.0 * (rng.random(20_000) < 0.2)
+    clicks = rng.random(20_000) < 0.1 + 0.4 * flags
+    flags[:10], flags[10] = 0, 999_999_999
+    bandit = glb_fast.ContextualBandit(1, 1)
+    bandit.update_many(flags[:, None], [0] * 20_000, clicks)
+    assert bandit.predict_many([[0], [1]])[:, 0] == pytest.approx([0.1, 0.5], abs=0.03)
+
+
+@pytest.mark.parametrize("family", ["logistic", "gaussian"])
+@pytest.mark.parametrize("sentinel", [999_999_999, -9999])
+@pytest.mark.parametrize("outage", [12, 20, 200])
+@pytest.mark.parametrize("level", [0, 45])
+def test_a_run_of_sentinels_leaves_its_feature_alive(family, sentinel, outage, level, rng):
+    x = rng.normal(size=20_000)
+    rewards = x > rng.logistic(size=20_000) if family == "logistic" else rng.normal(x)
+    x += level
+    x[1000 : 1000 + outage] = sentinel
+    bandit = glb_fast.GLBOMD(2, family)
+    bandit.update_many(np.c_[np.ones(20_000), x], rewards)
+    assert bandit.theta[1] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("family", ["logistic", "poisson"])
+@pytest.mark.parametrize("first_year", [0, 2020])
+def test_shards_of_different_years_merge_to_the_right_rates(family, first_year, rng):
+    years, z = np.repeat(np.arange(4), 10_000), rng.normal(size=40_000)
+    rows, odds = np.c_[np.ones(40_000), first_year + years, z], np.exp(0.4 * years + 0.3 * z - 3.6)
+    means = odds / (1 + odds) if family == "logistic" else odds
+    rewards = rng.random(40_000) < means if family == "logistic" else rng.poisson(means)
+    shards = [glb_fast.GLBOMD(3, family) for _ in range(4)]
+    for year, shard in enumerate(shards):
+        shard.update_many(rows[years == year], rewards[years == year])
+    assert glb_fast.merge(shards).predict(rows).mean() == pytest.approx(rewards.mean(), rel=0.025)
+
+
+def test_the_noise_is_found_under_a_huge_offset(rng):
+    bandit = glb_fast.GLBOMD(1, "gaussian")
+    bandit.update_many(np.ones((400, 1)), rng.normal(1e9, 1, 400))
+    assert np.ptp(bandit.interval([[1]])) == pytest.approx(2 * 1.96 / 20, rel=0.2)
+
+
+def test_a_format_1_learner_leaves_out_a_wild_reward():
+    bandit = glb_fast.load(Path(__file__).parents[1] / "snapshots" / "v1" / "GLBOMD-poisson.glb")
+    before = bandit.predict([[0.3, 0.2, 1]])
+    bandit.update([0.3, 0.2, 1], 1e6)
+    assert bandit.predict([[0.3, 0.2, 1]]) == pytest.approx(before, rel=0.3)
+
+
 def test_a_rare_segment_is_no_sentinel(rng):
     big = rng.random(20_000) < 0.01
     spend = np.where(big, rng.normal(5000, 500, 20_000), rng.normal(50, 10, 20_000))

@@ -30,6 +30,8 @@ CASES = {
     "ContextualBandit-bounded": ([LABELS[:2]], {"norm_bound": 1.5, "explore": "thompson"}, 200),
     "ContextualBandit-untrained": ([LABELS[:2]], {}, 0),
     "ContextualBandit-opening": ([LABELS[:2]], {}, 5),
+    "ContextualBandit-landmarks": ([LABELS[:2]], {"landmarks": 8}, 60),
+    "ContextualBandit-collecting": ([LABELS[:2]], {"landmarks": 16}, 11),
     "DuelingBandit-practical": ([], {}, 60),
     "MultinomialBandit-practical": ([PAYOFFS], {}, 60),
     "MultinomialBandit-thompson": ([PAYOFFS], {"explore": "thompson"}, 200),

@@ -21,6 +21,10 @@ class Ellipsoid:
     def widths(self, rows: Array) -> Array:
         return np.sqrt(np.sum(rows * np.linalg.solve(self.H, rows.T).T, axis=-1))
 
+    def widen(self, v: Array, variance: float) -> None:
+        """Adds variance·vvᵀ to H⁻¹."""
+        self.H = self.H - np.outer(self.H @ v, self.H @ v) / (1 / variance + v @ self.H @ v)
+
     def omd_step(self, x: Array, reward: float, weight: float) -> float:
         """Returns the reward's Pearson statistic."""
         s, family = self.settings, self.settings.family

@@ -54,7 +54,9 @@ class Learner:
 
     def _median_radius2(self) -> float:
         s = self._settings
-        return (7 if s.family == "poisson" else 5 if s.kind == "dueling" else 3.85) + 0.15 * np.log(2)
+        return (
+            7 if s.family == "poisson" else 5 if s.kind == "dueling" or s.family == "gaussian" else 3.85
+        ) + 0.15 * np.log(2)
 
     def _radius(self, model: Model) -> float:
         s = self._settings
@@ -74,7 +76,9 @@ class Learner:
         s, origin = self._settings, self._scales.origin
         offset = np.zeros(len(origin))
         if s.adaptive:
-            target = choose_prior(s, self._scales, self._noise, np.zeros((models, 2)), self._fit())
+            target = choose_prior(
+                s, self._scales, self._noise, np.zeros((models, 2)), self._fit(), np.zeros(s.size)
+            )
         else:
             target = Target(np.full(len(origin), s.lam), np.zeros(len(origin)), 0)
         if s.centres:
@@ -128,14 +132,41 @@ class Learner:
         self._range.observe(reward)
 
         if news or self.rounds < 256 or self.rounds % 32 == 0:
-            events = np.array([each.events for each in models])
-            chosen = choose_prior(self._settings, self._scales, self._noise, events, self._fit())
-            chosen.axes[self._scales.dormant] = adaptation.target.axes[self._scales.dormant]
-            adaptation.retarget(chosen, self._scales.scales2 > 0, models)
+            if self.rounds % 2 ** max(5, self.rounds.bit_length() - 4) == 0:
+                for j in range(len(self._scales.origin)):
+                    if self._scales.review(j):
+                        self._revive(j)
+            adaptation.retarget(self._chosen_prior(), self._scales.scales2 > 0, models)
         adaptation.couple(self._encoded(observation))
         adaptation.catch_up(models[model], 4)
         adaptation.catch_up(models[self.rounds % len(models)], 2)
         return trust
+
+    def _chosen_prior(self) -> Target:
+        events, dormant = np.array([each.events for each in self._models]), self._scales.dormant
+        chosen = choose_prior(
+            self._settings, self._scales, self._noise, events, self._fit(), self._models[0].theta
+        )
+        chosen.axes[dormant] = self._adaptation.target.axes[dormant]
+        return chosen
+
+    def _revive(self, j: int) -> None:
+        """Frees a coefficient that a wild value has pinned, without moving the usual row's logit."""
+        chosen, target = self._chosen_prior(), self._adaptation.target
+        constants = np.flatnonzero((self._scales.squares == 0) & (chosen.anchor != 0))[:1]
+        direction = np.eye(len(chosen.anchor))[j]
+        anchor = chosen.anchor[j] if len(constants) else 0
+        if self._settings.centres:
+            constants, anchor = np.array([len(direction) - 1]), self._scales.origin[j]
+        direction[constants] = -anchor / chosen.anchor[constants]
+        target.axes[j], target.anchor[j] = chosen.axes[j], anchor
+        for model in self._models:
+            prior = model.prior
+            prior.anchors[:, j] = anchor
+            for block, axes in enumerate(prior.precisions[: len(model.theta)].reshape(prior.blocks, -1)):
+                axes[j], axes[constants] = chosen.axes[j], np.minimum(axes[constants], chosen.axes[constants])
+                held = prior.own_precision(block * len(axes) + j, model.age)
+                model.widen(np.kron(np.eye(prior.blocks)[block], direction), 0.5 / held)
 
     def _apply(self, observation: Observation) -> None:
         for model in self._models:

@@ -12,6 +12,6 @@ def neglect(family: Family, logits: Array, variances: Array, plays: Array) -> Ar
     due = min(plays.mean(), 2 * np.sqrt(plays.sum()))
     shortfall = np.maximum(1, due / (1 + plays))
     if variances[leader] > 0:
-        shortfall *= np.maximum(1, np.minimum(variances, 1) / (25 * variances[leader]))
+        shortfall *= np.maximum(1, np.minimum(variances, 1) / (10 * variances[leader]))
     room = min(1, 2 * mean(family, -logits[leader])) if family == "logistic" else 1
     return 0.5 * room**2 * np.log(shortfall)

@@ -24,7 +24,8 @@ class Noise:
         if self.settings.family == "poisson":
             return max(1, self.pearson)
         power = self.spread + self.mean**2
-        start = 4 * self.spread / (self.count + 1) ** 2 + 2 * power / 2 ** min(self.count, 40)
+        left = max(2 * power / 2 ** min(self.count, 80), min(power / 2**39, self.spread / 100))
+        start = 4 * self.spread / (self.count + 1) ** 2 + left
         return min(self.pearson, self.spread) + start if power else 1
 
     def level_weight(self) -> float:

@@ -55,6 +55,12 @@ class Prior:
         """What H holds after this many rounds: of each term, enough to last until its top-up."""
         return self.matrix((1 / self.settings.discount) ** self._waits(age))
 
+    def own_precision(self, term: int, age: int) -> float:
+        """What H holds of an axis, given the later blocks."""
+        block = term // self.anchors.shape[1]
+        tied = _contrasts(self.blocks)[block, block] ** 2
+        return self.precisions[term] * tied / self.settings.discount ** self._waits(age)[term]
+
     def top_up(self, age: int) -> Array:
         discount, period = self.settings.discount, self.settings.period
         return self.matrix((self._waits(age) == 0) * (discount ** (1 - period) - discount))

@@ -25,12 +25,15 @@ def _narrowed(wide: float, settings: Settings, events: Array) -> float:
 
 
 def _context_variance(settings: Settings, scales: Scales, events: Array) -> float:
-    wide = 1.25 if settings.landmarks else 20
+    wide = 2.5 if settings.landmarks else 20
     density = max(scales.density, 384 if scales.unit_rows else 0)  # an embedding, however short
     return min(wide / excess_width(density) ** 1.5, _narrowed(wide, settings, events))
 
 
-def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array, fit: Array) -> Target:
+def choose_prior(
+    settings: Settings, scales: Scales, noise: Noise, events: Array, fit: Array, theta: Array
+) -> Target:
+    """``theta`` is the first model's estimate."""
     scales.note_lengths()
     anchor, varies = scales.mean, scales.scales2 > 0
     constant = (scales.squares == 0) & (anchor != 0)
@@ -44,6 +47,10 @@ def choose_prior(settings: Settings, scales: Scales, noise: Noise, events: Array
     if settings.kind == "contextual":
         total = _context_variance(settings, scales, events)
     shares = np.maximum(1 / term, scales.density * scales.presences / max(scales.rows, 1) / total)
+    if settings.kind != "contextual" and settings.family != "gaussian":  # slopes may have outgrown it
+        measured = scales.presences > 0.8 * scales.rows
+        fitted = np.mean(theta.reshape(-1, len(anchor)) ** 2 @ (scales.scales2 * measured))
+        shares[measured] /= np.clip(3 * fitted / total, 1, 8)
     axes = weight * shares * scales.scales2
 
     # A feature not yet met is as worth exploring as any.

@@ -29,6 +29,7 @@ class Scales:
         self.nonzeros, self.departures = np.zeros((2, len(origin)))
         self.leeway = np.ones(len(origin))
         self.last_far, self.alike = np.zeros((2, len(origin)))
+        self.new_squares, self.reviewed = np.zeros((2, len(origin)))  # since, and departures until, a review
         self.recent: deque[tuple[float, ...]] = deque(maxlen=32)
 
     @property
@@ -78,6 +79,20 @@ class Scales:
         self.squares = kept * self.squares + (x - self.origin) ** 2
         self.nonzeros = kept * self.nonzeros + (x != 0)
         self.departures = kept * self.departures + (x != self.origin)
+        self.new_squares = kept * self.new_squares + (x - self.origin) ** 2
+        self.reviewed *= kept
+
+    def review(self, j: int) -> bool:
+        """Whether feature j has been tiny beside its scale since its last review. If so, that shrinks."""
+        count = self.departures[j] - self.reviewed[j]
+        if count < 16:
+            return False
+        squares_if_so = self.new_squares[j] / count * self.departures[j]
+        self.new_squares[j], self.reviewed[j] = 0, self.departures[j]
+        if not 0 < squares_if_so < self.squares[j] / 100**2:
+            return False
+        self.squares[j], self.sums[j] = squares_if_so, 0
+        return True
 
     def observe(self, x: Array) -> float:
         """Counts the row without its wild values, and returns the trust that it deserves."""
@@ -87,13 +102,13 @@ class Scales:
         allowed = usual * self.leeway * [reach2(presences) for presences in self.presences]
         departs = x != self.origin
         excess2 = departs * (x - self.mean) ** 2 / np.where(allowed > 0, allowed, np.inf)
-        wild = excess2 > 1
+        wild, plain_excess2 = excess2 > 1, excess2 * self.leeway
         self.leeway[wild] *= np.where(x - self.origin == self.last_far, 4, 16)[wild]
         self.leeway[departs & ~wild] = np.maximum(1, 0.8 * self.leeway[departs & ~wild])
         for j in np.flatnonzero(wild):
             wild[j] = not self._believes(j, x[j] - self.origin[j])
         self.count(np.where(wild, self.origin, x), remember=not wild.any())
-        return trust(excess2[wild].max(initial=0))
+        return trust(plain_excess2[wild].max(initial=0))
 
     def _believes(self, j: Any, far: float) -> bool:
         """A sentinel is one exact value. The third in a row of different ones of like size is real."""

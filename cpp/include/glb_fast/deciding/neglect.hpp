@@ -38,9 +38,9 @@ class Neglect {
   // An arm is due an equal share of the rounds, but no more than grows as their root: a rarely right arm
   // should be rarely played.
   static constexpr double kPlaysPerRoot = 2;
-  // Its variance counts once the leader is known five times as closely, and only up to that of a logit not
-  // known at all.
-  static constexpr double kVarianceRatio = 25, kUnknownVariance = 1;
+  // Its variance counts once the leader is known about three times as closely, and only up to that of a logit
+  // not known at all.
+  static constexpr double kVarianceRatio = 10, kUnknownVariance = 1;
   static constexpr double kGain = 0.5;  // a quarter of UCB1's, as the base radius explores too
 
   double shortfall(Index arm, double variance) const noexcept {

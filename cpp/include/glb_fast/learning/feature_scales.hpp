@@ -28,6 +28,8 @@ struct FeatureScales {
         leeway(origin + 1),
         last_far(origin),
         alike(origin),
+        new_squares(origin),
+        reviewed(origin),
         width_(width) {}
 
   Index width() const noexcept { return width_; }
@@ -37,6 +39,8 @@ struct FeatureScales {
 
   // The rows in which feature j is present: neither zero nor at its usual value.
   double presences(Index j) const noexcept { return std::min(nonzeros[j], departures[j]); }
+  // As a measurement is, and no flag or one-hot arm.
+  bool is_nearly_always_present(Index j) const noexcept { return presences(j) > 0.8 * rows; }
   // The mean number of features present in a row, or 1 if that is more.
   double density() const noexcept {
     Block present = Block::Zero();
@@ -86,6 +90,7 @@ struct FeatureScales {
     for (Index j = 0; j < origin.size(); j += kBlock) {
       const Block value = block_at(&x[j]), deviation = value - block_at(&origin[j]);
       block_at(&sums[j]) += deviation, block_at(&squares[j]) += deviation.square();
+      block_at(&new_squares[j]) += deviation.square();
       block_at(&nonzeros[j]) += signs(value).abs(), block_at(&departures[j]) += signs(deviation).abs();
     }
     rows += 1;
@@ -95,6 +100,19 @@ struct FeatureScales {
   // a row need not count if it is zero, or one of the last few that did.
   bool is_repeat(std::uint64_t print) const noexcept {
     return print == 0 || std::count(recent.begin(), recent.end(), print) > 0;
+  }
+
+  // Whether the values of feature j since its last review have all been tiny beside its scale. If so, they
+  // alone set its scale from now on.
+  bool review(Index j) noexcept {
+    constexpr double kFewest = 16, kTiny2 = square(1.0 / 100);
+    const double count = departures[j] - reviewed[j];
+    if (count < kFewest) return false;
+    const double squares_if_so = std::exchange(new_squares[j], 0) / count * departures[j];
+    reviewed[j] = departures[j];
+    if (!(squares_if_so > 0 && squares_if_so < kTiny2 * squares[j])) return false;
+    squares[j] = squares_if_so, sums[j] = 0;
+    return true;
   }
 
   void clear() noexcept { fade(0), origin.setZero(), leeway.setOnes(), recent = {}; }
@@ -108,6 +126,7 @@ struct FeatureScales {
     nonzeros = (nonzeros + times * other.nonzeros).max(0.0);
     departures = (departures + times * (gap == 0).select(other.departures, other.rows)).max(0.0);
     rows = std::max(0.0, rows + times * other.rows);
+    reviewed = departures;
   }
 
   template <class Archive>
@@ -119,6 +138,11 @@ struct FeatureScales {
       archive.non_negatives(column->data(), width());
   }
 
+  template <class Archive>
+  void transfer_review(Archive& archive) {
+    archive.non_negatives(new_squares.data(), width()), archive.non_negatives(reviewed.data(), width());
+  }
+
   bool centred;
   bool unit_rows = false;  // as last noted
   double rows = 0;
@@ -127,7 +151,8 @@ struct FeatureScales {
   Column sums, squares;                    // of deviations from it, so that offsets cost no digits
   Column nonzeros, departures;             // the counts of values that are not zero, and not the origin
   Column leeway;                           // on squared deviations
-  Column last_far, alike;  // the last far deviation, and how many of like size came just before it
+  Column last_far, alike;        // the last far deviation, and how many of like size came just before it
+  Column new_squares, reviewed;  // the squares since a feature's last review, and its departures until then
 
  private:
   // A sentinel is in balance when it is one value in seven, and a much rarer one stays out for good.
@@ -155,7 +180,7 @@ struct FeatureScales {
     return room.minCoeff() < 0;
   }
 
-  // Puts the origin in their place, and returns the worst squared deviation over the allowed, or 0.
+  // Puts the origin in their place, and returns the worst squared deviation over the reach, or 0.
   [[gnu::noinline]] double drop_outliers(Vector& x) noexcept {
     double worst = 0;
     for (Index j = 0; j < width(); ++j) {
@@ -163,9 +188,11 @@ struct FeatureScales {
       const double scale = scale2(j), usual = scale > 0 ? scale : square(origin[j]);
       const double excess2 =
           usual > 0 ? square(x[j] - mean(j)) / (usual * reach2(presences(j)) * leeway[j]) : 0;
+      const double plain_excess2 = excess2 * leeway[j];  // for the row's trust, which no leeway may raise
       const double widening = x[j] - origin[j] == last_far[j] ? kWideningByARepeat : kWidening;
       leeway[j] = excess2 > 1 ? widening * leeway[j] : std::max(1.0, kNarrowing * leeway[j]);
-      if (excess2 > 1 && !believes(j, x[j] - origin[j])) worst = std::max(worst, excess2), x[j] = origin[j];
+      if (excess2 > 1 && !believes(j, x[j] - origin[j]))
+        worst = std::max(worst, plain_excess2), x[j] = origin[j];
     }
     return worst;
   }
@@ -179,7 +206,8 @@ struct FeatureScales {
 
   void fade(double factor) noexcept {
     rows *= factor;
-    for (Column* column : {&sums, &squares, &nonzeros, &departures}) *column *= factor;
+    for (Column* column : {&sums, &squares, &nonzeros, &departures, &new_squares, &reviewed})
+      *column *= factor;
   }
 
   Index width_;

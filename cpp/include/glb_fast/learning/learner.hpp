@@ -5,7 +5,7 @@
 
 #include "glb_fast/learning/certified_step.hpp"
 #include "glb_fast/learning/conjugate_step.hpp"
-#include "glb_fast/learning/model.hpp"
+#include "glb_fast/learning/revival.hpp"
 #include "glb_fast/learning/softmax.hpp"
 
 namespace glb_fast {
@@ -76,9 +76,12 @@ class Learning {
 
   [[gnu::noinline]] void retarget(Rows rows) noexcept {
     Adaptation& adaptation = model_.adaptation;
-    model_.scales.note_lengths();
-    choose_prior(recipe_, model_.layout, model_.scales, model_.noise, model_.events(), model_.fit(),
-                 adaptation.target, adaptation.chosen);
+    if (is_time_to_review(model_.rounds)) {
+      for (Index j = 0; j < model_.layout.linear(); ++j) {
+        if (model_.scales.review(j)) revive(model_, j, work_);
+      }
+    }
+    model_.choose_prior_into(adaptation.chosen, model_.events(), model_.fitted_variance());
     adaptation.retarget(model_.scales, model_.forgetting, model_.ellipsoids);
     couple(rows);
   }
@@ -111,7 +114,7 @@ class Learning {
       if (trusts[n] > 0)
         model_.noise.observe(kept.feedback, std::numeric_limits<double>::infinity(), recipe_.discount);
     }
-    model_.restart({}, recipe_.centres);
+    model_.restart({}, 0, recipe_.centres);
 
     model_.noise = Noise(recipe_);
     for (Ellipsoid& ellipsoid : model_.ellipsoids) ellipsoid.totals.setZero();

@@ -75,7 +75,10 @@ class Merger {
     if (!merged_.recipe.regularization) {
       Events events;
       for (const Branch& branch : branches_) events.add(branch.model->events());
-      merged_.restart(events, false);
+      double fitted = 0;
+      for (const Branch& branch : branches_)
+        fitted += branch.model->fitted_variance() / double(branches_.size());
+      merged_.restart(events, fitted, false);
       merged_.adaptation.couple(merged_.scales.squares.data());
       for (const Branch& branch : branches_)
         merged_.adaptation.couple(branch.model->adaptation.coupled.data());

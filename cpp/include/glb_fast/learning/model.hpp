@@ -30,7 +30,7 @@ struct Model {
         forgetting(recipe),
         noise(recipe),
         intact(recipe.proved) {
-    if (!recipe.regularization) restart({}, false);
+    if (!recipe.regularization) restart({}, 0, false);
     ellipsoids.reserve(layout.models);
     for (Index arm = 0; arm < layout.models; ++arm) ellipsoids.push_back(fresh());
   }
@@ -43,11 +43,15 @@ struct Model {
     return ellipsoid;
   }
 
+  void choose_prior_into(Prior& prior, const Events& seen, double fitted) noexcept {
+    scales.note_lengths();
+    choose_prior(recipe, layout, scales, noise, seen, fit(), fitted, adaptation.target, prior);
+  }
+
   // Drops all that the ellipsoids have learned, and gives them the prior that the statistics call for. About
   // the origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
-  [[gnu::noinline]] void restart(const Events& seen, bool about_origin) noexcept {
-    scales.note_lengths();
-    choose_prior(recipe, layout, scales, noise, seen, fit(), adaptation.target, adaptation.target);
+  [[gnu::noinline]] void restart(const Events& seen, double fitted, bool about_origin) noexcept {
+    choose_prior_into(adaptation.target, seen, fitted);
     if (about_origin) adaptation.target.anchors.topRows(layout.slopes()).setZero();
     adaptation.uncouple();
     forgetting = Forgetting(recipe);
@@ -76,6 +80,19 @@ struct Model {
     Events total;
     for (const Ellipsoid& ellipsoid : ellipsoids) total.add(ellipsoid.events);
     return total;
+  }
+
+  // The sum of the variances of measurements' terms in a logit, under the estimate, where the prior heeds
+  // that.
+  double fitted_variance() const noexcept {
+    if (recipe.scoring == Scoring::per_arm || recipe.family == Family::gaussian) return 0;
+    double sum = 0;
+    for (Index j = 0; j < layout.width(); ++j) {
+      if (!scales.is_nearly_always_present(j)) continue;
+      for (Index term = j; term < layout.coefficients(); term += layout.width())
+        sum += square(ellipsoids[0].centre[term]) * scales.scale2(j);
+    }
+    return sum / double(layout.blocks());
   }
 
   // With `centres`, what the ellipsoids' features are taken from.
@@ -169,6 +186,8 @@ struct Model {
       for (Ellipsoid& part : ellipsoids) archive.count(part.count, limits::kRounds);
     });
     if (!counted) assume_counts();
+    if (!archive.added_section("REVW", [&] { scales.transfer_review(archive); }))
+      scales.reviewed = scales.departures;
     if (layout.landmarks == 0) return;
     archive.section("LAND", [&] { landmarks.transfer(archive), coverage.transfer(archive); });
     for_each_ellipsoid("CURV", [&](Ellipsoid& part) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "glb_fast/learning/recipe.hpp"
+#include "glb_fast/learning/reward_range.hpp"
 
 namespace glb_fast::detail {
 
@@ -30,8 +31,10 @@ class Noise {
     if (silent()) return 1;
     // The noise is no wider than the rewards themselves, whatever their offset did to the first residuals.
     // The other terms start it wide: the last is all there is to go by at first, and halves with each reward.
-    return std::min(pearson_, spread_) + 4 * spread_ / square(count_ + 1) +
-           std::ldexp(power(), 1 - int(std::min(count_, kHalvings)));
+    const auto halved = [&](double most) { return std::ldexp(power(), 1 - int(std::min(count_, most))); };
+    double left = halved(kHalvings);
+    if (left > kShareOfSpread * spread_) left = std::max(kShareOfSpread * spread_, halved(kMostHalvings));
+    return std::min(pearson_, spread_) + 4 * spread_ / square(count_ + 1) + left;
   }
 
   // The factors on the prior's precisions. A logit must be free to reach the rewards' level, however high,
@@ -44,6 +47,12 @@ class Noise {
   }
   double slope_weight() const noexcept {
     return family_ == Family::gaussian ? weight_to_reach(std::max(spread_, variance())) : 1;
+  }
+
+  // For a model that did not keep the rewards' own.
+  RewardRange likely_range() const noexcept {
+    const double reach = 3 * std::sqrt(spread_);
+    return {count_, mean_ - reach, mean_ + reach};
   }
 
   // Averages over the rounds of `other`.
@@ -64,8 +73,9 @@ class Noise {
 
  private:
   static constexpr double kLargestPearson = square(square(limits::kMagnitude));  // so that sums stay finite
-  static constexpr double kHalvings =
-      40;  // what is left keeps the radius of noiseless rewards above rounding
+  // What is left keeps the radius of noiseless rewards above rounding. Under a huge offset that would drown a
+  // true noise, so there the halving goes on, down to a share of the spread.
+  static constexpr double kHalvings = 40, kMostHalvings = 80, kShareOfSpread = 0.01;
   static constexpr double kOrdinaryLogit2 = 6;  // counts up to about 10 need no wider prior than clicks
 
   static constexpr double kLevelRoom =

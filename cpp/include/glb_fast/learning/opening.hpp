@@ -71,7 +71,7 @@ class Opening {
     for (Index j = 0; j < linear_; ++j) {
       auto values = sorted_.head(rows);
       values = features_.row(j).head(rows);
-      std::sort(values.begin(), values.end());
+      std::nth_element(values.begin(), values.begin() + (rows - 1) / 2, values.end());
       scales.origin[j] = recipe.anchors ? values[(rows - 1) / 2] : 0;
       values = (values.array() - scales.origin[j]).square();
       limits2[j] = limit2(values.data(), rows);
@@ -116,6 +116,12 @@ class Opening {
   // The squared deviation past which a value is wild: the first in the upper half that is out of the reach of
   // those below it.
   static double limit2(double* deviations2, Index count) noexcept {
+    // Most columns are plainly ordinary, and need no sorting: half their values are within reach of the
+    // largest.
+    const auto all = Eigen::ArrayXd::Map(deviations2, count);
+    const double least_in_reach = all.maxCoeff() / FeatureScales::reach2(double(count));
+    if (2 * (all > 0 && all < least_in_reach).count() < (all > 0).count())
+      return std::numeric_limits<double>::infinity();
     std::sort(deviations2, deviations2 + count);
     const Index zeros = std::upper_bound(deviations2, deviations2 + count, 0.0) - deviations2;
     for (Index k = std::max(zeros + 1, (zeros + count + 1) / 2); k < count; ++k) {

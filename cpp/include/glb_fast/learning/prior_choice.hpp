@@ -45,8 +45,8 @@ inline double curve_variance(const Recipe& recipe, const Layout& layout, const E
 // Writes a prior of one block, for features as the ellipsoids see them. A dormant feature keeps what it had
 // `before`.
 inline void choose_prior(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
-                         const Noise& noise, const Events& events, Fit fit, const Prior& before,
-                         Prior& prior) noexcept {
+                         const Noise& noise, const Events& events, Fit fit, double fitted_variance,
+                         const Prior& before, Prior& prior) noexcept {
   constexpr double kLeast = 1 / square(limits::kMagnitude),
                    kUnknown = std::numeric_limits<double>::infinity();
   constexpr double kConstantRoom = 1000;  // times the variance that a constant column may have to offset
@@ -68,11 +68,15 @@ inline void choose_prior(const Recipe& recipe, const Layout& layout, const Featu
   const double total_variance = recipe.scoring == Scoring::per_arm
                                     ? context_variance(recipe, layout, scales, events)
                                     : recipe.total_variance;
+  // A prior that the fitted slopes have outgrown would shrink them, and so bias every interval.
+  constexpr double kRoom = 3, kMostWidening = 8;  // on data that a line separates, they grow without end
+  const double widening = std::clamp(kRoom * fitted_variance / total_variance, 1.0, kMostWidening);
   const double crowding = scales.density() / std::max(scales.rows, 1.0) / total_variance;
   double least = kUnknown, variance_at_anchor = 0;
   for (Index j = 0; j < width; ++j) {
     // Features that are always there share the logit's variance between them, and a rare one has its own.
-    const double share = std::max(1 / recipe.term_variance, crowding * scales.presences(j));
+    const double share = std::max(1 / recipe.term_variance, crowding * scales.presences(j)) /
+                         (scales.is_nearly_always_present(j) ? widening : 1);
     const double scale2 = scales.scale2(j);
     precisions[j] = scale2 > 0             ? std::max(weight * share * scale2, kLeast)
                     : scales.is_dormant(j) ? before.precisions[j]

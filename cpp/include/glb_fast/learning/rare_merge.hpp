@@ -51,6 +51,10 @@ struct Evidence {
     events += times * other.events, misses += times * other.misses;
   }
 
+  void lower_by(double logit) noexcept {
+    moment -= logit * precision, misses *= mean(Family::poisson, logit);
+  }
+
   double precision, moment;  // as a Gaussian
   double events, misses;     // as a Beta or a Gamma
 };
@@ -74,7 +78,12 @@ class RareMerge {
     for (const Part& part : parts) add(part, cold, targets, sums, scatter);
 
     for (Index n = 0; n < rows_.rows(); ++n) {
-      targets[n] += correction(targets[n], sums[n], n < always_on_ ? scatter[n] : 0, double(parts.size()));
+      // Shards of different segments know far less of the typical row than their sum does, and then
+      // their own logits there are guesses.
+      constexpr double kUsualShare = 0.25;
+      const double share = sums[n].precision * measure(result_.metric, rows_.row(n));
+      targets[n] += square(std::clamp(share / kUsualShare, 0.0, 1.0)) *
+                    correction(targets[n], sums[n], n < always_on_ ? scatter[n] : 0, double(parts.size()));
     }
     // Meeting one target moves the logits that go with it, and a softmax's all do.
     constexpr int kSoftmaxSweeps = 16;
@@ -139,7 +148,13 @@ class RareMerge {
   void add(const Part& part, bool cold, const Vector& logits, std::vector<Evidence>& sums, Vector& scatter) {
     constexpr double kFewHits = 5;  // whose precision is mostly lost in doubt about the slopes
     const auto& [model, ellipsoid, times] = part;
-    Matrix rows = rows_;
+    // A part knows its own rows, which may be of another time or segment. The merged slopes carry that over.
+    Vector shift = Vector::Zero(rows_.cols());
+    for (Index j = 0; merged_.layout.blocks() == 1 && j < merged_.layout.linear(); ++j) {
+      if (!value_when_on(merged_, j)) shift[j] = model.scales.mean(j) - merged_.scales.mean(j);
+    }
+    const double rise = shift.dot(result_.centre.head(shift.size()));
+    Matrix rows = rows_.rowwise() + shift.transpose();
     recentre(rows, merged_, model);
     const std::vector<Evidence> priors = prior_evidence(rows, ellipsoid);
     Matrix axes = Matrix::Identity(rows.cols(), rows.cols());
@@ -158,8 +173,9 @@ class RareMerge {
         evidence.events = n < always_on_ && hits < kFewHits ? hits : std::min(evidence.events, hits);
         evidence.misses = std::min(evidence.misses, ellipsoid.events.misses / merged_.recipe.dispersion);
       }
+      evidence.lower_by(rise);
       sums[n].add(evidence, times);
-      scatter[n] += times * (distance2 - square(logits[n] - logit) * evidence.precision);
+      scatter[n] += times * (distance2 - square(logits[n] + rise - logit) * evidence.precision);
     }
   }
 

@@ -97,8 +97,8 @@ struct Recipe {
         break;
       case Kind::contextual:
         scoring = Scoring::per_arm, skips_repeats = false;
-        term_variance = 2.5, total_variance = 20;         // a context often decides which arm is right
-        if (layout.landmarks > 0) total_variance = 1.25;  // and then their curve does that
+        term_variance = 2.5, total_variance = 20;  // a context often decides which arm is right
+        if (layout.landmarks > 0) total_variance = term_variance;  // and then their curve does that
         break;
       case Kind::dueling:
         require(clicks), require(no_epsilon);
@@ -153,8 +153,10 @@ struct Recipe {
     contexts_explore = scoring == Scoring::per_arm;
     // Otherwise β is about the normal 95% quantile. Settling on a wrong arm costs the most with Poisson
     // means, which grow exponentially, and is the most final in duels, where an arm against itself teaches
-    // nothing.
-    const double least = family == Family::poisson ? 7 : scores_differences ? 5 : 3.85;
+    // nothing. A Gaussian noise is estimated, and so may at first be too small.
+    const double least = family == Family::poisson                          ? 7
+                         : scores_differences || family == Family::gaussian ? 5
+                                                                            : 3.85;
     exploration = contexts_explore ? Exploration(0.15, 0.1) : Exploration(least, 0.15);
   }
 };

@@ -115,6 +115,16 @@ class Metric {
     if (weight > 0) information_ += 1 - inverse_gain;
   }
 
+  // H⁻¹ += variance·vvᵀ (Agee and Turner's form), which uses up v. It is not counted in log_growth().
+  void widen(Vector& v, double variance) noexcept {
+    for (Index j = dim_ - 1; j >= 0; --j) {
+      const double wider = diagonal_[j] + variance * square(v[j]);
+      v.head(j) -= v[j] * factor_.col(j).head(j);
+      factor_.col(j).head(j) += variance * v[j] / wider * v.head(j);
+      variance *= diagonal_[j] / wider, diagonal_[j] = wider;
+    }
+  }
+
   // These three build a metric from nothing. The first sets U = I.
   void uncouple() noexcept {
     for (Index j = 1; j < dim_; ++j) factor_.col(j).head(j).setZero();

@@ -35,6 +35,7 @@ inline void read_format_1(Archive<Input>& archive, Model& model, Random& stream)
   scales.squares = scales.squares.max(0.0);
   scales.departures =
       (scales.squares > 0).cast<double>() * (scales.origin == 0).select(scales.nonzeros, scales.rows);
+  scales.reviewed = scales.departures;
   if (recipe.centres) scales.origin[features] = 1, scales.nonzeros[features] = scales.rows;
   for (Index j = 0; j < features; ++j) archive.choice(model.adaptation.coupled[j], std::uint8_t{1});
 
@@ -44,7 +45,7 @@ inline void read_format_1(Archive<Input>& archive, Model& model, Random& stream)
       ellipsoid.events.hits = ellipsoid.events.misses = limits::kMagnitude;  // they were not counted
     model.adaptation.copy_target(ellipsoid.prior), ellipsoid.prior.exchangeable = false;
   }
-  model.assume_counts();
+  model.assume_counts(), model.range = model.noise.likely_range();
   if (model.rounds > 0) model.opening.close(), model.history.assume(model.fingerprint());
 }
 
