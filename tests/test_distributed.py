@@ -103,6 +103,11 @@ def test_logistic_shards_on_adult_come_within_one_percent(on_ray, data_dir, cont
     assert merged_loss < 1.01 * sequential_loss < 0.34
 
 
+def test_a_learner_without_its_landmarks_is_refused_before_any_work(on_ray):
+    with pytest.raises(ValueError, match="choose its landmarks first"):
+        on_ray(fit_in_quarters, glb_fast.ContextualBandit(2, 2, landmarks=8), np.ones((4, 2)))
+
+
 def error_of_a_bad_shard():
     try:
         fit_in_quarters(glb_fast.GLBOMD(2), np.ones((4, 2)), np.array([0, 1, 7, 0]))

@@ -60,12 +60,14 @@ class PerArm {
 
  private:
   [[gnu::noinline]] void read(py::handle value) {
-    labelled_ = !is_plain_array(value) &&
-                py::isinstance(value, py::module_::import("collections.abc").attr("Mapping"));
+    labelled_ = !is_plain_array(value) && py::hasattr(value, "keys");  // as dict() has it, so a Series too
     if (labelled_) {
-      labels_ = to_labels(value, name_);
-      for (const Label& label : labels_)
+      labels_ = to_labels(value.attr("keys")(), name_);
+      for (const Label& label : labels_) {
         numbers_.push_back(to_real(py::object(value[py::cast(label)]), name_));
+        if (const Status status = check_magnitude(name_, numbers_.back()); !status.ok())
+          throw py::value_error(status.message() + " for the arm " + quote(label));
+      }
     } else {
       const Array<double> array = to_reals(value, name_, 1);
       numbers_.assign(array.data(), array.data() + array.size());

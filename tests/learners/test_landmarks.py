@@ -189,6 +189,25 @@ def test_shards_merge_even_if_one_has_replaced_landmarks(shift, rng):
     assert accuracy(glb_fast.merge(shards, base=base), rng) > 0.96 > accuracy(base, rng)
 
 
+@pytest.mark.parametrize("shifts", [(0, 4, 8), (6, 6, 6), (0, 30, 1000)], ids=str)
+def test_shards_that_gave_up_a_large_bases_landmarks_still_merge(shifts, rng):
+    base = ContextualBandit(2, 2, landmarks=32)
+    base.update_many(*ring_log(rng, 1000))
+    merged = glb_fast.merge(shards_of(base, [ring_log(rng, 3000, shift) for shift in shifts]), base=base)
+    assert np.abs(merged.theta).max() < 100
+    assert accuracy(merged, rng, shifts[0]) > 0.85
+
+
+@pytest.mark.parametrize("share", [0.35, 0.6])
+def test_a_common_sentinel_leaves_its_columns_curve(share, rng):
+    contexts, arms, rewards = ring_log(rng, 6000)
+    missing = rng.random(6000) < share
+    contexts[missing, 0], rewards[missing] = -999, rng.random(missing.sum()) < 0.5
+    bandit = ContextualBandit(2, 2, landmarks=64)
+    bandit.update_many(contexts, arms, rewards)
+    assert accuracy(bandit, rng) > 0.9
+
+
 def test_a_merge_without_common_landmarks_is_refused(rng):
     young, stranger = ContextualBandit(2, 2, landmarks=16), ContextualBandit(2, 2, landmarks=16)
     young.update_many(*ring_log(rng, 5))
@@ -217,7 +236,7 @@ def test_no_proof_covers_landmarks():
         (2, 1025, ValueError, "landmarks must be at most 1024"),
         (2, True, TypeError, "landmarks must be a count"),
         (2, 2.5, TypeError, "landmarks must be a count"),
-        (0, 8, ValueError, "dim must be at least 1"),
+        (0, 8, ValueError, "dim must be at least 1 with landmarks"),
     ],
 )
 def test_a_bad_count_is_refused(dim, landmarks, error, message):

@@ -133,3 +133,20 @@ def test_a_price_is_found(rng):
         bandit.update(offers[i], rng.random() < chances[i])
         earned, best = earned + (prices[i] - 8) * chances[i], best + max((prices - 8) * chances)
     assert earned > 0.95 * best
+
+
+def test_a_series_is_read_by_its_labels():
+    pandas = pytest.importorskip("pandas")
+    bandit = glb_fast.ContextualBandit(0, ["a", "b"])
+    assert bandit.select(None, values=pandas.Series({"b": 2, "a": 1})) == "b"
+    with pytest.raises(ValueError, match=r"costs must be finite .* for the arm 'b'"):
+        bandit.select(None, costs=pandas.Series({"b": np.nan, "a": 1}))
+
+
+def test_a_test_between_high_rates_does_not_abandon_the_best_arm():
+    for seed in range(60):
+        bandit = glb_fast.ContextualBandit(0, 2, seed=seed)
+        for luck in np.random.default_rng(seed).random(10_000):
+            arm = bandit.select(None)
+            bandit.update(None, arm, luck < (0.9, 0.95)[arm])
+        assert bandit.counts.argmax() == 1

@@ -59,9 +59,11 @@ class ContextualBandit(Learner):
             return 0.25
         return excess_width(self._scales.density) if self._settings.adaptive else 1
 
+    def _density(self) -> float:
+        return self._scales.density if self._settings.adaptive else self._settings.size
+
     def _median_radius2(self) -> float:
-        density = self._scales.density if self._settings.adaptive else self._settings.size
-        return (0.15 + 0.1 * np.log(2)) * max(4.5 / density, self._least_radius_factor())
+        return (0.15 + 0.1 * np.log(2)) * max(4.5 / self._density(), self._least_radius_factor())
 
     def _observation(
         self, context: ArrayLike | None, reward: float = 0, weight: float = 0, model: int = 0
@@ -85,7 +87,7 @@ class ContextualBandit(Learner):
         if s.draws_radius:
             plays = np.array([model.updates for model in self._models])
             gain = s.confidence_scale**2 * self._noise.variance()
-            radii2 += gain * neglect(s.family, logits, widths**2, plays)
+            radii2 += gain * neglect(s.family, logits, widths**2, plays, self._density())
         return logits + np.sqrt(radii2) * widths
 
     def select(

@@ -21,6 +21,14 @@ def _measure(column: Array) -> tuple[float, float, bool]:
     return centre, spread, levels >= 4 and bool((steps >= 0).all() or (steps <= 0).all())
 
 
+def _measure_past_sentinel(column: Array) -> tuple[float, float, bool]:
+    """As the distinct values have it, if those call for a much smaller unit."""
+    measured, levels = _measure(column), np.unique(column)
+    centre = levels[(len(levels) - 1) // 2]
+    typical = np.sort(np.abs(levels - centre))[-1 - int(0.32 * (len(levels) - 1))]
+    return (centre, typical, True) if len(levels) >= 6 and typical < 0.2 * measured[1] else measured
+
+
 class FeatureMap:
     def __init__(self, dim: int, capacity: int) -> None:
         self.capacity = capacity
@@ -71,7 +79,7 @@ class FeatureMap:
 
     def remeasure(self) -> None:
         self.centres, self.units, self.compressed = map(
-            np.array, zip(*map(_measure, self.contexts.T), strict=True)
+            np.array, zip(*map(_measure_past_sentinel, self.contexts.T), strict=True)
         )
         pairs = np.sort(self._distances2(self.contexts)[np.triu_indices(len(self.contexts), 1)])
         self.bandwidth2 = (pairs[len(pairs) // 2] / 2 if len(pairs) else 0) or 1

@@ -6,12 +6,12 @@ from glb_fast._types import Array, Family
 from glb_fast.reference._maths import mean
 
 
-def neglect(family: Family, logits: Array, variances: Array, plays: Array) -> Array:
+def neglect(family: Family, logits: Array, variances: Array, plays: Array, density: float) -> Array:
     """At unit noise. Each array has an entry for each arm."""
     leader = np.argmax(logits)
     due = min(plays.mean(), 2 * np.sqrt(plays.sum()))
     shortfall = np.maximum(1, due / (1 + plays))
     if variances[leader] > 0:
         shortfall *= np.maximum(1, np.minimum(variances, 1) / (10 * variances[leader]))
-    room = min(1, 2 * mean(family, -logits[leader])) if family == "logistic" else 1
+    room = min(1, max(2 * mean(family, -logits[leader]), 1 / density)) if family == "logistic" else 1
     return 0.5 * room**2 * np.log(shortfall)

@@ -50,10 +50,13 @@ class Neglect {
   }
 
   // A try costs a click only where the leader would have had one, so it is made less where that is likely.
+  // But the fewer features a context has, the less anything else makes up for that.
   double gain() noexcept {
     if (gain_) return *gain_;
     const bool clicks = model_.recipe.family == Family::logistic;
-    const double room = clicks && leader_logit_ > 0 ? 2 * mean(Family::logistic, -leader_logit_) : 1;
+    const double room = clicks && leader_logit_ > 0
+                            ? std::max(2 * mean(Family::logistic, -leader_logit_), 1 / model_.density())
+                            : 1;
     return gain_.emplace(kGain * square(room * model_.options.confidence_scale) * model_.noise.variance());
   }
 

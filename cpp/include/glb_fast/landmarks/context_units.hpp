@@ -19,6 +19,8 @@ class ContextUnits {
     for (Index j = 0; j < dim(); ++j) {
       Vector::Map(buffer, contexts.cols()) = contexts.row(j);
       measure_column(j, buffer, buffer + contexts.cols());
+      Vector::Map(buffer, contexts.cols()) = contexts.row(j);
+      see_past_sentinel(j, buffer, buffer + contexts.cols());
     }
   }
 
@@ -55,11 +57,12 @@ class ContextUnits {
   // A compressed column is logarithmic beyond one unit, so that its far values do not decide every distance.
   enum class Form : std::uint8_t { plain, compressed, unmet };
 
+  static constexpr double kBeyondOneDeviation = 0.32;  // the share of a normal column that is
+
   Index dim() const noexcept { return Index(forms_.size()); }
 
   void measure_column(Index j, double* first, double* last) noexcept {
-    constexpr double kBeyondOneDeviation = 0.32;  // the share of a normal column that is
-    constexpr double kHeavyTail = 1.5;            // a normal column has 1, and an exponential one 1.6
+    constexpr double kHeavyTail = 1.5;  // a normal column has 1, and an exponential one 1.6
     constexpr double kLevelsOfAClock = 4;
     const bool monotone = std::is_sorted(first, last) || std::is_sorted(first, last, std::greater<>());
     std::sort(first, last);
@@ -80,6 +83,20 @@ class ContextUnits {
     // A flag's or a heavy tail's spread says little of what is to come, and a clock will leave its range.
     if (levels == 2 || spread > kHeavyTail * typical) return set(j, Form::compressed, typical);
     set(j, monotone && levels >= kLevelsOfAClock ? Form::compressed : Form::plain, spread);
+  }
+
+  // One far value that is common would set the unit, and leave all the others alike. So if the distinct
+  // values call for a much smaller one, they decide.
+  void see_past_sentinel(Index j, double* first, double* last) noexcept {
+    constexpr double kFewestLevels = 6, kMuchSmaller = 0.2;
+    std::sort(first, last), last = std::unique(first, last);
+    const auto levels = double(last - first);
+    if (levels < kFewestLevels) return;
+    const double centre = first[(last - first - 1) / 2];
+    for (double* value = first; value < last; ++value) *value = std::abs(*value - centre);
+    std::sort(first, last);
+    const double typical = last[-1 - Index((levels - 1) * kBeyondOneDeviation)];
+    if (typical * factors_[j] < kMuchSmaller) centres_[j] = centre, set(j, Form::compressed, typical);
   }
 
   void set(Index j, Form form, double unit) noexcept {

@@ -109,6 +109,20 @@ class FeatureMap {
     return contexts_ == other.contexts_ && bandwidth2_ == other.bandwidth2_;
   }
 
+  // Orthonormal columns that span the features whose meaning `later` has changed, by replacing landmarks or
+  // by new units.
+  Matrix freed_by(const FeatureMap& later) const {
+    Matrix freed(capacity(), size_);
+    Index count = 0;
+    for (Index j = 0; j < size_; ++j) {
+      if (bandwidth2_ == later.bandwidth2_ && contexts_.col(j) == later.contexts_.col(j)) continue;
+      auto direction = freed.col(count) = whitening_.col(j);
+      for (Index i = 0; i < count; ++i) direction -= freed.col(i).dot(direction) * freed.col(i);
+      direction.normalize(), ++count;
+    }
+    return freed.leftCols(count);
+  }
+
   // T such that coefficients Tθ here give what θ gives under `other`, at each of these landmarks.
   Matrix translation_from(const FeatureMap& other) const {
     Sighting seen(contexts_.rows(), capacity());

@@ -55,11 +55,7 @@ class LandmarkLearning {
 
   void replace(Index landmark, Rows context) noexcept {
     map_.replace(landmark, context, seen_);
-    const Index first = model_.layout.linear();
-    Vector& freed = work_.direction;
-    freed.setZero(), freed.segment(first, map_.size()) = seen_.direction;
-    for (Ellipsoid& ellipsoid : model_.ellipsoids)
-      ellipsoid.reset_along(freed, ellipsoid.prior.precisions[first], work_.previous, work_.probe);
+    for (Ellipsoid& ellipsoid : model_.ellipsoids) model_.free_along(seen_.direction, ellipsoid, work_);
   }
 
   void note_fit(Ellipsoid& ellipsoid) noexcept {

@@ -5,6 +5,8 @@
 // That is sequential training for Gaussian rewards under a fixed prior, and a heuristic otherwise.
 #pragma once
 
+#include <list>
+
 #include "glb_fast/learning/learner.hpp"
 #include "glb_fast/learning/rare_merge.hpp"
 
@@ -71,7 +73,7 @@ class Merger {
     merged_.landmarks = branches_.front().model->landmarks,
     merged_.coverage = branches_.front().model->coverage;
     for (Index arm = 0; arm < merged_.layout.models; ++arm)
-      merged_.ellipsoids[arm].fit = parts_of(arm).front().ellipsoid.fit;
+      merged_.ellipsoids[arm].fit = branches_of(arm).front().ellipsoid.fit;
     if (!merged_.recipe.regularization) {
       Events events;
       for (const Branch& branch : branches_) events.add(branch.model->events());
@@ -95,19 +97,37 @@ class Merger {
     }
   }
 
-  // The ellipsoids of one arm, with the base's counted so that what it knew counts once.
-  std::vector<Part> parts_of(Index arm) const {
+  std::vector<Part> branches_of(Index arm) const {
     std::vector<Part> parts;
     for (const Branch& branch : branches_) {
       const Index position = branch.positions[arm];
       if (position >= 0) parts.push_back({*branch.model, branch.model->ellipsoids[position], 1});
     }
+    return parts;
+  }
+
+  // Those, and the base's ellipsoid counted so that what it knew counts once.
+  std::vector<Part> parts_of(Index arm) {
+    std::vector<Part> parts = branches_of(arm);
     if (!base_ || base_->positions[arm] < 0) return parts;
-    const Ellipsoid& ancestor = base_->model->ellipsoids[base_->positions[arm]];
-    // An arm that was removed and added again does not descend from the base's.
-    const auto heirs = std::count_if(parts.begin(), parts.end(),
-                                     [&](const Part& part) { return part.ellipsoid.born == ancestor.born; });
-    if (heirs > 1) parts.push_back({*base_->model, ancestor, 1 - double(heirs)});
+    const Model& base = *base_->model;
+    const Ellipsoid& ancestor = base.ellipsoids[base_->positions[arm]];
+    Index heirs = 0, whole_copies = 0;
+    remnants_.clear();
+    for (const Part& part : branches_of(arm)) {
+      // An arm that was removed and added again does not descend from the base's.
+      if (part.ellipsoid.born != ancestor.born || ++heirs == 1) continue;
+      if (part.model.landmarks.has_landmarks_of(base.landmarks)) {
+        ++whole_copies;
+        continue;
+      }
+      // What this heir dropped along with its landmarks must not be taken away again.
+      Ellipsoid& remnant = remnants_.emplace_back(ancestor);
+      const Matrix freed = base.landmarks.freed_by(part.model.landmarks);
+      for (const auto direction : freed.colwise()) base.free_along(direction, remnant, work_);
+      parts.push_back({base, remnant, -1});
+    }
+    if (whole_copies > 0) parts.push_back({base, ancestor, -double(whole_copies)});
     return parts;
   }
 
@@ -146,6 +166,7 @@ class Merger {
       result.events.add(ellipsoid.events, times);
     }
     require(check(result.updates >= 0 && result.count >= 0, "base", "be an ancestor of every learner"));
+    require(check(result.centre.allFinite(), "learners", "be alike enough for their sum to be finite"));
     result.born = parts.front().ellipsoid.born;
 
     if (merged_.recipe.step == Step::certified) {
@@ -162,6 +183,7 @@ class Merger {
   Workspace& work_;
   std::vector<Branch> branches_;
   std::optional<Branch> base_;
+  std::list<Ellipsoid> remnants_;  // of the base's, for the arm in hand
 };
 
 }  // namespace glb_fast::detail

@@ -43,6 +43,13 @@ struct Model {
     return ellipsoid;
   }
 
+  // Drops all that an ellipsoid knows along a unit vector among the landmarks' features.
+  void free_along(Eigen::Ref<const Vector> direction, Ellipsoid& ellipsoid, Workspace& work) const noexcept {
+    const Index first = layout.linear();
+    work.direction.setZero(), work.direction.segment(first, layout.landmarks) = direction;
+    ellipsoid.reset_along(work.direction, ellipsoid.prior.precisions[first], work.previous, work.probe);
+  }
+
   void choose_prior_into(Prior& prior, const Events& seen, double fitted) noexcept {
     scales.note_lengths();
     choose_prior(recipe, layout, scales, noise, seen, fit(), fitted, adaptation.target, prior);
@@ -146,12 +153,17 @@ struct Model {
     }
   }
 
+  // The features that a context has, as far as that is known.
+  double density() const noexcept {
+    return recipe.regularization ? double(layout.width()) : scales.density();
+  }
+
   // At unit noise.
   double median_radius() const noexcept {
     const double median = recipe.exploration.median();
     if (!recipe.contexts_explore) return median;
     // A sparse context explores less by itself. So does a very wide one, under the narrow prior that it gets.
-    const double density = recipe.regularization ? double(layout.width()) : scales.density();
+    const double density = this->density();
     const double excess = recipe.regularization ? 1 : Recipe::excess_width(density);
     constexpr double kBesideLandmarks = 0.25;  // whose many features make every width larger
     return median * std::sqrt(std::max(Recipe::kEnoughFeatures / density,

@@ -139,7 +139,9 @@ struct Layout {
 
   Status validate() const noexcept {
     // With an intercept alone, a contextual bandit is a plain A/B test.
-    GLB_FAST_TRY(check_count("dim", dim, intercept && landmarks == 0 ? 0 : 1, limits::kDim));
+    GLB_FAST_TRY(check(dim != 0 || kind != Kind::contextual || (intercept && landmarks == 0), "dim",
+                       "be at least 1 with landmarks, or without an intercept", 0));
+    GLB_FAST_TRY(check_count("dim", dim, intercept ? 0 : 1, limits::kDim));
     GLB_FAST_TRY(check_count("landmarks", landmarks, 0, limits::kLandmarks));
     GLB_FAST_TRY(check(landmarks == 0 || kind == Kind::contextual, "landmarks",
                        "be left out but for a contextual bandit"));
