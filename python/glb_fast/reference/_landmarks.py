@@ -68,7 +68,7 @@ class FeatureMap:
         return 1 / np.diag(np.linalg.inv(self._kernel_matrix()))
 
     def find(self, context: Array) -> int | None:
-        return next(iter(np.flatnonzero((self.contexts == context).all(axis=1))), None)
+        return next(map(int, np.flatnonzero((self.contexts == context).all(axis=1))), None)
 
     def meet(self, context: Array) -> None:
         self.units = np.where(self.units > 0, self.units, np.abs(context - self.centres))

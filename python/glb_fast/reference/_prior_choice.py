@@ -47,7 +47,8 @@ def choose_prior(
     if settings.kind == "contextual":
         total = _context_variance(settings, scales, events)
     shares = np.maximum(1 / term, scales.density * scales.presences / max(scales.rows, 1) / total)
-    if settings.kind != "contextual" and settings.family != "gaussian":  # slopes may have outgrown it
+    rare = events.sum(axis=0).min() < 0.02 * events.sum(axis=0).max()
+    if settings.kind != "contextual" and settings.family == "logistic" and not rare:  # slopes may outgrow it
         measured = scales.presences > 0.8 * scales.rows
         fitted = np.mean(theta.reshape(-1, len(anchor)) ** 2 @ (scales.scales2 * measured))
         shares[measured] /= np.clip(3 * fitted / total, 1, 8)

@@ -13,8 +13,7 @@ class Neglect {
   Neglect(const Model& model, double leader_logit, double leader_variance) noexcept
       : model_(model),
         leader_logit_(leader_logit),
-        settled_precision_(leader_variance > kNegligibleVariance ? 1 / (kVarianceRatio * leader_variance)
-                                                                 : 0) {
+        settled_precision_(leader_variance > kNegligibleVariance ? 1 / (ratio_due() * leader_variance) : 0) {
     double rounds = 0;
     for (const Ellipsoid& ellipsoid : model.ellipsoids) rounds += ellipsoid.updates;
     plays_due_ = std::min(rounds / double(model.layout.models), kPlaysPerRoot * std::sqrt(rounds));
@@ -42,6 +41,14 @@ class Neglect {
   // not known at all.
   static constexpr double kVarianceRatio = 10, kUnknownVariance = 1;
   static constexpr double kGain = 0.5;  // a quarter of UCB1's, as the base radius explores too
+
+  // Where events are rare, a variance is one over a count of them, and each costs 1/rate rounds. So an arm is
+  // let fall further behind.
+  double ratio_due() const noexcept {
+    constexpr double kLargestRatio = 100, kRareLogit = -2.302585092994046;  // −ln kVarianceRatio
+    if (leader_logit_ >= kRareLogit || model_.recipe.family == Family::gaussian) return kVarianceRatio;
+    return std::min(std::exp(-leader_logit_), kLargestRatio);
+  }
 
   double shortfall(Index arm, double variance) const noexcept {
     const double plays = 1 + model_.ellipsoids[arm].updates;

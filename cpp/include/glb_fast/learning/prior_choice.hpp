@@ -42,6 +42,15 @@ inline double curve_variance(const Recipe& recipe, const Layout& layout, const E
   return std::clamp((kWorth * first + fit.length2) / (kWorth + fit.determined), kLeast, kMost);
 }
 
+// A prior that the fitted slopes have outgrown would shrink them, and so bias every interval. But a wider one
+// makes the steps on counts overshoot, and rare clicks are counts.
+inline double widening_for(double fitted_share, const Events& events) noexcept {
+  constexpr double kRoom = 3, kMost = 8;  // on data that a line separates, they grow without end
+  constexpr double kRareOdds = 0.02;
+  const auto [fewer, more] = std::minmax(events.hits, events.misses);
+  return fewer < kRareOdds * more ? 1 : std::clamp(kRoom * fitted_share, 1.0, kMost);
+}
+
 // Writes a prior of one block, for features as the ellipsoids see them. A dormant feature keeps what it had
 // `before`.
 inline void choose_prior(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
@@ -68,9 +77,7 @@ inline void choose_prior(const Recipe& recipe, const Layout& layout, const Featu
   const double total_variance = recipe.scoring == Scoring::per_arm
                                     ? context_variance(recipe, layout, scales, events)
                                     : recipe.total_variance;
-  // A prior that the fitted slopes have outgrown would shrink them, and so bias every interval.
-  constexpr double kRoom = 3, kMostWidening = 8;  // on data that a line separates, they grow without end
-  const double widening = std::clamp(kRoom * fitted_variance / total_variance, 1.0, kMostWidening);
+  const double widening = widening_for(fitted_variance / total_variance, events);
   const double crowding = scales.density() / std::max(scales.rows, 1.0) / total_variance;
   double least = kUnknown, variance_at_anchor = 0;
   for (Index j = 0; j < width; ++j) {
