@@ -11,6 +11,7 @@ SANITIZED := -O1 -g1 -fno-sanitize-recover=all -fsanitize=
 .PHONY: demo test test-oldest lint docs bench cpp-test sanitize fuzz
 
 demo: .venv/demo.ready
+	$(BIN)/python examples/shop.py
 	$(BIN)/python examples/demo.py
 
 # Once on the best build of the extension, and its own tests again on the baseline build.
@@ -41,7 +42,7 @@ cpp-test: .venv/cmake.ready
 
 sanitize: .venv/cmake.ready
 	CFLAGS="$(SANITIZED)address,undefined" CXXFLAGS="$(SANITIZED)address,undefined" $(CMAKE) -B build/asan -DCMAKE_BUILD_TYPE=None
-	cmake --build build/asan -t core_tests c_api_test && ctest --test-dir build/asan -R 'core|c_api' --output-on-failure
+	cmake --build build/asan -t core_tests c_api_test c_api_records_test && ctest --test-dir build/asan -R 'core|c_api' --output-on-failure
 	CFLAGS="$(SANITIZED)thread" CXXFLAGS="$(SANITIZED)thread" $(CMAKE) -B build/tsan -DCMAKE_BUILD_TYPE=None
 	cmake --build build/tsan -t concurrent_test threads_test serve_example
 	ctest --test-dir build/tsan -R 'concurrent|threads|serve' --output-on-failure
@@ -51,7 +52,7 @@ fuzz: .venv/cmake.ready
 	CC=clang CXX=clang++ CXXFLAGS="$(SANITIZED)address,undefined" $(CMAKE) -B build/fuzz -DCMAKE_BUILD_TYPE=None -DGLB_FAST_FUZZ=ON
 	cmake --build build/fuzz -t fuzz_snapshot
 	mkdir -p build/fuzz/corpus && cp -r tests/snapshots/v* build/fuzz/corpus
-	cd build/fuzz && cpp/tests/fuzz_snapshot -max_total_time=$(FUZZ_SECONDS) -timeout=20 corpus
+	cd build/fuzz && cpp/tests/fuzz_snapshot -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=4100 corpus
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -18,6 +18,7 @@ validation:
 nav:
   - Quick start: index.md
   - Using it:
+      - Records and slates: records.md
       - Choosing a tuning: tunings.md
       - Curves and embeddings: curves.md
       - Known prices and costs: prices.md

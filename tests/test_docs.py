@@ -32,6 +32,14 @@ def test_the_pricing_example_comes_near_the_best_margin(capsys):
     assert float(re.findall(r"([\d.]+)%", capsys.readouterr().out)[0]) > 93
 
 
+def test_the_shop_example_finds_the_tastes(capsys):
+    runpy.run_path(str(ROOT / "examples" / "shop.py"))
+    printed = capsys.readouterr().out
+    ours, uniform = map(float, re.findall(r"([\d.]+)% by", printed)[-2:])
+    assert ours > 2 * uniform
+    assert "country × kind" in printed
+
+
 def test_the_routing_example_beats_any_one_model(capsys):
     runpy.run_path(str(ROOT / "examples" / "routing.py"))
     routed, single = map(float, re.findall(r"([\d.]+) by", capsys.readouterr().out))

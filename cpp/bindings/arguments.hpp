@@ -238,4 +238,24 @@ inline Array<double> to_numpy(const double* values, std::vector<Index> shape) {
   return Array<double>(std::move(shape), values);
 }
 
+// Room for a slate of k out of so many arms.
+struct Slate {
+  Slate(py::handle k, Index most)
+      : count(std::min<Index>(to_integer(k, "k"), most)),
+        arms(std::clamp<Index>(count, 0, limits::kSlots)),
+        chances(arms.size()) {}
+
+  // Needs no GIL.
+  template <class Input>
+  Status sample(const PolicyOn<Input>& bandit, Scratch& scratch, Input input, Mask mask,
+                Stakes stakes) noexcept {
+    return bandit.sample_slate(scratch, input, count, arms.data(), chances.data(), mask, stakes);
+  }
+  Array<double> probabilities() const { return to_numpy(chances.data(), {count}); }
+
+  Index count;
+  std::vector<Index> arms;
+  std::vector<double> chances;
+};
+
 }  // namespace glb_fast::python

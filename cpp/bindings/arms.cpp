@@ -79,6 +79,19 @@ py::tuple sample(Choosing self, py::handle arms, py::handle mask, py::handle val
   return py::make_tuple(arm, chance);
 }
 
+py::tuple sample_slate(Choosing self, py::handle arms, py::handle k, py::handle mask, py::handle values,
+                       py::handle costs) {
+  const Features rows(arms, "arms", 2);
+  const StakesArgument stakes(values, costs, rows.count());
+  const MaskArgument allowed(mask, rows.count());
+  Slate slate(k, rows.count());
+  self.decide(rows.count(), self.cost(rows.count() * self.passes_for_probabilities()) * double(slate.count),
+              [&](const Policy& bandit, Scratch& scratch) {
+                return slate.sample(bandit, scratch, Rows(rows), allowed, stakes);
+              });
+  return py::make_tuple(Array<Index>(slate.count, slate.arms.data()), slate.probabilities());
+}
+
 Array<double> probabilities(Choosing self, py::handle arms, py::handle mask, py::handle values,
                             py::handle costs) {
   const Features rows(arms, "arms", 2);
@@ -118,7 +131,7 @@ void bind_arms(py::module_& module) {
       });
 
   const auto mask = "mask"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
-  Class::derived(module, "Ranker", "Learner")
+  Class::derived(module, "Ranker", "Dense")
       .def("prepare", arm_sets::prepare, "arms"_a)
       .def("scores", arm_sets::scores, "arms"_a)
       .def("rank", arm_sets::rank, "arms"_a, "k"_a, mask);
@@ -126,6 +139,7 @@ void bind_arms(py::module_& module) {
   const Class policy = Class::derived(module, "Policy", "Ranker")
                            .def("select", arm_sets::select, "arms"_a, mask, values, costs)
                            .def("sample", arm_sets::sample, "arms"_a, mask, values, costs)
+                           .def("sample_slate", arm_sets::sample_slate, "arms"_a, "k"_a, mask, values, costs)
                            .def("rank", arm_sets::rank_by_worth, "arms"_a, "k"_a, mask, values, costs)
                            .def("probabilities", arm_sets::probabilities, "arms"_a, mask, values, costs);
   Shortcut<arm_sets::select, 3>::install(policy, "select", py::none());

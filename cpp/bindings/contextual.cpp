@@ -58,11 +58,11 @@ Array<double> for_each_arm(Self self, Index columns, Write&& write, Index passes
 
 py::object select(Self self, py::handle context, py::handle among, py::handle values, py::handle costs) {
   const Features row = to_context(self, context);
-  Terms terms(among, values, costs);
+  Offer offer(among, values, costs);
   static thread_local Label label;  // keeps its memory from call to call
   decide(self, [&](const Bandit& bandit, Scratch& scratch) {
     Index arm = 0;
-    const auto [mask, stakes] = terms.resolve(bandit);
+    const auto [mask, stakes] = offer.resolve(bandit);
     const Status status = bandit.select(scratch, row, arm, mask, stakes);
     label = bandit.labels().all()[arm];
     return status;
@@ -72,17 +72,34 @@ py::object select(Self self, py::handle context, py::handle among, py::handle va
 
 py::tuple sample(Self self, py::handle context, py::handle among, py::handle values, py::handle costs) {
   const Features row = to_context(self, context);
-  Terms terms(among, values, costs);
+  Offer offer(among, values, costs);
   std::pair<Label, double> choice;
   const auto work = [&](const Bandit& bandit, Scratch& scratch) {
     Index arm = 0;
-    const auto [mask, stakes] = terms.resolve(bandit);
+    const auto [mask, stakes] = offer.resolve(bandit);
     const Status status = bandit.sample(scratch, row, arm, choice.second, mask, stakes);
     choice.first = bandit.labels().all()[arm];
     return status;
   };
   decide(self, work, self.passes_for_probabilities());
   return py::make_tuple(choice.first, choice.second);
+}
+
+py::tuple sample_slate(Self self, py::handle context, py::handle k, py::handle among, py::handle values,
+                       py::handle costs) {
+  const Features row = to_context(self, context);
+  Offer offer(among, values, costs);
+  Slate slate(k, limits::kContextualArms);
+  std::vector<Label> labels;
+  const auto work = [&](const Bandit& bandit, Scratch& scratch) {
+    const auto [mask, stakes] = offer.resolve(bandit);
+    GLB_FAST_TRY(slate.sample(bandit, scratch, Rows(row), mask, stakes));
+    for (Index slot = 0; slot < slate.count; ++slot)
+      labels.push_back(bandit.labels().all()[slate.arms[slot]]);
+    return Status{};
+  };
+  decide(self, work, self.passes_for_probabilities() * Index(slate.arms.size()));
+  return py::make_tuple(labels, slate.probabilities());
 }
 
 // Runs work(bandit, scratch, some rows) on slices, between which updates and Ctrl-C get their turn.
@@ -102,10 +119,10 @@ void decide_in_slices(Self self, py::handle contexts, Work&& work) {
 
 std::vector<Label> select_many(Self self, py::handle contexts, py::handle among, py::handle values,
                                py::handle costs) {
-  Terms terms(among, values, costs);
+  Offer offer(among, values, costs);
   std::vector<Label> labels;
   decide_in_slices(self, contexts, [&](const Bandit& bandit, Scratch& scratch, Rows rows) {
-    const auto [mask, stakes] = terms.resolve(bandit);
+    const auto [mask, stakes] = offer.resolve(bandit);
     std::vector<Index> arms(rows.count());
     GLB_FAST_TRY(bandit.select_many(scratch, rows, arms.data(), mask, stakes));
     for (const Index arm : arms) labels.push_back(bandit.labels().all()[arm]);
@@ -130,12 +147,12 @@ Array<double> predict_many(Self self, py::handle contexts) {
 std::vector<Label> rank(Self self, py::handle context, py::handle k, py::handle among, py::handle values,
                         py::handle costs) {
   const Features row = to_context(self, context);
-  Terms terms(among, values, costs);
+  Offer offer(among, values, costs);
   Index count = to_integer(k, "k");
   std::vector<Label> labels;
   decide(self, [&](const Bandit& bandit, Scratch& scratch) {
     std::vector<Index> arms(bandit.models());
-    const auto [mask, stakes] = terms.resolve(bandit);
+    const auto [mask, stakes] = offer.resolve(bandit);
     GLB_FAST_TRY(bandit.rank(scratch, row, count, arms.data(), mask, stakes));
     for (Index place = 0; place < count; ++place) labels.push_back(bandit.labels().all()[arms[place]]);
     return Status{};
@@ -146,11 +163,11 @@ std::vector<Label> rank(Self self, py::handle context, py::handle k, py::handle 
 Array<double> probabilities(Self self, py::handle context, py::handle among, py::handle values,
                             py::handle costs) {
   const Features row = to_context(self, context);
-  Terms terms(among, values, costs);
+  Offer offer(among, values, costs);
   return for_each_arm(
       self, 1,
       [&](const Bandit& bandit, Scratch& scratch, double* out) {
-        const auto [mask, stakes] = terms.resolve(bandit);
+        const auto [mask, stakes] = offer.resolve(bandit);
         return bandit.probabilities(scratch, row, out, mask, stakes);
       },
       self.passes_for_probabilities());
@@ -232,26 +249,28 @@ std::optional<Index> landmarks(Self self) {
 
 void bind_contextual(py::module_& module) {
   const auto among = "among"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
-  const Class cls = Class::derived(module, "ContextualBandit", "Learner")
-                        .def("__init__", contextual::make)
-                        .property("arms", contextual::arms)
-                        .property("counts", contextual::counts)
-                        .property("landmarks", contextual::landmarks)
-                        .property("intercept", [](contextual::Self self) { return self.layout().intercept; })
-                        .def("select", contextual::select, "context"_a, among, values, costs)
-                        .def("select_many", contextual::select_many, "contexts"_a, among, values, costs)
-                        .def("sample", contextual::sample, "context"_a, among, values, costs)
-                        .def("probabilities", contextual::probabilities, "context"_a, among, values, costs)
-                        .def("rank", contextual::rank, "context"_a, "k"_a, among, values, costs)
-                        .def("scores", contextual::scores, "context"_a)
-                        .def("predict", contextual::predict, "context"_a)
-                        .def("predict_many", contextual::predict_many, "contexts"_a)
-                        .def("interval", contextual::interval, "context"_a)
-                        .def("update", contextual::update, "context"_a, "arm"_a, "reward"_a, "weight"_a = 1.0)
-                        .def("update_many", contextual::update_many, "contexts"_a, "arms"_a, "rewards"_a,
-                             "weights"_a = py::none())
-                        .def("add_arm", contextual::add_arm, "arm"_a)
-                        .def("remove_arm", contextual::remove_arm, "arm"_a);
+  const Class cls =
+      Class::derived(module, "ContextualBandit", "Dense")
+          .def("__init__", contextual::make)
+          .property("arms", contextual::arms)
+          .property("counts", contextual::counts)
+          .property("landmarks", contextual::landmarks)
+          .property("intercept", [](contextual::Self self) { return self.layout().intercept; })
+          .def("select", contextual::select, "context"_a, among, values, costs)
+          .def("select_many", contextual::select_many, "contexts"_a, among, values, costs)
+          .def("sample", contextual::sample, "context"_a, among, values, costs)
+          .def("sample_slate", contextual::sample_slate, "context"_a, "k"_a, among, values, costs)
+          .def("probabilities", contextual::probabilities, "context"_a, among, values, costs)
+          .def("rank", contextual::rank, "context"_a, "k"_a, among, values, costs)
+          .def("scores", contextual::scores, "context"_a)
+          .def("predict", contextual::predict, "context"_a)
+          .def("predict_many", contextual::predict_many, "contexts"_a)
+          .def("interval", contextual::interval, "context"_a)
+          .def("update", contextual::update, "context"_a, "arm"_a, "reward"_a, "weight"_a = 1.0)
+          .def("update_many", contextual::update_many, "contexts"_a, "arms"_a, "rewards"_a,
+               "weights"_a = py::none())
+          .def("add_arm", contextual::add_arm, "arm"_a)
+          .def("remove_arm", contextual::remove_arm, "arm"_a);
   Shortcut<contextual::select, 3>::install(cls, "select", py::none());
   Shortcut<contextual::sample, 3>::install(cls, "sample", py::none());
   Shortcut<contextual::update>::install(cls, "update", py::float_(1.0));

@@ -16,6 +16,7 @@ struct Handle {
   explicit Handle(std::unique_ptr<Ranker> bandit)
       : layout(bandit->layout()),
         thompson(bandit->model().recipe.thompson),
+        categorical(bandit->model().records ? bandit->model().records->categorical : nullptr),
         models(layout.models),
         forgets(bandit->options().half_life.has_value()),
         pool(bandit->scratch()),
@@ -24,6 +25,7 @@ struct Handle {
   // What a call's cost is judged by, before it takes the lock.
   const Layout layout;  // as made: `models` has the number of arms now
   const bool thompson;
+  const std::shared_ptr<const Categorical> categorical;  // of a RecordBandit
   Relaxed<Index> models;
   Relaxed<bool> forgets;
 
@@ -92,8 +94,12 @@ class Self {
 
   // work(bandit) returns a Status.
   template <class Work>
-  void learn(Work&& work, Index rows = 1) const {
-    const bool alarmed = write(cost_of_learning(rows), [&](Bandit& bandit) {
+  void learn(Work&& work) const {
+    learn(cost_of_learning(1), work);
+  }
+  template <class Work>
+  void learn(double cost, Work&& work) const {
+    const bool alarmed = write(cost, [&](Bandit& bandit) {
       const bool quiet = bandit.alarms() == 0;
       raise_unless_ok(work(bandit));
       return quiet && bandit.alarms() > 0;
@@ -109,7 +115,7 @@ class Self {
     now.models = handle_->models;
     const double cost = cost_of_learning(rows), bytes = double(now.state_bytes());
     if (cost < std::min(kLongBatch + kCostOfCopyingAByte * bytes, Gil::kLong) || bytes > kMostBytesCopied) {
-      return learn([&](Bandit& bandit) { return work(bandit, {}); }, rows);
+      return learn(cost, [&](Bandit& bandit) { return work(bandit, {}); });
     }
     refuse_within_a_batch();
     bool alarmed;
@@ -192,6 +198,7 @@ void bind_shared(py::module_& module);
 void bind_contextual(py::module_& module);
 void bind_dueling(py::module_& module);
 void bind_softmax(py::module_& module);
+void bind_records(py::module_& module);
 
 }  // namespace glb_fast::python
 

@@ -5,6 +5,8 @@ namespace glb_fast::python {
 namespace learner {
 
 using Any = Self<Ranker>;
+using Dense =
+    Self<Ranker, Kind::shared, Kind::contextual, Kind::dueling, Kind::multinomial, Kind::assortment>;
 
 // A getter from a quick, const method.
 template <class Read>
@@ -32,13 +34,13 @@ auto for_each_model(Read read) {
 }
 
 // Parts of this shape, along a first axis if there is one for each arm.
-py::object stack(Any self, const std::vector<double>& values, py::list shape) {
+py::object stack(Dense self, const std::vector<double>& values, py::list shape) {
   if (self.layout().kind == Kind::contextual) shape.insert(0, -1);
   if (shape.empty()) return py::float_(values[0]);
   return to_numpy(values.data(), {Index(values.size())}).attr("reshape")(shape);
 }
 
-py::object theta(Any self) {
+py::object theta(Dense self) {
   const Layout& layout = self.layout();
   const py::tuple blocks = py::make_tuple(layout.blocks(), layout.dim),
                   whole = py::make_tuple(layout.coefficients());
@@ -46,13 +48,13 @@ py::object theta(Any self) {
                layout.kind == Kind::multinomial ? blocks : whole);
 }
 
-py::object precision(Any self) {
+py::object precision(Dense self) {
   const Index size = self.layout().coefficients();
   return stack(self, self.hold(self.cost_per_model(size), for_each_model(std::mem_fn(&Ranker::precision))),
                py::make_tuple(size, size));
 }
 
-py::object radius(Any self) {
+py::object radius(Dense self) {
   const auto read = [](const Ranker& bandit, Index model) { return std::array{bandit.radius(model)}; };
   return stack(self, self.read(for_each_model(read)), py::list());
 }
@@ -95,13 +97,9 @@ void bind_learner(py::module_& module) {
   using namespace learner;
   Class::holding<Handle>(module, "glb_fast._core.Learner", "The state of any learner.")
       .property("_built", [](py::handle self) { return Box<Handle>::slot(self) != nullptr; })
-      .property("dim", quick(&Ranker::dim))
       .property("rounds", quick(&Ranker::rounds))
       .property("alarms", quick(&Ranker::alarms))
       .property("guaranteed", quick(&Ranker::guaranteed))
-      .property("theta", theta)
-      .property("precision", precision)
-      .property("radius", radius)
       .property("metadata", quick(&Ranker::metadata), set_metadata)
       .property("family", [](Any self) { return value_names(Family{})[int(option(&Options::family)(self))]; })
       .property("options", options)
@@ -110,6 +108,11 @@ void bind_learner(py::module_& module) {
                 setter(&Ranker::set_confidence_scale, "confidence_scale"))
       .property("half_life", option(&Options::half_life), set_half_life)
       .def("reseed", reseed, "seed"_a = py::none());
+  Class::derived(module, "Dense", "Learner")
+      .property("dim", quick(&Ranker::dim))
+      .property("theta", theta)
+      .property("precision", precision)
+      .property("radius", radius);
 }
 
 }  // namespace glb_fast::python

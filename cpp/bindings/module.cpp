@@ -12,6 +12,7 @@ PYBIND11_MODULE(GLB_FAST_MODULE, module) {
   bind_contextual(module);
   bind_dueling(module);
   bind_softmax(module);
+  bind_records(module);
 
   module.def("adopt_shortcuts", adopt_shortcuts);
   module.attr("compiler") = __VERSION__;

@@ -19,16 +19,19 @@ inline void adopt_shortcuts(const py::type& cls) {
   }
 }
 
-// kCall is the method as it was bound: (Self, py::handle...), of which the last kOptional have one default.
+// kCall is the method as it was bound: (Self, py::handle...), of which the last kOptional have defaults.
 template <auto kCall, int kOptional = 1>
 class Shortcut;
 
 template <class Result, class Self, class... Arguments, Result (*kCall)(Self, Arguments...), int kOptional>
 class Shortcut<kCall, kOptional> {
  public:
-  static void install(const Class& cls, const char* name, py::object fallback) {
+  // The last default serves for all that are left.
+  template <class... Defaults>
+  static void install(const Class& cls, const char* name, Defaults... given) {
     general_ = py::object(cls.type().attr(name)).release();
-    default_ = fallback.release();
+    const py::handle defaults[] = {given.release()...};
+    for (std::size_t n = 0; n < kOptional; ++n) defaults_[n] = defaults[std::min(n, sizeof...(given) - 1)];
     static const std::string doc = py::str(general_.attr("__doc__"));
     static PyMethodDef definition{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
                                   METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
@@ -60,7 +63,8 @@ class Shortcut<kCall, kOptional> {
   static py::object invoke(Self self, PyObject* const* arguments, Py_ssize_t count,
                            std::integer_sequence<Py_ssize_t, kPosition...>) {
     const auto at = [&](Py_ssize_t position) {
-      return position < kRequired || position < count ? py::handle(arguments[position]) : default_;
+      return position < kRequired || position < count ? py::handle(arguments[position])
+                                                      : defaults_[position - kRequired];
     };
     if constexpr (std::is_void_v<Result>) {
       kCall(self, at(kPosition)...);
@@ -70,7 +74,7 @@ class Shortcut<kCall, kOptional> {
     }
   }
 
-  static inline py::handle general_, default_;
+  static inline py::handle general_, defaults_[kOptional];
 };
 
 }  // namespace glb_fast::python

@@ -36,7 +36,7 @@ py::object wrap(std::unique_ptr<Ranker> bandit, const py::function& class_of) {
 
 py::bytes to_snapshot(Any self) {
   constexpr Index kPasses = 8;  // checking, copying and summing
-  return self.hold(self.cost_per_model(kPasses), to_bytes);
+  return self.hold(self.layout().kind == Kind::records ? Gil::kLong : self.cost_per_model(kPasses), to_bytes);
 }
 
 void save_to(Any self, py::handle path) {

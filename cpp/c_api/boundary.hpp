@@ -12,12 +12,16 @@ struct Handle {
   explicit Handle(std::unique_ptr<Ranker> bandit)
       : kind(bandit->layout().kind),
         scratch(&bandit->scratch()),
-        guard(std::make_shared<Concurrent<>>(std::move(bandit))) {}
+        guard(std::make_shared<Concurrent<>>(std::move(bandit))) {
+    if (kind == Kind::records)
+      no_context = std::make_shared<const Records>(guard->read()->model().records->categorical, 0);
+  }
   Handle(const Handle& other, std::uint64_t seed)
       : kind(other.kind),
         attached(other.guard->read()->new_scratch(seed)),
         scratch(&*attached),
-        guard(other.guard) {}
+        guard(other.guard),
+        no_context(other.no_context) {}
 
   Handle(const Handle&) = delete;
 
@@ -25,6 +29,7 @@ struct Handle {
   std::optional<Scratch> attached;
   Scratch* scratch;  // that one, or for the first handle the bandit's own
   std::shared_ptr<Concurrent<>> guard;
+  std::shared_ptr<const Records> no_context;  // what NULL stands for, to a record bandit
 };
 
 inline Handle& handle_of(const glb_bandit* bandit) noexcept {
@@ -99,8 +104,18 @@ constexpr bool is_a(Kind kind) noexcept {
       return std::is_base_of_v<Bandit, MultinomialBandit>;
     case Kind::assortment:
       return std::is_base_of_v<Bandit, AssortmentBandit>;
+    case Kind::records:
+      return std::is_base_of_v<Bandit, RecordBandit>;
   }
   return false;
+}
+
+inline glb_status refuse_kind() noexcept {
+  return fail(GLB_WRONG_KIND, "this call is for another kind of bandit");
+}
+
+inline bool is_over_records(const glb_bandit* bandit) noexcept {
+  return bandit && handle_of(bandit).kind == Kind::records;
 }
 
 enum class Access { read, hold, write };
@@ -112,7 +127,7 @@ glb_status with(const glb_bandit* bandit, Required required, Work&& work) noexce
   Concurrent<>& guard = *handle_of(bandit).guard;
   if (!is_a<Bandit>(handle_of(bandit).kind)) {
     if constexpr (sizeof...(Others) > 0) return with<kAccess, Others...>(bandit, required, work);
-    return fail(GLB_WRONG_KIND, "this call is for another kind of bandit");
+    return refuse_kind();
   }
   return guarded(required, [&] {
     if constexpr (kAccess == Access::read) return work(static_cast<const Bandit&>(*guard.read()));
@@ -130,6 +145,7 @@ inline Status check_rows(const double* input, size_t rows, Index dim) noexcept {
 template <class... Bandits, class Work>
 glb_status decide(glb_bandit* bandit, const double* input, size_t rows, Required required,
                   Work&& work) noexcept {
+  if (is_over_records(bandit)) return refuse_kind();
   return with<Access::read, Bandits...>(bandit, required, [&](const auto& core) {
     GLB_FAST_TRY(check_rows(input, rows, core.dim()));
     return work(core, *handle_of(bandit).scratch, Rows(input, Index(rows), core.dim()));

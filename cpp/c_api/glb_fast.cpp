@@ -1,7 +1,8 @@
-// The C API, in the order of its header, which documents it. This file is built once for each instruction
-// set, in a namespace of its own, and dispatch.cpp exports the calls.
+// The C API, in the order of its header, which documents it. records.hpp has the last part. This file is
+// built once for each instruction set, in a namespace of its own, and dispatch.cpp exports the calls.
 #include "boundary.hpp"
 #include "options.hpp"
+#include "records.hpp"
 
 namespace glb_fast::c {
 namespace {
@@ -71,12 +72,16 @@ glb_status glb_assortment_create(size_t dim, size_t size, const glb_options* opt
                 [&] { return std::make_unique<AssortmentBandit>(dim, size, to_options(options)); });
 }
 
+glb_status glb_record_create(const glb_options* options, glb_bandit** bandit) {
+  return create(bandit, REQUIRED(bandit),
+                [&] { return std::make_unique<RecordBandit>(to_options(options)); });
+}
+
 glb_status glb_config_create(int kind, size_t dim, glb_config** config) {
   if (config) *config = nullptr;
   return guarded(REQUIRED(config), [&] {
     Blueprint blueprint;
-    blueprint.layout = {Kind(to_whole("kind", kind, GLB_ASSORTMENT)), Index(dim), 1, 0,
-                        kind == GLB_CONTEXTUAL};
+    blueprint.layout = {Kind(to_whole("kind", kind, GLB_RECORD)), Index(dim), 1, 0, kind == GLB_CONTEXTUAL};
     *config = reinterpret_cast<glb_config*>(new Blueprint(blueprint));
   });
 }
@@ -98,6 +103,14 @@ glb_status glb_config_set_payoffs(glb_config* config, const double* payoffs, siz
     require(check(blueprint_of(config).layout.kind == Kind::multinomial, "config",
                   "be multinomial to have payoffs"));
     blueprint_of(config).payoffs = to_payoffs(payoffs, outcomes);
+  });
+}
+
+glb_status glb_config_add_categorical(glb_config* config, const char* field) {
+  return guarded(REQUIRED(config, field), [&] {
+    require(check(blueprint_of(config).layout.kind == Kind::records, "config",
+                  "be for records to have categorical fields"));
+    blueprint_of(config).record_options.categorical.emplace(field);
   });
 }
 
@@ -147,7 +160,7 @@ glb_status glb_describe(const glb_bandit* bandit, glb_info* info) {
     info->guaranteed = core.guaranteed();
     info->dim = layout.dim;
     info->models = layout.models;
-    info->coefficients = layout.coefficients();
+    info->coefficients = core.model().records ? 0 : layout.coefficients();
     info->outcomes = layout.outcomes ? layout.outcomes + 1 : 0;
     info->rounds = core.rounds();
     info->alarms = core.alarms();
@@ -156,6 +169,7 @@ glb_status glb_describe(const glb_bandit* bandit, glb_info* info) {
 
 glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, double* precision,
                      double* radius) {
+  if (is_over_records(bandit)) return refuse_kind();
   return with<Access::hold, Ranker>(bandit, REQUIRED(bandit), [&](const Ranker& core) {
     require(check_position("model", Index(model), core.models(), Code::unknown_arm));
     const Index size = core.layout().coefficients();
@@ -168,6 +182,8 @@ glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, doub
 glb_status glb_get_option(const glb_bandit* bandit, const char* name, double* value) {
   return with<Access::read, Ranker>(bandit, REQUIRED(name, value), [&](const Ranker& core) {
     if (name == std::string_view("landmarks")) return void(*value = double(core.layout().landmarks));
+    if (const auto& records = core.model().records; records && name == std::string_view("max_memory"))
+      return void(*value = double(records->max_memory));
     with_option(core.options(), name, [&](const auto& field) { *value = from_field(field); });
   });
 }
@@ -266,6 +282,17 @@ glb_status glb_rank_valued(glb_bandit* bandit, const double* input, size_t rows,
         *count = std::min<size_t>(k, limits::kArmsPerCall);
         return core.rank(scratch, features, *positions(count), positions(arms), mask, {values, costs});
       });
+}
+
+glb_status glb_sample_slate(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                            const double* values, const double* costs, size_t k, size_t* arms,
+                            double* probabilities, size_t* count) {
+  return decide<Policy>(bandit, input, rows, REQUIRED(arms, probabilities, count),
+                        [&](const Policy& core, Scratch& scratch, Rows features) {
+                          *count = std::min<size_t>(k, limits::kArmsPerCall);
+                          return core.sample_slate(scratch, features, *positions(count), positions(arms),
+                                                   probabilities, mask, {values, costs});
+                        });
 }
 
 glb_status glb_select(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,

@@ -58,7 +58,14 @@ const char* glb_instruction_set(void);
 enum { GLB_LOGISTIC = 0, GLB_POISSON = 1, GLB_GAUSSIAN = 2 }; /* rewards in [0, 1], counts, any reals */
 enum { GLB_PRACTICAL = 0, GLB_THEOREM = 1, GLB_CERTIFIED = 2 };
 enum { GLB_UCB = 0, GLB_THOMPSON = 1 };
-enum { GLB_SHARED = 0, GLB_CONTEXTUAL = 1, GLB_DUELING = 2, GLB_MULTINOMIAL = 3, GLB_ASSORTMENT = 4 };
+enum {
+  GLB_SHARED = 0,
+  GLB_CONTEXTUAL = 1,
+  GLB_DUELING = 2,
+  GLB_MULTINOMIAL = 3,
+  GLB_ASSORTMENT = 4,
+  GLB_RECORD = 5
+};
 
 #define GLB_AUTO (-1e308) /* leaves an option to the tuning */
 
@@ -102,6 +109,10 @@ glb_status glb_multinomial_create(size_t dim, const double* payoffs, size_t outc
 /* Offers of up to `size` items, of which a customer takes one or none. */
 glb_status glb_assortment_create(size_t dim, size_t size, const glb_options* options, glb_bandit** bandit);
 
+/* GLB_RECORD: raw records. Of the options it takes family, epsilon, confidence_scale, delta, half_life and
+ * the seed. */
+glb_status glb_record_create(const glb_options* options, glb_bandit** bandit);
+
 /* The same by name. glb_options keeps its layout for ever, so later options will be offered here alone.
  *
  *   glb_config* config;
@@ -116,10 +127,12 @@ typedef struct glb_config glb_config;
 glb_status glb_config_create(int kind, size_t dim, glb_config** config);
 /* Takes the names in glb_options, where a "seed" up to 2^53 needs no `seeded`. A contextual bandit also has
  * "arms", a count, "intercept", 1 unless set to 0, and "landmarks", a count with which it follows curves. An
- * assortment has a "size". */
+ * assortment has a "size". A record bandit has a dim of 0, and "max_memory" in bytes. */
 glb_status glb_config_set(glb_config* config, const char* name, double value);
 glb_status glb_config_set_labels(glb_config* config, const glb_label* labels, size_t arms);
 glb_status glb_config_set_payoffs(glb_config* config, const double* payoffs, size_t outcomes);
+/* Makes a field's numbers names. A nested field is given by its path, as "user.zip". */
+glb_status glb_config_add_categorical(glb_config* config, const char* field);
 /* Checks that the options go together. The config can be used again. */
 glb_status glb_config_build(const glb_config* config, glb_bandit** bandit);
 /* Takes NULL too. */
@@ -160,10 +173,11 @@ typedef struct {
 
 glb_status glb_describe(const glb_bandit* bandit, glb_info* info);
 /* One model's estimate (`coefficients` numbers, an intercept last), metric (the square of that many, in
- * cubic time) and radius. Each output may be NULL. Allocates. */
+ * cubic time) and radius. Each output may be NULL. Allocates. A record bandit has none. */
 glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, double* precision,
                      double* radius);
-/* "landmarks", or an option by its name in glb_options; GLB_AUTO if it was left to the tuning. */
+/* "landmarks", "max_memory", or an option by its name in glb_options; GLB_AUTO if it was left to the tuning.
+ */
 glb_status glb_get_option(const glb_bandit* bandit, const char* name, double* value);
 /* Changes "epsilon", "confidence_scale" or "half_life". */
 glb_status glb_set_option(glb_bandit* bandit, const char* name, double value);
@@ -177,6 +191,8 @@ glb_status glb_metadata(const glb_bandit* bandit, const char** text);
 glb_status glb_save(const glb_bandit* bandit, const char* path);
 /* Sets *size, and writes the snapshot if `bytes` is not NULL. GLB_OVER_LIMIT if it exceeds `capacity`. */
 glb_status glb_to_bytes(const glb_bandit* bandit, void* bytes, size_t capacity, size_t* size);
+
+/* ---- Any bandit but a record bandit ------------------------------------------------------------- */
 
 /* `input` is `rows` arms or, for a contextual bandit, one context with rows = 1. An output with an entry
  * for each arm then has `models` entries, and an arm is a position among the labels. */
@@ -208,6 +224,12 @@ glb_status glb_probabilities_valued(glb_bandit* bandit, const double* input, siz
                                     const double* values, const double* costs, double* probabilities);
 glb_status glb_rank_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                            const double* values, const double* costs, size_t k, size_t* arms, size_t* count);
+
+/* Up to k distinct arms, each drawn as glb_sample_valued() would from those that are left, and each one's
+ * probability given the slots before it. *count is less than k if fewer are allowed. */
+glb_status glb_sample_slate(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
+                            const double* values, const double* costs, size_t k, size_t* arms,
+                            double* probabilities, size_t* count);
 
 /* ---- Shared and contextual bandits -------------------------------------------------------------- */
 
@@ -263,6 +285,82 @@ glb_status glb_assortment_predict(glb_bandit* bandit, const double* offered, siz
 /* `chosen` is a row of `offered`, or GLB_NO_PURCHASE. */
 glb_status glb_assortment_update(glb_bandit* bandit, const double* offered, size_t rows, ptrdiff_t chosen,
                                  double weight);
+
+/* ---- Record bandits ----------------------------------------------------------------------------- */
+
+/* A list of records, built field by field. Names and texts are UTF-8, and are copied.
+ *
+ *   glb_records_create(bandit, &items);
+ *   glb_records_text(items, "id", "a17");
+ *   glb_records_number(items, "price", 19.9);
+ *   glb_records_end(items);
+ *
+ * One that is kept is a prepared catalogue, which threads may share, as may bandits with the same categorical
+ * fields. One that is cleared keeps its memory. Building and deciding allocate only for a list of over about
+ * 1,000 records or 8,000 values, and then only if it is larger than any before it. */
+typedef struct glb_records glb_records;
+
+glb_status glb_records_create(const glb_bandit* bandit, glb_records** records);
+/* Several texts of one field are a set. */
+glb_status glb_records_text(glb_records* records, const char* field, const char* text);
+/* NaN is absent. */
+glb_status glb_records_number(glb_records* records, const char* field, double number);
+/* In a categorical field, it keeps the digits that a double would lose. */
+glb_status glb_records_integer(glb_records* records, const char* field, int64_t number);
+glb_status glb_records_flag(glb_records* records, const char* field, int flag);
+/* A vector, such as an embedding. In a categorical field they are a set. */
+glb_status glb_records_numbers(glb_records* records, const char* field, const double* numbers, size_t count);
+/* The fields between these two are those of a nested record. */
+glb_status glb_records_open(glb_records* records, const char* field);
+glb_status glb_records_close(glb_records* records);
+/* Ends a record. One that gives a field two numbers is refused here, and dropped. */
+glb_status glb_records_end(glb_records* records);
+glb_status glb_records_clear(glb_records* records);
+/* Takes NULL too. */
+void glb_records_free(glb_records* records);
+
+/* All but `actions` may be NULL. The last three have an entry for each action. */
+typedef struct {
+  const glb_records* context; /* one record */
+  const glb_records* actions;
+  const uint8_t* mask;
+  const double* values;
+  const double* costs;
+} glb_request;
+
+/* As the calls of the same names above, on rows of the actions. */
+glb_status glb_record_select(glb_bandit* bandit, const glb_request* request, size_t* row);
+glb_status glb_record_sample(glb_bandit* bandit, const glb_request* request, size_t* row,
+                             double* probability);
+glb_status glb_record_sample_slate(glb_bandit* bandit, const glb_request* request, size_t k, size_t* rows,
+                                   double* probabilities, size_t* count);
+glb_status glb_record_probabilities(glb_bandit* bandit, const glb_request* request, double* probabilities);
+glb_status glb_record_rank(glb_bandit* bandit, const glb_request* request, size_t k, size_t* rows,
+                           size_t* count);
+/* From here on, a request's mask, values and costs are not read. */
+glb_status glb_record_scores(glb_bandit* bandit, const glb_request* request, double* scores);
+glb_status glb_record_predict(glb_bandit* bandit, const glb_request* request, double* means);
+glb_status glb_record_interval(glb_bandit* bandit, const glb_request* request, double* lows, double* highs);
+
+/* `slot` is where a slate showed that row, and otherwise 0. What a later slot does to rewards is learned
+ * apart, and left out of decisions. */
+glb_status glb_record_update(glb_bandit* bandit, const glb_request* request, size_t row, double reward,
+                             double weight, size_t slot);
+/* A row of each list at a time. `contexts` and `slots` may be NULL. */
+glb_status glb_record_update_many(glb_bandit* bandit, const glb_records* contexts, const glb_records* actions,
+                                  const double* rewards, const double* weights, const size_t* slots);
+
+/* Takes one pair of fields, with NULL for a side's constant. The names live until it returns. */
+typedef void (*glb_share_visitor)(void* state, const char* context_field, const char* action_field,
+                                  double share);
+
+/* What each pair adds to the logit of this row's predicted mean, and how much each has mattered. The largest
+ * come first. Both allocate. `state` is passed on, and may be NULL. */
+glb_status glb_record_explain(const glb_bandit* bandit, const glb_request* request, size_t row,
+                              glb_share_visitor visit, void* state);
+glb_status glb_record_importance(const glb_bandit* bandit, glb_share_visitor visit, void* state);
+/* The share of the room for weights that is in use. At 1, new weights push out the least informed. */
+glb_status glb_record_table_load(const glb_bandit* bandit, double* load);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -79,6 +79,8 @@ inline void set_option(Blueprint& blueprint, const char* name, double value) {
     blueprint.layout.landmarks = to_whole(name, value, limits::kLandmarks);
   } else if (names("size", Kind::assortment)) {
     blueprint.layout.outcomes = to_whole(name, value, limits::kOutcomes);
+  } else if (names("max_memory", Kind::records)) {
+    blueprint.record_options.max_memory = to_whole(name, value, limits::kStateBytes);
   } else {
     set_option(blueprint.options, name, value);
   }

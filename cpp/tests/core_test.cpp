@@ -103,6 +103,28 @@ void a_stream_passes_in_small_pieces() {
   CHECK(throws<BadSnapshot>([&] { read_stream(source, stated); }));
 }
 
+void a_table_agrees_with_a_map() {
+  struct Entry {
+    detail::Key key;
+    detail::Position next;
+  };
+  Random random;
+  detail::Table<Entry> table(3000);
+  std::map<detail::Key, detail::Position> known;
+  for (int step = 0; step < 30'000; ++step) {
+    const detail::Key key = detail::scramble(1 + random.word() % 9000);
+    CHECK(table.find(key) == (known.count(key) ? known[key] : 0));
+    if (known.count(key)) continue;
+    if (!table.is_full()) {
+      known[key] = table.add({key, 0});
+      continue;
+    }
+    const auto at = detail::Position(1 + random.word() % 3000);
+    known.erase(table[at].key), known[key] = at, table.replace(at, {key, 0});
+  }
+  CHECK(known.size() == 3000);
+}
+
 }  // namespace
 
 int main() {
@@ -112,5 +134,6 @@ int main() {
   for (const Index dim : {1, 9}) for_each_bandit(dim, a_clone_plays_on_exactly);
   a_copy_goes_its_own_way();
   a_stream_passes_in_small_pieces();
+  a_table_agrees_with_a_map();
   scratch_tests::run();
 }

@@ -16,12 +16,15 @@ class Exercise {
     mask_[1] = 0;
     catalogue_.emplace(features_);
     bandit.reserve(arms);
+    if (const auto* records = dynamic_cast<glb_fast::RecordBandit*>(&bandit))
+      user_.emplace(records->new_records()), items_.emplace(records->new_records());
   }
 
   // Decides with the scratch, if one is given, and otherwise with the bandit's own.
   template <class... Given>
   glb_fast::Status round(Given&... scratch) {
     using namespace glb_fast;
+    if (user_) return round_of_records(scratch...);
     const Rows arms = random_.uniform() < 0.1 ? Rows(*catalogue_) : Rows(features_);
     const Rows x = arms[Index(random_.word() % arms.count())];
     const Rows input = bandit_.layout().kind == Kind::contextual ? x : arms;
@@ -40,6 +43,8 @@ class Exercise {
       const Stakes stakes{values_.data(), values_.data() + 1};
       GLB_FAST_TRY(note(policy->rank(scratch..., input, second = 2, list, mask, stakes)));
       GLB_FAST_TRY(note(policy->select(scratch..., input, second, mask, stakes)));
+      if (!bandit_.model().recipe.thompson)
+        GLB_FAST_TRY(note(policy->sample_slate(scratch..., input, second = 2, list, numbers, mask)));
       GLB_FAST_TRY(note(policy->sample(scratch..., input, second, *numbers, mask, stakes)));
     }
     const auto estimate = [&](auto& bandit) {
@@ -78,6 +83,30 @@ class Exercise {
   std::uint64_t answers() const { return answers_; }
 
  private:
+  template <class... Given>
+  glb_fast::Status round_of_records(Given&... scratch) {
+    using namespace glb_fast;
+    auto& bandit = dynamic_cast<RecordBandit&>(bandit_);
+    const double taste[] = {random_.normal(), random_.normal()};
+    user_->clear(), items_->clear();
+    user_->integer("id", random_.word() % 1000).open("more").numbers("taste", taste, 2).close().end();
+    for (Index row = 0; row < features_.rows(); ++row) {
+      items_->integer("id", random_.word() % 1000).number("price", random_.exponential());
+      items_->text("tags", "all").flag("tags", row % 2).end();
+    }
+    const Request request{*user_, *items_};
+    const Stakes stakes{values_.data(), values_.data() + 1};
+    double* const numbers = numbers_.data();
+    Index &row = positions_[0], &count = positions_[1] = 3, *const list = &positions_[2];
+    GLB_FAST_TRY(note(bandit.scores(scratch..., request, numbers)));
+    GLB_FAST_TRY(note(bandit.predict(scratch..., request, numbers)));
+    GLB_FAST_TRY(note(bandit.interval(scratch..., request, numbers, numbers + mask_.size())));
+    GLB_FAST_TRY(note(bandit.rank(scratch..., request, count, list, mask_.data(), stakes)));
+    GLB_FAST_TRY(note(bandit.sample_slate(scratch..., request, count, list, numbers, mask_.data(), stakes)));
+    GLB_FAST_TRY(note(bandit.select(scratch..., request, row)));
+    return bandit.update(request, row, random_.uniform() < 0.5, 1, row % 3);
+  }
+
   glb_fast::Status note(glb_fast::Status status) {
     for (const double number : numbers_)
       answers_ = glb_fast::detail::scramble(answers_ + glb_fast::detail::bits_of(number));
@@ -89,6 +118,7 @@ class Exercise {
   glb_fast::Random random_;
   Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> features_;
   std::optional<glb_fast::ArmSet> catalogue_;
+  std::optional<glb_fast::Records> user_, items_;
   std::vector<std::uint8_t> mask_;
   std::vector<double> numbers_;
   glb_fast::Vector values_;
@@ -112,6 +142,9 @@ void for_each_bandit(glb_fast::Index dim, Visit&& visit) {
     visit(GLBOMD(dim, options), rounds);
     visit(ContextualBandit(dim, 5, options), rounds);
     visit(ContextualBandit(dim, 5, options, true, 6), rounds);
+    // So small that its table fills.
+    if (options.tuning == Tuning::practical && options.explore == Explore::ucb)
+      visit(RecordBandit(options, {{"id"}, limits::kLeastMemory}), 3 * rounds);
     if (options.family != Family::logistic) continue;
     visit(DuelingBandit(dim, options), rounds);
     if (options.tuning == Tuning::certified) continue;

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from glb_fast._types import Array, Family, Label
+from glb_fast._types import Action, Actions, Array, Family, Label, Record
 
 _PerArm = ArrayLike | Mapping[Any, float] | None
 
@@ -14,6 +14,7 @@ isa: str
 compiler: str
 eigen: str
 simd: str
+most_actions: int
 
 def adopt_shortcuts(cls: type) -> None: ...
 def load(path: str | PathLike[str], class_of: Callable[[int], type]) -> Any: ...
@@ -34,8 +35,6 @@ class Learner:
     half_life: float | None
     """These three options can be assigned. A new half-life costs O(d³)."""
     @property
-    def dim(self) -> int: ...
-    @property
     def family(self) -> Family: ...
     @property
     def options(self) -> dict[str, Any]:
@@ -43,12 +42,6 @@ class Learner:
     @property
     def rounds(self) -> int:
         """The number of updates."""
-    @property
-    def theta(self) -> Array:
-        """A copy of the estimate θ."""
-    @property
-    def precision(self) -> Array:
-        """A copy of the metric H. Costs O(d³)."""
     @property
     def guaranteed(self) -> bool:
         """Whether the options and the data so far leave the proof of coverage intact."""
@@ -62,7 +55,17 @@ class Learner:
     def save(self, path: str | PathLike[str]) -> None:
         """Write a snapshot atomically, and flush it to the disk."""
 
-class Ranker(Learner):
+class Dense(Learner):
+    @property
+    def dim(self) -> int: ...
+    @property
+    def theta(self) -> Array:
+        """A copy of the estimate θ."""
+    @property
+    def precision(self) -> Array:
+        """A copy of the metric H. Costs O(d³)."""
+
+class Ranker(Dense):
     @property
     def radius(self) -> float:
         """The β of ``scores``."""
@@ -95,6 +98,16 @@ class Policy(Ranker):
         costs: ArrayLike | None = None,
     ) -> tuple[int, float]:
         """A row drawn from ``probabilities``, and its probability for the log."""
+    def sample_slate(
+        self,
+        arms: ArrayLike | ArmSet,
+        k: int,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> tuple[NDArray[np.intp], Array]:
+        """Up to ``k`` distinct rows, each drawn as by ``sample`` from those that are left, and each one's
+        probability given the slots before it."""
     def probabilities(
         self,
         arms: ArrayLike | ArmSet,
@@ -124,7 +137,7 @@ class GLBOMD(Policy):
     def update_many(self, X: ArrayLike, rewards: ArrayLike, weights: ArrayLike | None = None) -> None:
         """The same as a loop of ``update``, but all or nothing."""
 
-class ContextualBandit(Learner):
+class ContextualBandit(Dense):
     def __init__(
         self,
         dim: int,
@@ -173,6 +186,16 @@ class ContextualBandit(Learner):
         costs: _PerArm = None,
     ) -> tuple[Label, float]:
         """An arm drawn from ``probabilities``, and its probability for the log."""
+    def sample_slate(
+        self,
+        context: ArrayLike | None,
+        k: int,
+        among: Iterable[Label] | None = None,
+        values: _PerArm = None,
+        costs: _PerArm = None,
+    ) -> tuple[list[Label], Array]:
+        """Up to ``k`` distinct arms, each drawn as by ``sample`` from those that are left, and each one's
+        probability given the slots before it."""
     def probabilities(
         self,
         context: ArrayLike | None,
@@ -259,3 +282,98 @@ class AssortmentBandit(Ranker):
         self, offers: Sequence[ArrayLike], chosen: Sequence[int | None], weights: ArrayLike | None = None
     ) -> None:
         """The same as a loop of ``update``, but all or nothing."""
+
+class Catalogue:
+    def __init__(self, actions: Actions, categorical: set[str]) -> None: ...
+
+class RecordBandit(Learner):
+    def __init__(self, categorical: set[str], max_memory: int, options: Mapping[str, object]) -> None: ...
+    @property
+    def categorical(self) -> tuple[str, ...]: ...
+    @property
+    def max_memory(self) -> int: ...
+    @property
+    def table_load(self) -> float:
+        """The share of the room for weights that is in use. At 1, new weights push out the least informed."""
+    def select(
+        self,
+        context: Record | None,
+        actions: Actions,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> int:
+        """The row of ``actions`` to play. The other arguments are as for ``GLBOMD.select``."""
+    def sample(
+        self,
+        context: Record | None,
+        actions: Actions,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> tuple[int, float]:
+        """A row drawn from ``probabilities``, and its probability for the log."""
+    def sample_slate(
+        self,
+        context: Record | None,
+        actions: Actions,
+        k: int,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> tuple[NDArray[np.intp], Array]:
+        """Up to ``k`` distinct rows, each drawn as by ``sample`` from those that are left, and each one's
+        probability given the slots before it."""
+    def probabilities(
+        self,
+        context: Record | None,
+        actions: Actions,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> Array:
+        """Each row's exact chance of being selected."""
+    def rank(
+        self,
+        context: Record | None,
+        actions: Actions,
+        k: int,
+        mask: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+    ) -> NDArray[np.intp]:
+        """The best ``k`` allowed rows by ``scores`` or by worth, best first; fewer if fewer are allowed."""
+    def scores(self, context: Record | None, actions: Actions) -> Array:
+        """Each action's optimistic logit. Uses no randomness."""
+    def predict(self, context: Record | None, actions: Actions) -> Array:
+        """Each action's mean reward, in the first slot."""
+    def interval(self, context: Record | None, actions: Actions) -> tuple[Array, Array]:
+        """The low and high ends of each mean reward's interval, roughly at level ``delta``."""
+    def update(
+        self,
+        context: Record | None,
+        action: Action,
+        reward: float,
+        weight: float = 1.0,
+        slot: int | None = None,
+    ) -> None:
+        """Learn from one observation. ``slot`` is where a slate showed the action, counted from 0.
+
+        What a later slot does to rewards is learned apart, and left out of decisions.
+        """
+    def update_many(
+        self,
+        contexts: Iterable[Record | None] | Any,
+        actions: Actions,
+        rewards: ArrayLike,
+        weights: ArrayLike | None = None,
+        slots: Sequence[int | None] | ArrayLike | None = None,
+    ) -> None:
+        """The same as a loop of ``update``, but all or nothing. Takes lists of records, or data frames."""
+    def explain(self, context: Record | None, action: Action) -> dict[tuple[str | None, str | None], float]:
+        """What each (context field, action field) adds to the logit of ``predict``, largest first.
+
+        ``None`` is a side's constant, so ``(None, "brand")`` is the brand's effect on everyone.
+        """
+    def importance(self) -> dict[tuple[str | None, str | None], float]:
+        """How much each pair of fields has mattered, as shares that sum to 1, largest first."""

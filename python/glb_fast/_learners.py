@@ -1,7 +1,7 @@
 """The public learners. Their per-round methods are the extension's own, with no Python frame between."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glb_fast import _core
-from glb_fast._types import Array, Family, Label, Options
+from glb_fast._frames import records_in
+from glb_fast._types import Action, Actions, Array, Family, Label, Options, RecordOptions
 from glb_fast.regions import Ball, Box
 
 _MOST_MERGED = 100_000
@@ -27,8 +28,10 @@ class _Portable:
     def __repr__(self: Any) -> str:
         if not self._built:  # tracebacks show the locals of a constructor that failed
             return f"<{type(self).__name__}: not built>"
-        described = f"dim={self.dim}, {self.family}, {self.options['tuning']} tuning, {self.rounds} rounds"
-        return f"<{type(self).__name__}: {described}>"
+        return f"<{type(self).__name__}: {self._describe()}, {self.rounds} rounds>"
+
+    def _describe(self: Any) -> str:
+        return f"dim={self.dim}, {self.family}, {self.options['tuning']} tuning"
 
     if not TYPE_CHECKING:  # where it would allow every misspelt name
 
@@ -37,7 +40,7 @@ class _Portable:
             if name not in _OPTIONS or redefined or (self._built and name in _ASSIGNABLE):
                 super().__setattr__(name, value)
                 return
-            if self._built and not np.array_equal(value, {"family": self.family, **self.options}[name]):
+            if self._built and not np.array_equal(value, {"family": self.family, **self.options}.get(name)):
                 warnings.warn(
                     f"assigning {name} has no effect: only {', '.join(_ASSIGNABLE)} can change", stacklevel=2
                 )
@@ -146,11 +149,94 @@ class AssortmentBandit(_Portable, _core.AssortmentBandit):
         super().__init__(dim, size, options)
 
 
-Learner = GLBOMD | ContextualBandit | DuelingBandit | MultinomialBandit | AssortmentBandit
+class Catalogue(_core.Catalogue):
+    """Actions that ``RecordBandit.prepare`` has encoded once. Bandits and threads may share it.
+
+    Indexing gives the actions as they came. A later change to one of those does not reach the encoding.
+    """
+
+    def __init__(self, actions: Actions, categorical: Sequence[str] = ()) -> None:
+        self._actions = tuple(islice(records_in(actions, "actions"), _core.most_actions + 1))
+        self._categorical = tuple(categorical)
+        super().__init__(self._actions, set(categorical))
+
+    def __len__(self) -> int:
+        return len(self._actions)
+
+    def __getitem__(self, row: int) -> Action:
+        return self._actions[row]
+
+    def __iter__(self) -> Iterator[Action]:
+        return iter(self._actions)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._actions, self._categorical)
+
+
+class RecordBandit(_Portable, _core.RecordBandit):
+    """Takes requests as they come: a record for the context, and one for each action.
+
+    A record maps text to text, numbers, booleans, lists and other records. It crosses every field of the
+    context with every field of an action, and learns which pairs matter. A bare text action ``"a"`` is
+    ``{"id": "a"}``, and ``None`` is an empty context. A missing field, ``None`` and NaN all mean absent.
+
+    Parameters
+    ----------
+    family
+        ``"logistic"`` for rewards in [0, 1], ``"poisson"`` for counts, ``"gaussian"`` for real numbers.
+    categorical
+        The fields whose numbers are names, such as ids and postcodes. A nested one is ``"user.zip"``.
+    max_memory
+        Bytes for all that is learned. They are taken as needed, and then new weights push out the least
+        informed.
+    epsilon, confidence_scale, delta, half_life, seed
+        As for ``GLBOMD``.
+    """
+
+    def __init__(
+        self,
+        family: Family = "logistic",
+        *,
+        categorical: Iterable[str] = (),
+        max_memory: int = 2**28,
+        **options: Unpack[RecordOptions],
+    ) -> None:
+        if unknown := [name for name in options if name not in RecordOptions.__annotations__]:
+            known = ", ".join(["family", "categorical", "max_memory", *RecordOptions.__annotations__])
+            raise TypeError(f"unknown option {unknown[0]!r}; the options of a RecordBandit are {known}")
+        super().__init__(_field_names(categorical), max_memory, {"family": family, **options})
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments that would make a bandit like this one."""
+        shared = {
+            name: value for name, value in super().options.items() if name in RecordOptions.__annotations__
+        }
+        return {"categorical": list(self.categorical), "max_memory": self.max_memory, **shared}
+
+    def prepare(self, actions: Actions) -> Catalogue:
+        """Encodes actions that will be offered again and again. Every call takes it in place of them."""
+        return Catalogue(actions, self.categorical)
+
+    def _describe(self) -> str:
+        return f"{self.family}, table {self.table_load:.1%} full"
+
+
+def _field_names(names: Any) -> set[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise TypeError(f"categorical must be a list of field names, got {names!r}")
+    listed = list(islice(names, _core.most_actions))
+    for name in listed:
+        if not isinstance(name, str):
+            raise TypeError(f"categorical must hold field names as str, got {name!r}")
+    return set(listed)
+
+
+Learner = GLBOMD | ContextualBandit | DuelingBandit | MultinomialBandit | AssortmentBandit | RecordBandit
 _Same = TypeVar("_Same", bound=Learner)
 
 # In the order of the core's Kind.
-_CLASSES = (GLBOMD, ContextualBandit, DuelingBandit, MultinomialBandit, AssortmentBandit)
+_CLASSES = (GLBOMD, ContextualBandit, DuelingBandit, MultinomialBandit, AssortmentBandit, RecordBandit)
 for _class in _CLASSES:
     _core.adopt_shortcuts(_class)
 

@@ -1,6 +1,7 @@
 """Types shared by the package."""
 
-from typing import Literal, TypedDict
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,20 +9,28 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Family = Literal["logistic", "poisson", "gaussian"]
 Label = int | str
+Record = Mapping[str, Any]
+Action = Record | str
+Actions = Iterable[Action] | Any  # or a pandas or Polars frame
 
 
-class Options(TypedDict, total=False):
+class RecordOptions(TypedDict, total=False):
     """The keyword options of every learner; ``GLBOMD`` describes them."""
+
+    confidence_scale: float
+    delta: float
+    epsilon: float
+    half_life: float | None
+    seed: int | None
+
+
+class Options(RecordOptions, total=False):
+    """Those, and the ones of the learners over rows of features."""
 
     tuning: Literal["practical", "theorem", "certified"]
     norm_bound: float | None
     regularization: float | None
     step_size: float | None
     radius: float | None
-    confidence_scale: float
-    delta: float
     dispersion: float | None
     explore: Literal["ucb", "thompson"]
-    epsilon: float
-    half_life: float | None
-    seed: int | None

@@ -11,7 +11,7 @@ with needs_extra("ray"):
 
 __all__ = ["fit_shards"]
 
-Learner = TypeVar("Learner", "glb_fast.GLBOMD", "glb_fast.ContextualBandit")
+Learner = TypeVar("Learner", "glb_fast.GLBOMD", "glb_fast.ContextualBandit", "glb_fast.RecordBandit")
 Reader = Callable[[Any], Iterable[Sequence[Any]]]
 
 

@@ -1,6 +1,7 @@
 """One way to make, ask and teach each public learner, so that a test is written once for them all."""
 
 import numpy as np
+import pytest
 
 import glb_fast
 from glb_fast.environments import on_sphere
@@ -34,11 +35,15 @@ class Driver:
         """What the deciding calls take."""
         return arms
 
+    def request(self, arms):
+        """The same, as their first arguments."""
+        return (self.offer(arms),)
+
     def select(self, learner, arms):
-        return np.asarray(learner.select(self.offer(arms))).tolist()
+        return np.asarray(learner.select(*self.request(arms))).tolist()
 
     def scores(self, learner, arms):
-        return learner.scores(self.offer(arms))
+        return learner.scores(*self.request(arms))
 
     def update(self, learner, x, feedback, weight=1.0, turn=0):
         learner.update(x, feedback, weight)
@@ -54,7 +59,7 @@ class Driver:
         """Returns the learner's choices, which it learns from. So does the onlooker."""
         rng, choices = np.random.default_rng(seed), []
         for _ in range(rounds):
-            arms = on_sphere(rng, (24, learner.dim), 0.5)
+            arms = on_sphere(rng, (24, getattr(learner, "dim", 3)), 0.5)
             choices.append(self.select(learner, arms))
             observation = self.respond(arms, choices[-1], rng)
             learner.update(*observation)
@@ -141,6 +146,32 @@ class Assortment(Driver):
         return arms[choice], self.chosen(draw_outcome(2 * arms[choice, 0], rng))
 
 
+class Records(Driver):
+    """A row of features becomes a record with a number, a category and a vector."""
+
+    name = "RecordBandit"
+
+    def make(self, dim=3, module=glb_fast, **options):
+        return module.RecordBandit(**({"seed": 0} | options))
+
+    def record(self, x):
+        return {"first": x[0], "sign": "-+"[int(x[-1] > 0)], "rest": x[1:]}
+
+    def request(self, arms):
+        return self.record(arms[0]), [self.record(x) for x in arms]
+
+    def update(self, learner, x, feedback, weight=1.0, turn=0):
+        learner.update(self.record(other_arm(3, turn)), self.record(x), feedback, weight)
+
+    def update_many(self, learner, rows, feedback, weights=None):
+        contexts = [self.record(other_arm(3, turn)) for turn in range(len(rows))]
+        learner.update_many(contexts, map(self.record, rows), feedback, weights)
+
+    def respond(self, arms, choice, rng):
+        return self.record(arms[0]), self.record(arms[choice]), draw_outcome(2 * arms[choice, 0], rng)
+
+
+# The learners over rows of features
 SHARED, CONTEXTUAL, DUELING, MULTINOMIAL, ASSORTMENT = ALL = [
     Driver(),
     Contextual(),
@@ -148,8 +179,12 @@ SHARED, CONTEXTUAL, DUELING, MULTINOMIAL, ASSORTMENT = ALL = [
     Multinomial(),
     Assortment(),
 ]
-CURVED = Curved()
+CURVED, RECORDS = Curved(), Records()
 
 
 def name_of(driver):
     return "landmarks" if driver is CURVED else driver.name
+
+
+# For a test that holds of records too.
+every_learner = pytest.mark.parametrize("driver", [*ALL, CURVED, RECORDS], ids=name_of)

@@ -13,9 +13,42 @@ UPDATES = {
 }
 
 
+def record_of(rng):
+    """With a field of each kind, so that a change to any kind's keys shows."""
+    n, x = int(rng.integers(5)), rng.normal(size=3)
+    return {
+        "id": "an id of sömé length"[: 1 + 4 * n],
+        "zip": n % 3,
+        "flag": n > 2,
+        "two": n % 2,
+        "amount": x[0],
+        "more": {"tags": ["a", "bc"][:n], "taste": x[1:]},
+    }
+
+
+def record_lessons(count, rng):
+    for turn in range(count):
+        context, action = record_of(rng), record_of(rng)
+        yield context, action, int(action["amount"] > rng.logistic()), 1, turn % 3
+
+
+def record_request():
+    rng = np.random.default_rng(3)
+    return record_of(rng), [record_of(rng) for _ in range(8)]
+
+
+def estimates(learner):
+    return learner.predict(*record_request()) if type(learner).__name__ == "RecordBandit" else learner.theta
+
+
 def play(learner):
     """Returns the choices."""
     name, rng, choices = type(learner).__name__, np.random.default_rng(1), []
+    if name == "RecordBandit":
+        for lesson in record_lessons(20, rng):
+            choices.append(learner.select(*record_request()))
+            learner.update(*lesson)
+        return choices
     for _ in range(20):
         arms = on_sphere(rng, (24, learner.dim), 0.5)
         choices.append(np.asarray(learner.select(arms[0] if name == "ContextualBandit" else arms)).tolist())
@@ -27,6 +60,10 @@ def play(learner):
 def lessons(learner, count, seed):
     """The arguments of updates. Counts are over-dispersed, and real rewards far from 0 with a noise of 10."""
     name, rng = type(learner).__name__, np.random.default_rng(seed)
+
+    if name == "RecordBandit":
+        yield from record_lessons(count, rng)
+        return
 
     def outcome(*logits):
         return int(np.argmax(np.append(0, logits) + rng.gumbel(size=len(logits) + 1)))
@@ -53,6 +90,12 @@ def lessons(learner, count, seed):
 
 def answers(learner):
     """What the learner says without learning. Only its random stream moves."""
+    if type(learner).__name__ == "RecordBandit":
+        said = {
+            call: np.asarray(getattr(learner, call)(*record_request())).tolist()
+            for call in ("predict", "scores", "interval")
+        }
+        return said | {"choices": [learner.select(*record_request()) for _ in range(20)]}
     name, rows = type(learner).__name__, on_sphere(np.random.default_rng(3), (3, learner.dim), 0.5)
     offer = rows[0] if name == "ContextualBandit" else rows
     asked = {"DuelingBandit": [rows, rows[::-1]], "AssortmentBandit": [rows[:2]]}.get(name, [offer])

@@ -26,7 +26,7 @@ def refused(learner, error, match):
 
 def test_every_public_learner_has_a_driver():
     learners = {name for name in glb_fast.__all__ if hasattr(getattr(glb_fast, name), "update")}
-    assert learners == {driver.name for driver in drivers.ALL}
+    assert learners == {driver.name for driver in [*drivers.ALL, drivers.RECORDS]}
 
 
 @pytest.mark.parametrize("explore", ["ucb", "thompson"])
@@ -45,6 +45,7 @@ def test_poison_is_refused(driver, poison, explore):
         driver.update(learner, arms[1], poison)
 
 
+@drivers.every_learner
 def test_feedback_out_of_range_is_refused(driver):
     learner = driver.trained()
     for feedback in -1, driver.outcomes:
@@ -60,6 +61,7 @@ def test_a_negative_count_is_refused():
         learner.update([1], -3)
 
 
+@drivers.every_learner
 def test_a_weight_of_zero_skips_the_update(driver):
     learner = driver.trained()
     before = learner.to_bytes()
@@ -67,6 +69,7 @@ def test_a_weight_of_zero_skips_the_update(driver):
     assert learner.to_bytes() == before
 
 
+@drivers.every_learner
 def test_a_batch_equals_a_loop(driver, rng):
     rows, feedback, weights = (
         rng.normal(size=(100, 3)),
@@ -82,10 +85,11 @@ def test_a_batch_equals_a_loop(driver, rng):
 
 
 @pytest.mark.parametrize("column", [0, 1, 2])
+@drivers.every_learner
 def test_a_batch_is_all_or_nothing(driver, column, rng):
     learner = driver.trained(half_life=50)
     batch = rng.normal(size=(100, 3)), np.ones(100, int), np.ones(100)
-    batch[column][57] = [np.nan, driver.outcomes, -1][column]
+    batch[column][57] = [np.inf, driver.outcomes, -1][column]
     with refused(learner, ValueError, "row 57"):
         driver.update_many(learner, *batch)
 
@@ -127,6 +131,7 @@ def test_batch_shapes_must_agree(driver):
 
 
 @pytest.mark.parametrize("rows", [[], np.empty((0, 3))])
+@drivers.every_learner
 def test_an_empty_batch_changes_nothing(driver, rows):
     learner = driver.trained()
     before = learner.to_bytes()

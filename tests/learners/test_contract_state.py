@@ -14,7 +14,7 @@ import pytest
 import glb_fast
 
 
-@pytest.fixture(params=[*drivers.ALL, drivers.CURVED], ids=drivers.name_of)
+@pytest.fixture(params=[*drivers.ALL, drivers.CURVED, drivers.RECORDS], ids=drivers.name_of)
 def driver(request):
     return request.param
 
@@ -44,8 +44,12 @@ def resume(driver, path):
 
 def policies_of(driver):
     for options in POLICIES:
-        with suppress(ValueError):  # not every learner offers every policy
+        with suppress(ValueError, TypeError):  # not every learner offers every policy
             yield driver.make(**options)
+
+
+def at_random(driver):
+    return {"epsilon": 0.9} if driver is drivers.RECORDS else {"explore": "thompson"}
 
 
 def test_a_snapshot_resumes_exactly_in_a_new_process(driver, other_process, tmp_path):
@@ -81,13 +85,13 @@ def test_seeds_decide_the_choices_and_reading_uses_no_randomness(driver):
             if meddle:
                 np.random.seed(1)  # noqa: NPY002
                 driver.scores(learner, np.eye(3))
-                learner.rank(driver.offer(np.eye(3)), 2)
+                learner.rank(*driver.request(np.eye(3)), 2)
                 if hasattr(learner, "probabilities"):
-                    learner.probabilities(driver.offer(np.eye(3)))
+                    learner.probabilities(*driver.request(np.eye(3)))
             yield driver.select(learner, np.eye(3))
 
     def new(seed):
-        return driver.make(explore="thompson", seed=seed)
+        return driver.make(seed=seed, **at_random(driver))
 
     assert list(choices(new(0))) == list(choices(new(0), meddle=True))
     assert list(choices(new(None))) != list(choices(new(None)))
@@ -97,11 +101,11 @@ def test_seeds_decide_the_choices_and_reading_uses_no_randomness(driver):
 
 
 def test_memory_is_flat(driver):
-    learner, arms, bad = driver.trained(), np.eye(3), np.full(3, np.nan)
+    learner, arms, bad = driver.trained(), np.eye(3), np.full(3, np.inf)
 
     def resident_after_work():
         for _ in range(20_000):
-            learner.select(driver.offer(arms))
+            learner.select(*driver.request(arms))
             driver.update(learner, arms[0], 1)
         for _ in range(3000):
             glb_fast.from_bytes(learner.to_bytes())
@@ -121,7 +125,7 @@ def choose_in_child(driver, learner, seed, results):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_forked_workers_share_a_stream_until_reseeded(driver):
-    learner, context = driver.trained(explore="thompson"), multiprocessing.get_context("fork")
+    learner, context = driver.trained(**at_random(driver)), multiprocessing.get_context("fork")
     results, choices = context.Queue(), []
     for seed in None, None, 1:
         child = context.Process(target=choose_in_child, args=(driver, learner, seed, results))

@@ -39,6 +39,10 @@ def test_each_format_has_a_frozen_file_of_each_learner(driver, folder):
     assert formats == {folder.name}
 
 
+def test_records_have_a_frozen_file():
+    assert any(path.stem.startswith("RecordBandit") for path in FROZEN)
+
+
 @each(FROZEN)
 def test_released_snapshots_load_whole(path):
     learner, expected = glb_fast.load(path), record_of(path)
@@ -46,7 +50,9 @@ def test_released_snapshots_load_whole(path):
     for name in "options", "rounds", "metadata", "guaranteed":
         assert getattr(learner, name) == expected[name]
     assert getattr(learner, "arms", None) == expected["arms"]
-    np.testing.assert_allclose(learner.precision, expected["precision"], rtol=1e-10, atol=1e-12)
+    np.testing.assert_allclose(
+        getattr(learner, "precision", 0), expected["precision"], rtol=1e-10, atol=1e-12
+    )
 
 
 @each(FROZEN)
@@ -66,7 +72,7 @@ def test_released_snapshots_answer_as_they_did(path):
 def test_released_snapshots_play_on_as_they_did(path):
     learner, expected = glb_fast.load(path), record_of(path)
     assert frozen_play.play(learner) == expected["next choices"]
-    np.testing.assert_allclose(learner.theta, expected["next theta"], rtol=1e-10, atol=1e-12)
+    np.testing.assert_allclose(frozen_play.estimates(learner), expected["next theta"], rtol=1e-10, atol=1e-12)
 
 
 def deviations_from(learner, theta):
@@ -125,14 +131,27 @@ def test_the_layout_is_as_documented(driver):
     sections = sections_of(learner.to_bytes())
     assert assembled(sections.items()) == learner.to_bytes()
     manual = (Path(__file__).parents[2] / "docs" / "serving.md").read_text("utf-8")
-    rows = re.findall(r"^\| `([A-Za-z]{4})` \| (with landmarks)?", manual, re.MULTILINE)
+    rows = re.findall(r"^\| `([A-Za-z]{4})` \| (with landmarks|of records)?", manual, re.MULTILINE)
+    of_records = [tag for tag, optional in rows if optional == "of records"]
+    assert list(sections_of(drivers.RECORDS.trained().to_bytes())) == [
+        "BLUE",
+        "TALY",
+        "RAND",
+        "NOIS",
+        "RANG",
+        "HIST",
+        *of_records,
+    ]
     assert list(sections) == [tag for tag, optional in rows if not optional]
-    assert list(sections_of(drivers.CURVED.trained().to_bytes())) == [tag for tag, _ in rows]
+    assert list(sections_of(drivers.CURVED.trained().to_bytes())) == [
+        tag for tag, _ in rows if tag not in of_records
+    ]
     assert sections["BLUE"][:9] == struct.pack("<Bq", drivers.ALL.index(driver), 3)
     assert sections["TALY"].startswith(struct.pack("<q5sq", 5, "café".encode(), 30))
 
 
 @pytest.mark.parametrize("size", [0, 5, 200_000])
+@drivers.every_learner
 def test_an_unknown_section_is_skipped_only_in_lower_case(driver, size):
     snapshot = driver.trained().to_bytes()
     known = list(sections_of(snapshot).items())
@@ -169,6 +188,7 @@ def test_format_1_is_saved_as_format_2_and_loses_nothing(path):
     assert reloaded.to_bytes() == learner.to_bytes()
 
 
+@drivers.every_learner
 def test_every_cut_and_every_altered_byte_is_refused(driver):
     snapshot = driver.trained().to_bytes()
     for position in range(len(snapshot)):

@@ -10,6 +10,8 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import glb_fast
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "learners"))
@@ -37,12 +39,15 @@ CASES = {
     "MultinomialBandit-thompson": ([PAYOFFS], {"explore": "thompson"}, 200),
     "AssortmentBandit-practical": ([3], {}, 60),
     "AssortmentBandit-opening": ([3], {}, 5),
+    "RecordBandit-practical": ([], {"categorical": ["zip"], "epsilon": 0.3}, 40),
+    "RecordBandit-forgetting": (["gaussian"], {"categorical": ["zip"], "half_life": 30}, 12),
 }
 
 
 def trained(case):
     arguments, options, rounds = CASES[case]
-    learner = getattr(glb_fast, case.split("-")[0])(3, *arguments, seed=0, **options)
+    dim = [] if case.startswith("RecordBandit") else [3]
+    learner = getattr(glb_fast, case.split("-")[0])(*dim, *arguments, seed=0, **options)
     learner.metadata = "café"
     for lesson in frozen_play.lessons(learner, rounds, seed=2):
         learner.update(*lesson)
@@ -52,8 +57,14 @@ def trained(case):
 
 def state_and_play(learner):
     state = {name: getattr(learner, name) for name in ("options", "rounds", "metadata", "guaranteed")}
-    state |= {"arms": getattr(learner, "arms", None), "precision": learner.precision.tolist()}
-    return state | {"next choices": frozen_play.play(learner), "next theta": learner.theta.tolist()}
+    state |= {
+        "arms": getattr(learner, "arms", None),
+        "precision": np.asarray(getattr(learner, "precision", 0)).tolist(),
+    }
+    return state | {
+        "next choices": frozen_play.play(learner),
+        "next theta": frozen_play.estimates(learner).tolist(),
+    }
 
 
 def main():

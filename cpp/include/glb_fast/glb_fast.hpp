@@ -1,14 +1,15 @@
 // glb_fast for C++17: header-only, on Eigen.
 //
 // The per-round calls return a Status, and neither throw nor allocate. Constructors, reserve, add_arm,
-// snapshots and merge throw on bad input. Const calls may overlap, each with its own Scratch, and
-// Concurrent lets updates come between them.
+// building Records, snapshots and merge throw on bad input. Const calls may overlap, each with its own
+// Scratch, and Concurrent lets updates come between them.
 #pragma once
 
 #include "glb_fast/bandits/assortment.hpp"
 #include "glb_fast/bandits/contextual.hpp"
 #include "glb_fast/bandits/dueling.hpp"
 #include "glb_fast/bandits/multinomial.hpp"
+#include "glb_fast/bandits/record.hpp"
 #include "glb_fast/bandits/shared.hpp"
 #include "glb_fast/deciding/arm_set.hpp"
 #include "glb_fast/merge.hpp"

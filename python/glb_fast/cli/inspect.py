@@ -24,6 +24,7 @@ def inspect(snapshot: options.Snapshot, as_json: options.Json = False) -> None:
         "counts",
         "payoffs",
         "size",
+        "table_load",
         "options",
     ):
         if hasattr(learner, name):

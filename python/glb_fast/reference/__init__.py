@@ -12,5 +12,13 @@ from glb_fast.reference._bandits import (
     MultinomialBandit,
 )
 from glb_fast.reference._contextual import ContextualBandit
+from glb_fast.reference._records import RecordBandit
 
-__all__ = ["GLBOMD", "AssortmentBandit", "ContextualBandit", "DuelingBandit", "MultinomialBandit"]
+__all__ = [
+    "GLBOMD",
+    "AssortmentBandit",
+    "ContextualBandit",
+    "DuelingBandit",
+    "MultinomialBandit",
+    "RecordBandit",
+]

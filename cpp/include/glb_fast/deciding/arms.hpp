@@ -14,14 +14,17 @@ namespace glb_fast::detail {
 inline Index count_arms(const Model& model, Rows input) noexcept {
   return model.recipe.scoring == Scoring::per_arm ? model.layout.models : input.count();
 }
+inline Index count_arms(const Model&, const Request& input) noexcept { return input.actions.count(); }
 
-struct Call {
+template <class Input>
+struct CallOn {
   const Model& model;
   Scratch& scratch;
-  Rows input;
+  Input input;
   Mask mask;
 
   static constexpr PlainScale scale{};
+  static constexpr bool kDraws = true;  // whether it has the three calls for Thompson sampling
 
   Index count() const noexcept { return count_arms(model, input); }
 
@@ -37,6 +40,7 @@ struct Call {
     return check(count_allowed(mask, arms) > 0, "mask", "allow at least one arm");
   }
 };
+using Call = CallOn<Rows>;
 
 // A draw from N(θ, β²H⁻¹), for a model with one ellipsoid.
 inline const Vector& draw_theta(const Model& model, Random& random, Vector& out) noexcept {
@@ -220,6 +224,8 @@ EIGEN_ALWAYS_INLINE Status with_arms(const Call& call, Decide&& decide) noexcept
       return decide(EllipsoidArms{call});
     case Scoring::softmax:
       return decide(SoftmaxArms{call});
+    case Scoring::records:
+      return {Code::invalid_value, "the input of a RecordBandit", "be records"};
     default:
       return decide(RowArms{call});
   }

@@ -23,7 +23,9 @@ template <class Arms>
 EIGEN_ALWAYS_INLINE Status explore(const Arms& arms, Index places, Random& random,
                                    double& multiplier) noexcept {
   multiplier = arms.model.recipe.exploration.draw_multiplier(random);
-  if (arms.model.recipe.thompson) return arms.draw(random);
+  if constexpr (Arms::kDraws) {
+    if (arms.model.recipe.thompson) return arms.draw(random);
+  }
   return arms.shortlist(Bonus::exploring, {places, multiplier, multiplier});
 }
 
@@ -54,7 +56,7 @@ Status distribute(const Arms& arms, Random& random, double* probabilities) noexc
   const Index count = arms.count();
   std::fill_n(probabilities, count, 0.0);
   if (recipe.thompson) {
-    add_thompson_shares(arms, contenders, random, probabilities);
+    if constexpr (Arms::kDraws) add_thompson_shares(arms, contenders, random, probabilities);
   } else {
     contenders.drop_losers();
     for (int level = 0; level < levels; ++level) {
@@ -83,6 +85,37 @@ Status sample(const Arms& arms, Index& arm, double& probability) noexcept {
   probability = chances[arm];
   arms.scratch.stream = random;
   return {};
+}
+
+// Each slot is a sample from the arms that are left. Only the first can be refused.
+template <class Arms>
+Status sample_slate(Arms arms, Index& count, Index* slate, double* probabilities) noexcept {
+  GLB_FAST_TRY(check(count >= 0, "k", "not be negative", double(count)));
+  const Index slots = std::min(count, count_allowed(arms.mask, arms.count()));
+  GLB_FAST_TRY(check_count("the number of slots", slots, 0, limits::kSlots));
+  if (slots == 0) return arms.shortlist(Bonus::none, {});  // which checks the features
+  std::uint8_t* const left = arms.scratch.unplaced.data();
+  for (Index arm = 0; arm < arms.count(); ++arm) left[arm] = allowed(arms.mask, arm);
+  arms.mask = left;
+  for (Index slot = 0; slot < slots; ++slot) {
+    GLB_FAST_TRY(sample(arms, slate[slot], probabilities[slot]));
+    left[slate[slot]] = false;
+  }
+  return count = slots, Status{};
+}
+
+// Calls write(contender) for every arm.
+template <class Input, class Write>
+Status describe(const CallOn<Input>& call, Bonus bonus, Write&& write) noexcept {
+  GLB_FAST_TRY(
+      with_arms(call, [&](const auto& arms) { return arms.shortlist(bonus, {Contest::kEveryArm}); }));
+  for (const Contender& arm : call.scratch.contenders) write(arm);
+  return {};
+}
+
+template <class Input>
+Status scores(const CallOn<Input>& call, double* scores) noexcept {
+  return describe(call, Bonus::exploring, [&](const Contender& a) { scores[a.arm] = a.score(1); });
 }
 
 }  // namespace glb_fast::detail::decisions

@@ -8,48 +8,65 @@
 
 namespace glb_fast::detail {
 
-class Policy : public Ranker {
+template <class Input>
+class PolicyOn : public Ranker {
  public:
   static constexpr int kThompsonDraws = detail::kThompsonDraws;
 
-  Status select(Scratch& scratch, Rows input, Index& arm, Mask mask = nullptr,
+  Status select(Scratch& scratch, Input input, Index& arm, Mask mask = nullptr,
                 Stakes stakes = {}) const noexcept {
-    return with_arms({model(), scratch, input, mask}, stakes,
+    return with_arms(call(scratch, input, mask), stakes,
                      [&](const auto& arms) { return decisions::select(arms, arm); });
   }
-  Status select(Rows input, Index& arm, Mask mask = nullptr, Stakes stakes = {}) noexcept {
+  Status select(Input input, Index& arm, Mask mask = nullptr, Stakes stakes = {}) noexcept {
     return select(scratch(), input, arm, mask, stakes);
   }
 
   // Writes each arm's chance of being selected, and leaves the random stream alone.
-  Status probabilities(Scratch& scratch, Rows input, double* chances, Mask mask = nullptr,
+  Status probabilities(Scratch& scratch, Input input, double* chances, Mask mask = nullptr,
                        Stakes stakes = {}) const noexcept {
     Random random = scratch.stream;
-    return with_arms({model(), scratch, input, mask}, stakes,
+    return with_arms(call(scratch, input, mask), stakes,
                      [&](const auto& arms) { return decisions::distribute(arms, random, chances); });
   }
-  Status probabilities(Rows input, double* chances, Mask mask = nullptr, Stakes stakes = {}) noexcept {
+  Status probabilities(Input input, double* chances, Mask mask = nullptr, Stakes stakes = {}) noexcept {
     return probabilities(scratch(), input, chances, mask, stakes);
   }
 
   // Draws an arm from exactly what probabilities() gives now, and reports its probability for the log.
-  Status sample(Scratch& scratch, Rows input, Index& arm, double& chance, Mask mask = nullptr,
+  Status sample(Scratch& scratch, Input input, Index& arm, double& chance, Mask mask = nullptr,
                 Stakes stakes = {}) const noexcept {
-    return with_arms({model(), scratch, input, mask}, stakes,
+    return with_arms(call(scratch, input, mask), stakes,
                      [&](const auto& arms) { return decisions::sample(arms, arm, chance); });
   }
-  Status sample(Rows input, Index& arm, double& chance, Mask mask = nullptr, Stakes stakes = {}) noexcept {
+  Status sample(Input input, Index& arm, double& chance, Mask mask = nullptr, Stakes stakes = {}) noexcept {
     return sample(scratch(), input, arm, chance, mask, stakes);
   }
 
-  // As Ranker's, but by worth.
-  using Ranker::rank;
-  Status rank(Scratch& scratch, Rows input, Index& count, Index* best, Mask mask,
-              Stakes stakes) const noexcept {
-    return with_arms({model(), scratch, input, mask}, stakes,
+  // Draws up to `count` distinct arms, each as sample() would from those that are left, and writes each one's
+  // chance given the slots before it. Lowers `count` if fewer are allowed.
+  Status sample_slate(Scratch& scratch, Input input, Index& count, Index* slate, double* chances,
+                      Mask mask = nullptr, Stakes stakes = {}) const noexcept {
+    return with_arms(call(scratch, input, mask), stakes,
+                     [&](const auto& arms) { return decisions::sample_slate(arms, count, slate, chances); });
+  }
+  Status sample_slate(Input input, Index& count, Index* slate, double* chances, Mask mask = nullptr,
+                      Stakes stakes = {}) noexcept {
+    return sample_slate(scratch(), input, count, slate, chances, mask, stakes);
+  }
+
+  // These two are Ranker's, on this input.
+  Status scores(Scratch& scratch, Input input, double* scores) const noexcept {
+    return decisions::scores(call(scratch, input), scores);
+  }
+  Status scores(Input input, double* scores) noexcept { return this->scores(scratch(), input, scores); }
+
+  Status rank(Scratch& scratch, Input input, Index& count, Index* best, Mask mask = nullptr,
+              Stakes stakes = {}) const noexcept {
+    return with_arms(call(scratch, input, mask), stakes,
                      [&](const auto& arms) { return decisions::rank(arms, count, best); });
   }
-  Status rank(Rows input, Index& count, Index* best, Mask mask, Stakes stakes) noexcept {
+  Status rank(Input input, Index& count, Index* best, Mask mask = nullptr, Stakes stakes = {}) noexcept {
     return rank(scratch(), input, count, best, mask, stakes);
   }
 
@@ -59,23 +76,30 @@ class Policy : public Ranker {
   // The rest is made public by the bandits whose arms each pay one reward, of the options' family.
 
   // Writes each arm's mean reward.
-  Status predict(Scratch& scratch, Rows input, double* means) const noexcept {
-    return describe(scratch, input, Bonus::none,
-                    [&](const Contender& a) { means[a.arm] = mean(options().family, a.mean); });
+  Status predict(Scratch& scratch, Input input, double* means) const noexcept {
+    return decisions::describe(call(scratch, input), Bonus::none,
+                               [&](const Contender& a) { means[a.arm] = mean(options().family, a.mean); });
   }
-  Status predict(Rows input, double* means) noexcept { return predict(scratch(), input, means); }
+  Status predict(Input input, double* means) noexcept { return predict(scratch(), input, means); }
 
   // Writes the ends of each mean's interval at level δ. The options for exploring do not move them.
-  Status interval(Scratch& scratch, Rows input, double* lows, double* highs) const noexcept {
-    return describe(scratch, input, Bonus::confidence, [&](const Contender& a) {
+  Status interval(Scratch& scratch, Input input, double* lows, double* highs) const noexcept {
+    return decisions::describe(call(scratch, input), Bonus::confidence, [&](const Contender& a) {
       lows[a.arm] = mean(options().family, a.score(-1));
       highs[a.arm] = mean(options().family, a.score(1));
     });
   }
-  Status interval(Rows input, double* lows, double* highs) noexcept {
+  Status interval(Input input, double* lows, double* highs) noexcept {
     return interval(scratch(), input, lows, highs);
   }
+
+ private:
+  CallOn<Input> call(Scratch& scratch, Input input, Mask mask = nullptr) const noexcept {
+    return {model(), scratch, input, mask};
+  }
 };
+
+using Policy = PolicyOn<Rows>;
 
 }  // namespace glb_fast::detail
 

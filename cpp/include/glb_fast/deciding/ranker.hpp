@@ -29,7 +29,7 @@ class Ranker {
   // Whether the options and the data so far leave the proof of coverage intact.
   bool guaranteed() const noexcept { return model_.intact && model_.alarms == 0; }
 
-  // θ; an intercept comes last.
+  // θ; an intercept comes last. A RecordBandit has neither this nor H, and throws.
   Vector theta(Index model = 0) const { return model_.theta(model); }
   // H, in O(d³).
   Matrix precision(Index model = 0) const { return model_.precision(model); }
@@ -68,8 +68,7 @@ class Ranker {
 
   // Writes each arm's optimistic score.
   Status scores(Scratch& scratch, Rows input, double* scores) const noexcept {
-    return describe(scratch, input, detail::Bonus::exploring,
-                    [&](const detail::Contender& a) { scores[a.arm] = a.score(1); });
+    return detail::decisions::scores(detail::Call{model_, scratch, input, nullptr}, scores);
   }
   Status scores(Rows input, double* scores) noexcept { return this->scores(scratch_, input, scores); }
 
@@ -98,16 +97,6 @@ class Ranker {
 
   void learn(const detail::Observation& checked) noexcept {
     detail::Learning(model_, scratch_.work, scratch_.choice).learn(checked);
-  }
-
-  // Calls write(contender) for every arm.
-  template <class Write>
-  Status describe(Scratch& scratch, Rows input, detail::Bonus bonus, Write&& write) const noexcept {
-    GLB_FAST_TRY(detail::with_arms({model_, scratch, input, nullptr}, [&](const auto& arms) {
-      return arms.shortlist(bonus, {detail::Contest::kEveryArm});
-    }));
-    for (const detail::Contender& arm : scratch.contenders) write(arm);
-    return {};
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "glb_fast/deciding/thompson.hpp"
 #include "glb_fast/learning/model.hpp"
 #include "glb_fast/learning/softmax.hpp"
+#include "glb_fast/records/terms.hpp"
 
 namespace glb_fast {
 namespace detail {
@@ -37,6 +38,8 @@ class Scratch {
         layout_(model.layout),
         recipe_(model.recipe) {
     if (recipe_.scoring == detail::Scoring::rows) scorer.emplace(layout_.coefficients());
+    if (recipe_.scoring == detail::Scoring::records)
+      require(records.reserve(Records::kRoom, Records::kRoom, learns ? Records::kRoom : 0));
     reserve(arms);
   }
 
@@ -45,7 +48,8 @@ class Scratch {
     require(check_count("the number of arms", arms, 0, limits::kArmsPerCall));
     if (arms <= capacity_) return;
     contenders.reserve(arms);
-    per_arm = Vector(arms);
+    per_arm = Vector(arms), unplaced.resize(arms);
+    if (recipe_.scoring == detail::Scoring::records) records.actions.resize(arms);
     if (scorer) scorer->reserve(arms);
     if (recipe_.scores_differences) differences = Matrix(layout_.dim, arms);
     if (recipe_.scoring == detail::Scoring::per_arm) {
@@ -76,11 +80,13 @@ class Scratch {
   detail::Workspace work;
   detail::Contenders contenders;
   Vector per_arm;                          // a number for each
+  std::vector<std::uint8_t> unplaced;      // a mask of those not yet in a slate
   std::optional<detail::Scorer> scorer;    // for rows of features
   std::vector<detail::WidthBound> bounds;  // for an ellipsoid each
   detail::Softmax choice;
   Matrix differences;  // a column for each arm
   detail::Draws draws;
+  detail::RecordWork records;
 
  private:
   Layout layout_;

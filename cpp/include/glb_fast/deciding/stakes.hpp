@@ -38,48 +38,46 @@ struct Worth {
 
 // Any of the classes in arms.hpp, on that scale. Pruning compares logits, so every width is computed here.
 template <class Arms>
-struct StakedArms : Call {
+struct StakedArms : Arms {
   StakedArms(const Arms& arms, Stakes stakes) noexcept
-      : Call(arms),
-        plain(arms),
+      : Arms(arms),
         // A softmax's score is a mean already.
-        scale{stakes, model.recipe.scoring == Scoring::softmax ? Family::gaussian : model.recipe.family} {}
+        scale{stakes, std::is_same_v<Arms, SoftmaxArms> ? Family::gaussian : arms.model.recipe.family} {}
 
   Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
-    GLB_FAST_TRY(plain.shortlist(bonus, {Contest::kEveryArm, contest.least, contest.most}));
+    GLB_FAST_TRY(Arms::shortlist(bonus, {Contest::kEveryArm, contest.least, contest.most}));
     level_the_valueless();
     if (contest.least == contest.most) return {};
     // These will be compared at many multipliers.
-    Contenders& contenders = scratch.contenders;
+    Contenders& contenders = this->scratch.contenders;
     const double sure = just_under(scale(contenders.best(contest.least, 0, scale), contest.least));
     contenders.drop_if([&](const Contender& a) { return scale(a, contest.most) < sure; });
     return {};
   }
 
   Status draw(Random& random) const noexcept {
-    GLB_FAST_TRY(plain.draw(random));
+    GLB_FAST_TRY(Arms::draw(random));
     return level_the_valueless(), Status{};
   }
 
-  void draw_many(Random& random) const noexcept { plain.draw_many(random); }
   DrawnScores drawn_scores(const Contender& arm, Random& random) const noexcept {
-    return plain.drawn_scores(arm, random).unaryExpr([&](double score) { return scale.at(arm.arm, score); });
+    return Arms::drawn_scores(arm, random).unaryExpr([&](double score) { return scale.at(arm.arm, score); });
   }
 
-  const Arms& plain;
   Worth scale;
 
  private:
   // Their means do not matter, and so must not break their ties.
   void level_the_valueless() const noexcept {
-    for (Contender& a : scratch.contenders) {
+    for (Contender& a : this->scratch.contenders) {
       if (scale.stakes.value(a.arm) == 0) a.mean = a.bonus = 0;
     }
   }
 };
 
-template <class Decide>
-[[gnu::noinline]] Status with_staked_arms(const Call& call, Stakes stakes, Decide&& decide) noexcept {
+template <class Input, class Decide>
+[[gnu::noinline]] Status with_staked_arms(const CallOn<Input>& call, Stakes stakes,
+                                          Decide&& decide) noexcept {
   return with_arms(call, [&](const auto& arms) {
     GLB_FAST_TRY(stakes.check(arms.count()));
     return decide(StakedArms(arms, stakes));
@@ -87,8 +85,8 @@ template <class Decide>
 }
 
 // Opens the call, and returns decide(its arms).
-template <class Decide>
-EIGEN_ALWAYS_INLINE Status with_arms(const Call& call, Stakes stakes, Decide&& decide) noexcept {
+template <class Input, class Decide>
+EIGEN_ALWAYS_INLINE Status with_arms(const CallOn<Input>& call, Stakes stakes, Decide&& decide) noexcept {
   return stakes.empty() ? with_arms(call, decide) : with_staked_arms(call, stakes, decide);
 }
 

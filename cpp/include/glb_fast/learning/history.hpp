@@ -9,8 +9,11 @@ namespace glb_fast::detail {
 class History {
  public:
   void observe(Rows features, Index arm, double feedback) noexcept {
+    if (!distinctive()) observe(features.fingerprint(), arm, feedback);
+  }
+  void observe(std::uint64_t features, Index arm, double feedback) noexcept {
     if (distinctive()) return;
-    const std::uint64_t row = scramble(features.fingerprint() + std::uint64_t(arm)) + bits_of(feedback);
+    const std::uint64_t row = scramble(features + std::uint64_t(arm)) + bits_of(feedback);
     const std::uint64_t bit = std::uint64_t{1} << scramble(row) % 64;
     new_rows_ += !(seen_ & bit), changes_ += feedback != last_feedback_;
     print_ = scramble(print_ + row), seen_ |= bit, last_feedback_ = feedback;

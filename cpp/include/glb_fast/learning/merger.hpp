@@ -9,6 +9,7 @@
 
 #include "glb_fast/learning/learner.hpp"
 #include "glb_fast/learning/rare_merge.hpp"
+#include "glb_fast/records/merger.hpp"
 
 namespace glb_fast::detail {
 
@@ -40,7 +41,8 @@ class Merger {
     if (branches_.size() == 1) {
       merged_ = *branches_.front().model;
     } else {
-      combine();
+      merged_.records ? combine_records() : combine_ellipsoids();
+      inherit();
     }
     merged_.intact = false;  // each branch, and the pooled data, would need its own δ
   }
@@ -62,13 +64,22 @@ class Merger {
   void pool(const Model& part, double times) {
     require(check(part.options.learns_like(merged_.options), "learners",
                   "have the same family and learning options"));
+    require(check(!part.records || *part.records->categorical == *merged_.records->categorical, "learners",
+                  "have the same categorical fields"));
     merged_.alarms = std::max(merged_.alarms, part.alarms);
     if (times > 0)
       merged_.noise.pool(part.noise), merged_.range.pool(part.range);  // an ancestor does not bias these
     if (!merged_.recipe.regularization) merged_.scales.pool(part.scales, times);
   }
 
-  void combine() {
+  void combine_records() {
+    std::vector<const RecordModel*> parts;
+    for (const Branch& branch : branches_) parts.push_back(&*branch.model->records);
+    RecordMerger(*merged_.records, base_ ? &*base_->model->records : nullptr, merged_.noise.variance())
+        .run(parts);
+  }
+
+  void combine_ellipsoids() {
     if (merged_.rounds > 0) merged_.opening.close();
     merged_.landmarks = branches_.front().model->landmarks,
     merged_.coverage = branches_.front().model->coverage;
@@ -86,7 +97,9 @@ class Merger {
         merged_.adaptation.couple(branch.model->adaptation.coupled.data());
     }
     for (Index arm = 0; arm < merged_.layout.models; ++arm) merge_ellipsoids(arm);
+  }
 
+  void inherit() {
     merged_.metadata = branches_.front().model->metadata;
     const auto distinctive = [](const Branch& branch) { return branch.model->history.distinctive(); };
     if (const auto first = std::find_if(branches_.begin(), branches_.end(), distinctive);

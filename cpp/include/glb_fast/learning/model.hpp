@@ -10,6 +10,7 @@
 #include "glb_fast/learning/opening.hpp"
 #include "glb_fast/learning/prior_choice.hpp"
 #include "glb_fast/learning/reward_range.hpp"
+#include "glb_fast/records/model.hpp"
 
 namespace glb_fast::detail {
 
@@ -30,6 +31,7 @@ struct Model {
         forgetting(recipe),
         noise(recipe),
         intact(recipe.proved) {
+    if (recipe.scoring == Scoring::records) return;
     if (!recipe.regularization) restart({}, 0, false);
     ellipsoids.reserve(layout.models);
     for (Index arm = 0; arm < layout.models; ++arm) ellipsoids.push_back(fresh());
@@ -92,7 +94,7 @@ struct Model {
   // The sum of the variances of measurements' terms in a logit, under the estimate, where the prior heeds
   // that.
   double fitted_variance() const noexcept {
-    if (recipe.scoring == Scoring::per_arm || recipe.family == Family::gaussian) return 0;
+    if (recipe.scoring == Scoring::per_arm || recipe.family != Family::logistic) return 0;
     double sum = 0;
     for (Index j = 0; j < layout.width(); ++j) {
       if (!scales.is_nearly_always_present(j)) continue;
@@ -181,6 +183,8 @@ struct Model {
     archive.section("RAND", [&] { stream.transfer(archive); });
     archive.section("NOIS", [&] { noise.transfer(archive); });
     archive.section("RANG", [&] { range.transfer(archive); });
+    if (records)
+      return archive.section("HIST", [&] { history.transfer(archive); }), records->transfer(archive);
     archive.section("FORG", [&] { forgetting.transfer(archive); });
     archive.section("SCAL", [&] { scales.transfer(archive); });
     archive.section("OPEN", [&] { opening.transfer(archive, layout.models, layout.outcomes); });
@@ -226,7 +230,7 @@ struct Model {
     auto print = std::uint64_t(rounds);
     for (const Ellipsoid& ellipsoid : ellipsoids)
       print = scramble(print) + Rows(ellipsoid.centre).fingerprint();
-    return print;
+    return records ? print + records->fingerprint() : print;
   }
 
   Layout layout;
@@ -243,7 +247,8 @@ struct Model {
   Forgetting forgetting;
   Noise noise;
   History history;
-  std::vector<Ellipsoid> ellipsoids;  // one, or one for each arm
+  std::vector<Ellipsoid> ellipsoids;   // one, or one for each arm
+  std::optional<RecordModel> records;  // in place of the ellipsoids, and of all that serves them
 
   std::int64_t rounds = 0, alarms = 0;
   bool intact;  // whether the options and the data so far leave the proof of coverage intact

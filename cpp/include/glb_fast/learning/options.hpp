@@ -106,7 +106,7 @@ constexpr auto value_names(Explore) { return std::array{"ucb", "thompson"}; }
 
 }  // namespace detail
 
-enum class Kind { shared, contextual, dueling, multinomial, assortment };
+enum class Kind { shared, contextual, dueling, multinomial, assortment, records };
 
 struct Layout {
   Kind kind = Kind::shared;

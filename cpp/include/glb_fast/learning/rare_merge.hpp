@@ -40,13 +40,14 @@ inline std::optional<double> value_when_on(const Model& model, Index j) {
 }
 
 // What is known of one logit, in both forms.
-struct Evidence {
-  Evidence(Family family, double logit, double variance) : precision(1 / variance), moment(logit / variance) {
+struct CountedEvents {
+  CountedEvents(Family family, double logit, double variance)
+      : precision(1 / variance), moment(logit / variance) {
     const double odds = mean(Family::poisson, logit);
     events = (family == Family::logistic ? 1 + odds : 1) / variance, misses = events / odds;
   }
 
-  void add(const Evidence& other, double times) noexcept {
+  void add(const CountedEvents& other, double times) noexcept {
     precision += times * other.precision, moment += times * other.moment;
     events += times * other.events, misses += times * other.misses;
   }
@@ -70,7 +71,7 @@ class RareMerge {
   void correct(const std::vector<Part>& parts) {
     const auto has_data = [](const Part& part) { return part.ellipsoid.updates > 0; };
     if (rows_.rows() == 0 || std::count_if(parts.begin(), parts.end(), has_data) < 2) return;
-    std::vector<Evidence> sums = prior_evidence(rows_, result_);
+    std::vector<CountedEvents> sums = prior_evidence(rows_, result_);
     // The heirs of a base share its start, and each of the others has had its own.
     const bool cold = parts.back().times > 0 || !has_data(parts.back());
     if (cold && always_on_ > 0) temper(parts);
@@ -99,7 +100,7 @@ class RareMerge {
   }
 
  private:
-  double correction(double logit, const Evidence& sum, double scatter, double parts) const noexcept {
+  double correction(double logit, const CountedEvents& sum, double scatter, double parts) const noexcept {
     constexpr double kMostExcess = 0.5;  // in the logit: a second-order term says nothing beyond that
     const double counted = std::log(sum.events / sum.misses);
     // While a part has this few events, its Gaussian says so little that the counts replace it outright. A
@@ -145,7 +146,8 @@ class RareMerge {
 
   // Adds what the part has beyond its prior, and the squared distance of its data from the result, but for
   // each row's own logit.
-  void add(const Part& part, bool cold, const Vector& logits, std::vector<Evidence>& sums, Vector& scatter) {
+  void add(const Part& part, bool cold, const Vector& logits, std::vector<CountedEvents>& sums,
+           Vector& scatter) {
     constexpr double kFewHits = 5;  // whose precision is mostly lost in doubt about the slopes
     const auto& [model, ellipsoid, times] = part;
     // A part knows its own rows, which may be of another time or segment. The merged slopes carry that over.
@@ -156,7 +158,7 @@ class RareMerge {
     const double rise = shift.dot(result_.centre.head(shift.size()));
     Matrix rows = rows_.rowwise() + shift.transpose();
     recentre(rows, merged_, model);
-    const std::vector<Evidence> priors = prior_evidence(rows, ellipsoid);
+    const std::vector<CountedEvents> priors = prior_evidence(rows, ellipsoid);
     Matrix axes = Matrix::Identity(rows.cols(), rows.cols());
     recentre(axes, model, merged_);
     const Vector gap = axes * result_.centre.head(rows.cols()) - ellipsoid.centre.head(rows.cols());
@@ -165,7 +167,7 @@ class RareMerge {
 
     for (Index n = 0; n < rows.rows(); ++n) {
       const double variance = measure(ellipsoid.metric, rows.row(n)), logit = dot(work_.x, ellipsoid.centre);
-      Evidence evidence(family_, logit, variance);
+      CountedEvents evidence(family_, logit, variance);
       evidence.add(priors[n], -1);
       // The first steps gain precision that no event gave, which must not count once for each part.
       if (cold && merged_.layout.outcomes == 0) {
@@ -206,9 +208,9 @@ class RareMerge {
     result_.metric.forget(1 / factor), prior.precisions /= factor;
   }
 
-  std::vector<Evidence> prior_evidence(const Matrix& rows, const Ellipsoid& ellipsoid) {
+  std::vector<CountedEvents> prior_evidence(const Matrix& rows, const Ellipsoid& ellipsoid) {
     lay(ellipsoid.prior, merged_.forgetting, false, work_.trial);
-    std::vector<Evidence> evidence;
+    std::vector<CountedEvents> evidence;
     for (const auto row : rows.rowwise()) evidence.emplace_back(family_, 0, measure(work_.trial, row));
     return evidence;
   }

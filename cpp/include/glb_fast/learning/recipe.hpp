@@ -15,7 +15,8 @@ enum class ConfidenceSet { theorem, certified, normal };
 enum class Scoring {
   rows,     // rows of features, under one ellipsoid
   per_arm,  // the ellipsoids, under one context
-  softmax   // rows of features, each of which yields one of several outcomes
+  softmax,  // rows of features, each of which yields one of several outcomes
+  records   // actions, under sparse weights and no ellipsoid
 };
 
 struct Recipe {
@@ -113,6 +114,13 @@ struct Recipe {
       case Kind::assortment:
         require(clicks), require(no_epsilon);
         break;
+      case Kind::records:
+        require(check(options.tuning == Tuning::practical && !thompson && !norm_bound && !regularization &&
+                          !options.step_size && !options.radius && !options.dispersion,
+                      "the options of a RecordBandit",
+                      "be among family, epsilon, confidence_scale, delta, half_life and seed"));
+        scoring = Scoring::records;
+        break;
     }
     if (layout.outcomes == 0) return;
     require(check(options.tuning != Tuning::certified, "tuning", "not be certified for a softmax learner"));
@@ -150,6 +158,8 @@ struct Recipe {
 
   // The spread of β² is enough to part near-ties while their rewards are outstanding.
   void choose_exploration() noexcept {
+    // A sum of many weights' variances is wide already, so β is about 0.85.
+    if (scoring == Scoring::records) return void(exploration = Exploration(0.65, 0.1));
     contexts_explore = scoring == Scoring::per_arm;
     // Otherwise β is about the normal 95% quantile. Settling on a wrong arm costs the most with Poisson
     // means, which grow exponentially, and is the most final in duels, where an arm against itself teaches

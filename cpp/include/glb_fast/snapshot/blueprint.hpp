@@ -7,6 +7,7 @@
 #include "glb_fast/bandits/contextual.hpp"
 #include "glb_fast/bandits/dueling.hpp"
 #include "glb_fast/bandits/multinomial.hpp"
+#include "glb_fast/bandits/record.hpp"
 #include "glb_fast/bandits/shared.hpp"
 
 namespace glb_fast::detail {
@@ -17,6 +18,7 @@ struct Blueprint {
       : layout(bandit.layout()), options(bandit.options()), payoffs(bandit.model().payoffs) {
     if (const auto* labelled = dynamic_cast<const ContextualBandit*>(&bandit))
       labels = labelled->labels().all();
+    if (bandit.model().records) record_options = bandit.model().records->options();
   }
 
   // A bandit that has seen no data.
@@ -31,6 +33,9 @@ struct Blueprint {
         return std::make_unique<MultinomialBandit>(layout.dim, payoffs, options);
       case Kind::assortment:
         return std::make_unique<AssortmentBandit>(layout.dim, layout.outcomes, options);
+      case Kind::records:
+        require(check(layout.dim == 0, "dim", "be 0 for a RecordBandit", double(layout.dim)));
+        return std::make_unique<RecordBandit>(options, record_options);
       default:
         return std::make_unique<GLBOMD>(layout.dim, options);
     }
@@ -38,7 +43,7 @@ struct Blueprint {
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive.choice(layout.kind, Kind::assortment);
+    archive.choice(layout.kind, Kind::records);
     archive.count(layout.dim, limits::kDim);
     options.transfer(archive);
     if (layout.kind == Kind::contextual) {
@@ -50,6 +55,7 @@ struct Blueprint {
     if (layout.kind == Kind::multinomial || layout.kind == Kind::assortment) {
       archive.count(layout.outcomes, limits::kOutcomes);
     }
+    if (layout.kind == Kind::records) layout.intercept = true, record_options.transfer(archive);
     if (layout.kind == Kind::multinomial) {
       payoffs.resize(layout.outcomes + 1);
       archive.numbers(payoffs.data(), layout.outcomes + 1);
@@ -68,6 +74,7 @@ struct Blueprint {
   Options options;
   std::vector<Label> labels;    // of a contextual bandit
   std::vector<double> payoffs;  // of a multinomial bandit
+  RecordOptions record_options;
 
  private:
   template <class Archive>

@@ -60,6 +60,7 @@ namespace detail {
 inline std::unique_ptr<Ranker> read_bandit(Archive<Input>& archive, std::uint32_t version) {
   Blueprint blueprint;
   version == 1 ? blueprint.transfer(archive) : blueprint.transfer_sections(archive, true);
+  archive.expect(version > 1 || blueprint.layout.kind != Kind::records);
   // A small file must not make us allocate a large learner: each ellipsoid stores half a square of doubles.
   const Index size = blueprint.layout.coefficients();
   archive.expect(blueprint.layout.validate().ok() &&

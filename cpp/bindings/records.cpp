@@ -1,0 +1,240 @@
+// RecordBandit, and its prepared catalogues.
+#include "record_reader.hpp"
+#include "shortcut.hpp"
+
+namespace glb_fast::python {
+namespace records {
+
+using Bandit = RecordBandit;
+using Self = python::Self<Bandit, Kind::records>;
+
+constexpr double kCostOfAPair = 50;  // a search of the table, in multiplications
+
+void make(py::handle self, const Categorical& categorical, py::handle max_memory, const py::dict& options) {
+  build(self, std::make_unique<Bandit>(to_options(options),
+                                       RecordOptions{categorical, to_integer(max_memory, "max_memory")}));
+}
+
+void make_catalogue(py::handle self, py::handle actions, const Categorical& categorical) {
+  auto catalogue = std::make_unique<Records>(std::make_shared<const Categorical>(categorical), 0);
+  RecordReader(*catalogue, "actions").read_many(actions, Side::action, limits::kActions);
+  Box<Records>::fill(self, std::move(catalogue));
+}
+
+// The arguments of a deciding call.
+class Question {
+ public:
+  Question(Self self, py::handle context, py::handle actions, py::handle allowed = py::none(),
+           py::handle values = py::none(), py::handle costs = py::none())
+      : self_(self),
+        context_(RecordsArgument::one(self.handle().categorical, context, Side::context)),
+        actions_(RecordsArgument::many(self.handle().categorical, actions, Side::action, limits::kActions)),
+        mask_(allowed, count()),
+        stakes_(values, costs, count()) {}
+
+  Index count() const noexcept { return actions_->count(); }
+  Mask mask() const noexcept { return mask_; }
+  Stakes stakes() const noexcept { return stakes_; }
+
+  // work(bandit, scratch, request) returns a Status.
+  template <class Work>
+  void decide(Work&& work, Index passes = 1) const {
+    const double cost = kCostOfAPair * double(actions_->size()) * double(context_->terms(0) + passes);
+    self_.decide(count(), cost, [&](const Bandit& bandit, Scratch& scratch) {
+      return work(bandit, scratch, Request{*context_, *actions_});
+    });
+  }
+
+ private:
+  Self self_;
+  RecordsArgument context_, actions_;
+  MaskArgument mask_;
+  StakesArgument stakes_;
+};
+
+py::int_ select(Self self, py::handle context, py::handle actions, py::handle mask, py::handle values,
+                py::handle costs) {
+  const Question asked(self, context, actions, mask, values, costs);
+  Index row = 0;
+  asked.decide([&](const Bandit& bandit, Scratch& scratch, Request request) {
+    return bandit.select(scratch, request, row, asked.mask(), asked.stakes());
+  });
+  return row;
+}
+
+py::tuple sample(Self self, py::handle context, py::handle actions, py::handle mask, py::handle values,
+                 py::handle costs) {
+  const Question asked(self, context, actions, mask, values, costs);
+  Index row = 0;
+  double chance = 0;
+  asked.decide([&](const Bandit& bandit, Scratch& scratch, Request request) {
+    return bandit.sample(scratch, request, row, chance, asked.mask(), asked.stakes());
+  });
+  return py::make_tuple(row, chance);
+}
+
+py::tuple sample_slate(Self self, py::handle context, py::handle actions, py::handle k, py::handle mask,
+                       py::handle values, py::handle costs) {
+  const Question asked(self, context, actions, mask, values, costs);
+  Slate slate(k, asked.count());
+  const auto work = [&](const Bandit& bandit, Scratch& scratch, Request request) {
+    return slate.sample(bandit, scratch, request, asked.mask(), asked.stakes());
+  };
+  asked.decide(work, slate.count);
+  return py::make_tuple(Array<Index>(slate.count, slate.arms.data()), slate.probabilities());
+}
+
+Array<double> probabilities(Self self, py::handle context, py::handle actions, py::handle mask,
+                            py::handle values, py::handle costs) {
+  const Question asked(self, context, actions, mask, values, costs);
+  Array<double> chances(asked.count());
+  asked.decide([&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch, Request request) {
+    return bandit.probabilities(scratch, request, out, asked.mask(), asked.stakes());
+  });
+  return chances;
+}
+
+Array<Index> rank(Self self, py::handle context, py::handle actions, py::handle k, py::handle mask,
+                  py::handle values, py::handle costs) {
+  const Question asked(self, context, actions, mask, values, costs);
+  Index count = std::min<Index>(to_integer(k, "k"), asked.count());
+  std::vector<Index> best(std::max<Index>(count, 0));
+  asked.decide([&](const Bandit& bandit, Scratch& scratch, Request request) {
+    return bandit.rank(scratch, request, count, best.data(), asked.mask(), asked.stakes());
+  });
+  return Array<Index>(count, best.data());
+}
+
+Array<double> scores(Self self, py::handle context, py::handle actions) {
+  const Question asked(self, context, actions);
+  Array<double> scores(asked.count());
+  asked.decide([out = scores.mutable_data()](const Bandit& bandit, Scratch& scratch, Request request) {
+    return bandit.scores(scratch, request, out);
+  });
+  return scores;
+}
+
+Array<double> predict(Self self, py::handle context, py::handle actions) {
+  const Question asked(self, context, actions);
+  Array<double> means(asked.count());
+  asked.decide([out = means.mutable_data()](const Bandit& bandit, Scratch& scratch, Request request) {
+    return bandit.predict(scratch, request, out);
+  });
+  return means;
+}
+
+py::tuple interval(Self self, py::handle context, py::handle actions) {
+  const Question asked(self, context, actions);
+  Array<double> lows(asked.count()), highs(asked.count());
+  asked.decide([low = lows.mutable_data(), high = highs.mutable_data()](const Bandit& bandit,
+                                                                        Scratch& scratch, Request request) {
+    return bandit.interval(scratch, request, low, high);
+  });
+  return py::make_tuple(lows, highs);
+}
+
+Index to_slot(py::handle value, const char* name) {
+  return value.is_none() ? 0 : to_integer(value, name, "an integer or None");
+}
+
+void update(Self self, py::handle context, py::handle action, py::handle reward, py::handle weight,
+            py::handle slot) {
+  const auto shown_to = RecordsArgument::one(self.handle().categorical, context, Side::context),
+             shown = RecordsArgument::one(self.handle().categorical, action, Side::action);
+  const double r = to_real(reward, "reward"), w = to_real(weight, "weight");
+  self.learn(kCostOfAPair * double(shown_to->terms(0) * shown->terms(0)),
+             [&, at = to_slot(slot, "slot")](Bandit& bandit) {
+               return bandit.update({*shown_to, *shown}, 0, r, w, at);
+             });
+}
+
+// It is learned in place, as a copy could take the memory past its limit.
+void update_many(Self self, py::handle contexts, py::handle actions, py::handle rewards, py::handle weights,
+                 py::handle slots) {
+  const Index rows = to_array(rewards, "rewards", 1, "biuf", "real numbers").size();
+  raise_unless_ok(check_count("the number of rows", rows, 0, limits::kArmsPerCall));
+  const auto read = [&](py::handle value, Side side) {
+    return RecordsArgument::many(self.handle().categorical, value, side, rows + limits::kActions);
+  };
+  const auto shown = read(actions, Side::action),
+             shown_to = read(contexts.is_none() ? py::list() : contexts, Side::context);
+  const Column r(rewards, "rewards", shown->count()), w = Column::optional(weights, "weights", rows);
+  if (!contexts.is_none()) require_length("contexts", shown_to->count(), rows, "row");
+  std::vector<Index> places;
+  if (!slots.is_none()) {
+    require_length("slots", py::len(slots), rows, "row");
+    for (const py::handle slot : slots) places.push_back(to_slot(slot, "each of slots"));
+    require_length("slots", Index(places.size()), rows, "row");
+  }
+  const double cost = kCostOfAPair * double(shown_to->size() + rows) * double(shown->terms(0));
+  self.learn(cost, [&](Bandit& bandit) {
+    return bandit.update_many(*shown_to, *shown, r, w, places.empty() ? nullptr : places.data());
+  });
+}
+
+// A name that came from C may not be UTF-8.
+py::object to_name(const std::optional<std::string>& name) {
+  return name ? own(PyUnicode_DecodeUTF8(name->data(), name->size(), "backslashreplace")) : py::none();
+}
+
+py::dict to_dict(const std::vector<Share>& shares) {
+  py::dict dict;
+  for (const Share& share : shares)
+    dict[py::make_tuple(to_name(share.context_field), to_name(share.action_field))] = share.value;
+  return dict;
+}
+
+py::dict explain(Self self, py::handle context, py::handle action) {
+  const auto shown_to = RecordsArgument::one(self.handle().categorical, context, Side::context),
+             shown = RecordsArgument::one(self.handle().categorical, action, Side::action);
+  return to_dict(self.read([&](const Bandit& bandit) { return bandit.explain({*shown_to, *shown}, 0); }));
+}
+
+py::dict importance(Self self) { return to_dict(self.hold(Gil::kLong, std::mem_fn(&Bandit::importance))); }
+
+py::tuple categorical(Self self) {
+  py::list names;
+  for (const std::string& name : *self.handle().categorical) names.append(to_name(name));
+  return names;
+}
+
+std::int64_t max_memory(Self self) {
+  return self.read([](const Bandit& bandit) { return bandit.model().records->max_memory; });
+}
+
+}  // namespace records
+
+void bind_records(py::module_& module) {
+  Class::holding<Records>(module, "glb_fast._core.Catalogue", "Actions that are encoded once.")
+      .def("__init__", records::make_catalogue);
+  module.attr("most_actions") = limits::kActions;
+
+  const auto context = "context"_a, actions = "actions"_a;
+  const auto mask = "mask"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
+  const Class cls =
+      Class::derived(module, "RecordBandit", "Learner")
+          .def("__init__", records::make)
+          .property("categorical", records::categorical)
+          .property("max_memory", records::max_memory)
+          .property("table_load",
+                    [](records::Self self) { return self.read(std::mem_fn(&RecordBandit::table_load)); })
+          .def("select", records::select, context, actions, mask, values, costs)
+          .def("sample", records::sample, context, actions, mask, values, costs)
+          .def("sample_slate", records::sample_slate, context, actions, "k"_a, mask, values, costs)
+          .def("probabilities", records::probabilities, context, actions, mask, values, costs)
+          .def("rank", records::rank, context, actions, "k"_a, mask, values, costs)
+          .def("scores", records::scores, context, actions)
+          .def("predict", records::predict, context, actions)
+          .def("interval", records::interval, context, actions)
+          .def("update", records::update, context, "action"_a, "reward"_a, "weight"_a = 1.0,
+               "slot"_a = py::none())
+          .def("update_many", records::update_many, "contexts"_a, actions, "rewards"_a,
+               "weights"_a = py::none(), "slots"_a = py::none())
+          .def("explain", records::explain, context, "action"_a)
+          .def("importance", records::importance);
+  Shortcut<records::select, 3>::install(cls, "select", py::none());
+  Shortcut<records::sample, 3>::install(cls, "sample", py::none());
+  Shortcut<records::update, 2>::install(cls, "update", py::float_(1.0), py::none());
+}
+
+}  // namespace glb_fast::python

@@ -1,0 +1,101 @@
+// A bandit over raw records. It crosses every field of the context with every field of an action, and learns
+// which pairs matter. Its deciding calls are a Policy's, and their input is a Request:
+//
+//   bandit.sample({user, items}, row, chance);
+//   bandit.update({user, items}, row, clicked);
+#pragma once
+
+#include "glb_fast/deciding/policy.hpp"
+#include "glb_fast/records/arms.hpp"
+#include "glb_fast/records/learner.hpp"
+#include "glb_fast/records/shares.hpp"
+
+namespace glb_fast {
+
+class RecordBandit final : public detail::PolicyOn<Request> {
+ public:
+  // Of the options it takes family, epsilon, confidence_scale, delta, half_life and seed.
+  explicit RecordBandit(const Options& options = {}, const RecordOptions& record_options = {})
+      : PolicyOn({Kind::records, 0, 1, 0, true}, options) {
+    require(record_options.validate());
+    model().records.emplace(record_options, options.family);
+  }
+  std::unique_ptr<Ranker> copy() const override { return std::make_unique<RecordBandit>(*this); }
+
+  // An empty list, for any bandit with the same categorical fields.
+  Records new_records() const { return Records(model().records->categorical); }
+  RecordOptions record_options() const { return model().records->options(); }
+
+  // The share of the room for weights that is in use. At 1, new weights push out the least informed.
+  double table_load() const noexcept {
+    const auto& table = model().records->weights.table;
+    return double(table.size()) / double(table.capacity());
+  }
+
+  using PolicyOn::interval;
+  using PolicyOn::predict;
+
+  // The action in this row was shown in this slot of a slate. What a slot after the first does to rewards is
+  // learned apart, and left out of decisions.
+  Status update(const Request& request, Index row, double reward, double weight = 1,
+                Index slot = 0) noexcept {
+    const detail::RecordObservation observation{request.context, 0,   request.actions, row, reward,
+                                                weight,          slot};
+    GLB_FAST_TRY(check_request(request, row));
+    GLB_FAST_TRY(make_ready(observation));
+    return detail::RecordLearning(model(), scratch().records).learn(observation), Status{};
+  }
+
+  // A row of each list at a time. `contexts` may be empty, null weights are all 1, and null slots all 0.
+  Status update_many(const Records& contexts, const Records& actions, const double* rewards,
+                     const double* weights = nullptr, const Index* slots = nullptr,
+                     const Interrupt& interrupt = {}) noexcept {
+    GLB_FAST_TRY(contexts.check_for(*model().records->categorical, "contexts"));
+    GLB_FAST_TRY(actions.check_for(*model().records->categorical, "actions"));
+    if (contexts.count() > 0 && contexts.count() != actions.count())
+      return {Code::wrong_shape, "contexts", "have a row count of", contexts.count(), actions.count()};
+    const auto at = [&](Index n, double weight) {
+      return detail::RecordObservation{contexts, n, actions, n, rewards[n], weight, slots ? slots[n] : 0};
+    };
+    return detail::learn_batch(
+        actions.count(), weights, interrupt,
+        [&](Index n, double weight) { return make_ready(at(n, weight)); },
+        [&](Index n, double weight) {
+          detail::RecordLearning(model(), scratch().records).learn(at(n, weight));
+        });
+  }
+
+  // These two allocate, and throw Refusal. Their largest shares come first.
+
+  // What each pair of fields adds to the logit of this row's predicted mean.
+  std::vector<Share> explain(const Request& request, Index row) const {
+    require(check_request(request, row));
+    detail::RecordWork work;
+    require(reserve_for_pairs(work, request.context.terms(0), request.actions.terms(row)));
+    return detail::explain(*model().records, request, row, work);
+  }
+
+  // How much each pair of fields has mattered. They sum to 1, once anything has.
+  std::vector<Share> importance() const { return detail::importance(*model().records); }
+
+ private:
+  Status check_request(const Request& request, Index row) const noexcept {
+    GLB_FAST_TRY(request.check_for(*model().records->categorical));
+    return check_position("the action's row", row, request.actions.count(), Code::unknown_arm);
+  }
+
+  static Status reserve_for_pairs(detail::RecordWork& work, Index context_terms,
+                                  Index action_terms) noexcept {
+    GLB_FAST_TRY(detail::check_pairs(context_terms, action_terms, limits::kPairsPerUpdate));
+    return work.reserve(context_terms, action_terms, context_terms * action_terms + 1);
+  }
+
+  Status make_ready(const detail::RecordObservation& seen) noexcept {
+    GLB_FAST_TRY(detail::check_feedback(model(), "reward", seen.reward, seen.weight));
+    GLB_FAST_TRY(check_position("slot", seen.slot, limits::kSlots));
+    return reserve_for_pairs(scratch().records, seen.contexts.terms(seen.context),
+                             seen.actions.terms(seen.action));
+  }
+};
+
+}  // namespace glb_fast
