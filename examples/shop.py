@@ -18,11 +18,12 @@ for visit in range(1, 30_001):
     user = {"id": f"user{rng.integers(100_000)}", "country": countries[country], "age": age}
     rates = 1 / (1 + np.exp(-appeal - taste[country, kind] + (age < 35) * np.log(price / 20)))
 
-    row, probability = bandit.sample(user, catalogue)
+    in_stock = rng.random(200) < 0.15
+    row, probability = bandit.sample(user, catalogue, mask=in_stock)
     bandit.update(user, items[row], rng.random() < rates[row])
 
     ours.append(rates[row])
-    uniform.append(rates.mean())
+    uniform.append(rates[in_stock].mean())
     if visit in (300, 3000, 30_000):
         print(f"{visit:>6} visits: {np.mean(ours):.1%} by the bandit, {np.mean(uniform):.1%} by chance")
 

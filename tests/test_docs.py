@@ -36,7 +36,7 @@ def test_the_shop_example_finds_the_tastes(capsys):
     runpy.run_path(str(ROOT / "examples" / "shop.py"))
     printed = capsys.readouterr().out
     ours, uniform = map(float, re.findall(r"([\d.]+)% by", printed)[-2:])
-    assert ours > 2 * uniform
+    assert ours > 1.8 * uniform
     assert "country × kind" in printed
 
 

@@ -48,6 +48,14 @@ class RecordReader {
     }
   }
 
+  // None, and the two marks of pandas, which are known by name so that it need not be there.
+  static bool is_absent(py::handle value) {
+    if (value.is_none()) return true;
+    if (PyLong_Check(value.ptr()) || PyFloat_CheckExact(value.ptr())) return false;
+    const std::string_view type = type_name(value), last = type.substr(type.rfind('.') + 1);
+    return last == "NAType" || last == "NaTType";
+  }
+
  private:
   static constexpr Index kRowsBetweenSignalChecks = 1024;
 
@@ -148,14 +156,6 @@ class RecordReader {
     if (array.ndim() == 1) return read_list(name, entries);
     if (py::isinstance<py::array>(entries)) refuse(name, "not be an array that holds arrays", array);
     read_field(py::str(name), entries);
-  }
-
-  // None, and the two marks of pandas, which are known by name so that it need not be there.
-  static bool is_absent(py::handle value) {
-    if (value.is_none()) return true;
-    if (PyLong_Check(value.ptr()) || PyFloat_CheckExact(value.ptr())) return false;
-    const std::string_view type = type_name(value), last = type.substr(type.rfind('.') + 1);
-    return last == "NAType" || last == "NaTType";
   }
 
   // Decimal is no numbers.Real, and NumPy's durations are, though their unit would be lost.

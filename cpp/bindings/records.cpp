@@ -133,8 +133,15 @@ py::tuple interval(Self self, py::handle context, py::handle actions) {
   return py::make_tuple(lows, highs);
 }
 
+// A frame's column of slots holds floats as soon as one is missing.
 Index to_slot(py::handle value, const char* name) {
-  return value.is_none() ? 0 : to_integer(value, name, "an integer or None");
+  if (RecordReader::is_absent(value)) return 0;
+  if (PyFloat_Check(value.ptr())) {
+    const double slot = PyFloat_AS_DOUBLE(value.ptr());
+    if (std::isnan(slot)) return 0;
+    if (slot == std::floor(slot) && std::abs(slot) <= limits::kSlots) return Index(slot);
+  }
+  return to_integer(value, name, "a slot's number or None");
 }
 
 void update(Self self, py::handle context, py::handle action, py::handle reward, py::handle weight,

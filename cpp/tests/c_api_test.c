@@ -216,7 +216,7 @@ static void a_config_refuses_by_name_and_can_be_mended(void) {
   glb_config* config;
   glb_bandit* bandit;
   glb_info info;
-  CHECK(glb_config_create(5, 2, &config) == GLB_INVALID_ARGUMENT && !config);
+  CHECK(glb_config_create(GLB_RECORD + 1, 2, &config) == GLB_INVALID_ARGUMENT && !config);
   for (int kind = 0; kind < 5; ++kind) {  // three kinds need more than a dim
     OK(glb_config_create(kind, 2, &config));
     CHECK((glb_config_build(config, &bandit) == GLB_OK) == (kind == GLB_SHARED || kind == GLB_DUELING));

@@ -152,13 +152,14 @@ class AssortmentBandit(_Portable, _core.AssortmentBandit):
 class Catalogue(_core.Catalogue):
     """Actions that ``RecordBandit.prepare`` has encoded once. Bandits and threads may share it.
 
-    Indexing gives the actions as they came. A later change to one of those does not reach the encoding.
+    Indexing gives shallow copies of the actions, from which a pickled catalogue is encoded anew.
     """
 
     def __init__(self, actions: Actions, categorical: Sequence[str] = ()) -> None:
-        self._actions = tuple(islice(records_in(actions, "actions"), _core.most_actions + 1))
-        self._categorical = tuple(categorical)
-        super().__init__(self._actions, set(categorical))
+        rows = islice(records_in(actions, "actions"), _core.most_actions + 1)
+        copies = tuple(row.copy() if isinstance(row, dict) else row for row in rows)
+        super().__init__(copies, set(categorical))
+        self._actions, self._categorical = copies, tuple(categorical)
 
     def __len__(self) -> int:
         return len(self._actions)

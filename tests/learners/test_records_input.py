@@ -3,6 +3,7 @@
 import enum
 import itertools
 import pickle
+import string
 from collections import OrderedDict
 from datetime import date
 from decimal import Decimal
@@ -99,6 +100,22 @@ def test_no_two_are_confused(one, other):
 def test_the_forms_of_one_record_are_learned_alike(forms):
     snapshots = {taught(form, {"other": "x"}, categorical=["zip", "user.zip"]).to_bytes() for form in forms}
     assert len(snapshots) == 1
+
+
+def test_like_names_of_any_kinds_stay_apart():
+    names = [letter + ending for letter in string.ascii_letters for ending in ("", "1", "_score")]
+    kinds = ["x", 2.5, [1.0, 2.0]]
+    for shift in range(3):
+        for step in 1, 2:
+            record = {name: kinds[(shift + step * (n // 3)) % 3] for n, name in enumerate(names)}
+            assert {field for field, _ in RecordBandit().explain(record, "a")} == {None, *names}
+
+
+def test_a_catalogue_keeps_its_actions_as_they_were():
+    items = [{"id": "a"}]
+    catalogue = RecordBandit().prepare(items)
+    items[0]["id"] = "b"
+    assert list(pickle.loads(pickle.dumps(catalogue))) == [{"id": "a"}]
 
 
 def test_a_bare_text_is_an_id():
@@ -257,7 +274,7 @@ def test_a_frame_reads_like_its_records(library):
         for table in (contexts, actions)
     ]
     framed, listed = (RecordBandit(categorical=["zip"], seed=0) for _ in range(2))
-    rest = frame({"reward": [1, 0, 1], "slot": [0, 2, 1]})
+    rest = frame({"reward": [1, 0, 1], "slot": [None, 2, 1]})
     framed.update_many(frame(contexts), frame(actions), rest["reward"], slots=rest["slot"])
     for arguments in zip(*rows, [1, 0, 1], [1, 1, 1], [None, 2, 1], strict=True):
         listed.update(*arguments)

@@ -135,6 +135,18 @@ def test_a_curve_is_learned_in_any_unit_whatever_came_first(offset, unit, start,
     assert np.abs(bandit.predict(None, [{"x": offset + unit * x} for x in asked]) - rate(asked)).mean() < 0.06
 
 
+@pytest.mark.parametrize("usual", [[0, 1], [10, 20, 30]])
+def test_a_few_new_values_erase_nothing(usual, rng):
+    bandit, contexts = RecordBandit(), [{"x": x} for x in usual]
+    rates = np.linspace(0.2, 0.8, len(usual))
+    bandit.update_many(
+        contexts * 3000, ["a"] * 3000 * len(usual), np.ravel(rng.random((3000, len(usual))) < rates)
+    )
+    for odd in -1, 9999, *np.linspace(11, 19, 12):
+        bandit.update({"x": odd}, "a", 0)
+    assert_allclose([bandit.predict(context, ["a"])[0] for context in contexts], rates, atol=0.04)
+
+
 @pytest.mark.parametrize("unit", [1e-3, 1e4])
 def test_vectors_are_crossed_by_position_and_sign(unit, rng):
     users, items = rng.normal(size=(2, 3000, 4))

@@ -16,15 +16,22 @@ class NumberScale:
 
     def observe(self, value: float) -> None:
         self.count += 1
-        stray, new = not self.fitted[0] <= value <= self.fitted[-1], value not in self.sample
-        self.strays = self.strays + 1 if stray else max(0, self.strays - 1 / 3)
+        binary, new = len(self.fitted) <= 2, value not in self.sample
+        if binary:
+            stray = value not in self.fitted
+        else:
+            outgrown = (
+                len(self.sample) >= 4 * len(self.fitted) and value not in self.sample[: len(self.fitted)]
+            )
+            stray = outgrown or not self.fitted[0] <= value <= self.fitted[-1]
+        self.strays = (
+            self.strays + 1 if stray else max(0, self.strays - (0 if binary and value == 0 else 1 / 3))
+        )
         stride = 2**self.starts
         if new and len(self.sample) < SAMPLE:
             self.sample.append(value)
-            if self.count <= YOUTH or len(self.fitted) <= 2:
+            if self.count <= YOUTH or len(self.sample) <= 2:
                 return self._fit(anew=False)
-            if len(self.sample) >= 4 * len(self.fitted):
-                return self._fit(anew=True)
         elif new and stray and int(self.strays) % stride == 0:
             self.sample[self.oldest], self.oldest = value, (self.oldest + 1) % SAMPLE
         if self.strays >= stride * SAMPLE / 2:

@@ -8,6 +8,7 @@ import numpy as np
 from glb_fast.reference._number_scale import NumberScale
 
 SHAPES = "category", "number", "vector"
+GOLDEN = 0x9E3779B97F4A7C15
 
 
 class Field(NamedTuple):
@@ -28,16 +29,17 @@ class Term(NamedTuple):
     value: float
 
 
+def scramble(word: int) -> int:
+    word %= 2**64
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        word = (word ^ word >> shift) * factor % 2**64
+    return word ^ word >> 31
+
+
 def key(parent: int, text: str) -> int:
     """The native code's hash. Here it only puts terms in the same order, which sweeps depend on."""
-
-    def scramble(word: int) -> int:
-        for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-            word = (word ^ word >> shift) * factor % 2**64
-        return word ^ word >> 31
-
     data = text.encode()
-    word = (parent + (len(data) + 1) * 0x9E3779B97F4A7C15) % 2**64
+    word = (parent + (len(data) + 1) * GOLDEN) % 2**64
     while len(data) > 8:
         word, data = scramble(word ^ int.from_bytes(data[:8], "little")), data[8:]
     middle = len(data) // 2
@@ -46,10 +48,10 @@ def key(parent: int, text: str) -> int:
 
 
 def field_key(field: Field) -> int:
-    parent = 0
+    parent, shape = 0, SHAPES.index(field.shape)
     for name in field.path[:-1]:
-        parent = key(parent, name)
-    return key(parent + 1 + SHAPES.index(field.shape), field.path[-1])
+        parent = key(scramble(parent + 4 * GOLDEN), name)
+    return key(scramble(parent + (shape + 1) * GOLDEN), field.path[-1]) * 4 % 2**64 + shape
 
 
 def as_text(value: Any) -> str:

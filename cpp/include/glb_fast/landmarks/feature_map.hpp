@@ -95,7 +95,7 @@ class FeatureMap {
   // Puts a context in the place of landmark j. The features keep their meaning, but for the one along
   // work.direction: a unit vector, which stood for what landmark j alone could describe.
   void replace(Index j, Rows context, Sighting& work) noexcept {
-    work.direction = whitening_.col(j).normalized();
+    work.direction = whitening_.col(j), work.direction.normalize();  // normalized() would allocate
     for (auto column : whitening_.colwise()) column -= work.direction.dot(column) * work.direction;
     whitening_.col(j).setZero();
     context.copy_to(&contexts_(0, j));

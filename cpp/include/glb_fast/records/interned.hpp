@@ -43,7 +43,7 @@ class Interned {
   static constexpr std::size_t kFewestPlaces = 512, kSparseness = 4;  // so that few searches take two steps
 
   std::uint32_t& place_of(Key key) noexcept {
-    for (std::size_t at = key;; ++at) {
+    for (std::size_t at = key >> 32;; ++at) {
       std::uint32_t& place = places_[at & (places_.size() - 1)];
       if (place == kVacant || entries_[place].key == key) return place;
     }

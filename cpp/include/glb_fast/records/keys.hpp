@@ -13,6 +13,7 @@ inline Key key_of(Key parent, std::uint64_t number) noexcept {
   return scramble(parent + (number + 1) * kGoldenWord);
 }
 
+// The parent must be a scrambled key: two that differ by little could be made up for by their texts.
 [[gnu::always_inline]] inline Key key_of(Key parent, std::string_view text) noexcept {
   const auto load = [&](auto word, std::size_t at) -> Key {
     return std::memcpy(&word, text.data() + at, sizeof word), word;

@@ -16,13 +16,14 @@ class NumberScale {
   static constexpr int kTerms = kKnots + 3;
 
   void observe(double value) noexcept {
-    const bool young = ++count_ <= kYouth, stray = value < lowest_ || value > highest_;
-    strays_ = stray ? strays_ + 1 : std::max(0.0, strays_ - kStraysForgiven);
-    if (size_ < kSample && is_new(value)) {
+    const bool stray = is_stray(value);
+    // A column that is mostly zero is judged by its other values.
+    const double forgiven = value == 0 && is_binary() ? 0 : kStraysForgiven;
+    ++count_, strays_ = stray ? strays_ + 1 : std::max(0.0, strays_ - forgiven);
+    if (size_ < kSample && is_new(value, size_)) {
       sample_[size_++] = value;
-      if (young || is_binary()) return fit();
-      if (size_ >= kGrowth * fitted_) return start_anew();
-    } else if (stray && std::int64_t(strays_) % stride() == 0 && is_new(value)) {
+      if (count_ <= kYouth || size_ <= 2) return fit();
+    } else if (stray && std::int64_t(strays_) % stride() == 0 && is_new(value, size_)) {
       sample_[oldest_] = value, oldest_ = (oldest_ + 1) % kSample;
     }
     // By now half the sample is of the new range, and half of the old.
@@ -82,13 +83,18 @@ class NumberScale {
   static constexpr int kSample = 64;
   static constexpr double kLargestScore = 3;
   // While a field is young its weights are loose, and follow the knots as those move. Later the knots stay,
-  // until the sample has grown so many times, or over a quarter of the values keep falling outside it.
+  // until over a quarter of the values keep straying, since to move them is to lose their weights.
   static constexpr int kYouth = 256, kGrowth = 4;
   static constexpr double kStraysForgiven = 1.0 / 3;
 
   bool is_binary() const noexcept { return fitted_ <= 2; }
-  bool is_new(double value) const noexcept {
-    return std::count(sample_.begin(), sample_.begin() + size_, value) == 0;
+  bool is_new(double value, int among) const noexcept {
+    return std::count(sample_.begin(), sample_.begin() + among, value) == 0;
+  }
+  // Whether the terms were not made for it: it is out of their range, or they rest on far too few values.
+  bool is_stray(double value) const noexcept {
+    if (is_binary()) return value != lowest_ && value != highest_;
+    return value < lowest_ || value > highest_ || (size_ >= kGrowth * fitted_ && is_new(value, fitted_));
   }
   // Each start waits twice as long as the last, so a timestamp causes few.
   std::int64_t stride() const noexcept { return std::int64_t{1} << std::min<std::int64_t>(starts_, 40); }

@@ -129,7 +129,7 @@ class Records {
     if (depth_ == limits::kNesting) refuse(name, "not contain itself, nor be nested deeper than", depth_);
     check_name(name), count_values(name, 1);
     path_.append(name).push_back('.');
-    levels_[depth_ + 1] = {detail::key_of(levels_[depth_].key, name), path_.size()};
+    levels_[depth_ + 1] = Level(detail::key_of(levels_[depth_].keys.back(), name), path_.size());
     return ++depth_, *this;
   }
   Records& close() {
@@ -202,8 +202,13 @@ class Records {
 
  private:
   struct Level {
-    detail::Key key = 0;
-    std::size_t path_size = 0;
+    Level() noexcept : Level(0, 0) {}
+    Level(detail::Key key, std::size_t path_size) noexcept : path_size(path_size) {
+      for (std::size_t kind = 0; kind < keys.size(); ++kind) keys[kind] = detail::key_of(key, kind);
+    }
+
+    std::array<detail::Key, 4> keys;  // the parents of its fields of each shape, and of its nested records
+    std::size_t path_size;
   };
   struct Extent {
     std::size_t end;  // of its values
@@ -212,9 +217,10 @@ class Records {
 
   std::size_t start_of(Index row) const noexcept { return row > 0 ? records_[row - 1].end : 0; }
 
-  // By its place in the nesting, and not by its path: {"a": {"b": 1}} is not {"a.b": 1}.
+  // By its place in the nesting, and not by its path: {"a": {"b": 1}} is not {"a.b": 1}. The last
+  // bits are the shape, so that not even a collision can have a value read as another kind.
   detail::Key field_key(std::string_view name, detail::Shape shape) const noexcept {
-    return detail::key_of(levels_[depth_].key + 1 + detail::Key(shape), name);
+    return detail::key_of(levels_[depth_].keys[int(shape)], name) << 2 | detail::Key(shape);
   }
 
   std::uint32_t find_field(std::string_view name, detail::Shape shape) {
