@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-NATIVE := pyproject.toml CMakeLists.txt cmake/wheel.cmake $(shell find cpp/include cpp/bindings cpp/c_api -type f)
+NATIVE := pyproject.toml CMakeLists.txt python/glb_fast/_core.pyi $(shell find cmake cpp/include cpp/bindings cpp/c_api -type f)
 C_FAMILY := $(shell find cpp bench examples -name '*.[ch]' -o -name '*.[ch]pp' | grep -v ^cpp/tests/released/)
 CMAKE := cmake -S . -G Ninja -DGLB_FAST_WERROR=ON
 SANITIZED := -O1 -g1 -fno-sanitize-recover=all -fsanitize=

@@ -26,7 +26,7 @@ def football_log_loss(half_life: float | None) -> float:
     losses = []
     for match in np.flatnonzero(margins):
         home, away = one_hot[sides.reshape(2, -1)[:, match]]
-        home = home + one_hot[-1] * (matches["neutral"][match] == "False")
+        home = home + one_hot[-1] * (not matches["neutral"][match])
         if matches["date"][match] >= "2000":
             chance = bandit.predict(home, away)
             losses.append(-np.log(chance if margins[match] > 0 else 1 - chance))

@@ -4,11 +4,15 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import duckdb
 import numpy as np
+import pyarrow as pa
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from glb_fast._cells import Frame
+from glb_fast.logs import _table
+from glb_fast.logs._survey import Survey
 
 
 def data_folder() -> str | None:
@@ -16,22 +20,30 @@ def data_folder() -> str | None:
 
 
 def read(name: str, rows: int | None = None) -> dict[str, np.ndarray]:
-    table = duckdb.read_csv(
-        str(Path(os.environ["GLB_FAST_DATA"], f"{name}.csv.gz")),
-        auto_type_candidates=["BIGINT", "DOUBLE", "VARCHAR"],
-    )
-    return {column: values[:rows] for column, values in table.fetchnumpy().items()}
+    """By column: as numbers if it holds nothing else, and otherwise as text."""
+    frames = list(_table.Table(Path(os.environ["GLB_FAST_DATA"], f"{name}.csv.gz"), rows=rows).frames())
+    columns = {}
+    for column in frames[0].columns:
+        cells = [frame.columns[column] for frame in frames]
+        numbers = np.concatenate([each.numbers for each in cells])
+        is_numeric = np.isfinite(numbers).all()
+        columns[column] = (
+            numbers if is_numeric else np.concatenate([each.spread(each.coded[0]) for each in cells])
+        )
+    return columns
 
 
 def encode(columns: dict[str, np.ndarray], standardise: bool = False) -> np.ndarray:
-    """Text becomes one-hot. Numbers stay as they are, unless standardised."""
-    parts = []
-    for values in columns.values():
-        if values.dtype.kind in "OU":
-            parts.append(values[:, None] == np.unique(values))
-        else:
-            parts.append((values - values.mean()) / values.std() if standardise else values)
-    return np.column_stack(parts).astype(np.float64)
+    """As `glb-fast run` would. Numbers stay as they are, unless standardised."""
+    cells = {name: _table.ArrowCells(pa.array(values)) for name, values in columns.items()}
+    frame = Frame(cells, len(next(iter(columns.values()))), "the table")
+    texts = [name for name, values in columns.items() if values.dtype.kind == "U"]
+    encoding = Survey([frame], categorical=texts).encoding()
+    features = encoding.rows(frame)
+    if standardise:
+        numbers = features[:, : sum(column.width for column in encoding.numbers)]
+        numbers[:] = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
+    return features
 
 
 def print_table(title: str, headings: Iterable[str], rows: Iterable[Iterable[str]]) -> None:

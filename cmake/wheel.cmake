@@ -12,11 +12,20 @@ endif()
 target_include_directories(glb_fast SYSTEM INTERFACE ${eigen})
 target_compile_definitions(glb_fast INTERFACE EIGEN_MPL2_ONLY)
 
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/docstrings.py ${PROJECT_SOURCE_DIR}/python/glb_fast/_core.pyi
+  OUTPUT_FILE ${PROJECT_BINARY_DIR}/generated/docstrings.inc RESULT_VARIABLE failed)
+if(failed)
+  message(FATAL_ERROR "cannot read the docstrings of _core.pyi")
+endif()
+
 # Separate modules, because Eigen objects built for different sets break the one-definition rule.
 file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 function(add_extension isa)
   pybind11_add_module(_core_${isa} NO_EXTRAS ${bindings})
   glb_fast_own_code(_core_${isa})
+  target_include_directories(_core_${isa} PRIVATE ${PROJECT_BINARY_DIR}/generated)
   target_link_libraries(_core_${isa} PRIVATE glb_fast)
   target_compile_definitions(_core_${isa} PRIVATE GLB_FAST_MODULE=_core_${isa})
   target_compile_options(_core_${isa} PRIVATE ${ARGN})

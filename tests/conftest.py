@@ -1,4 +1,6 @@
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,3 +16,24 @@ def data_dir():
     if not os.environ.get("GLB_FAST_DATA"):
         pytest.skip("set GLB_FAST_DATA to the folder of real tables")
     return Path(os.environ["GLB_FAST_DATA"])
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Runs a command line in a scratch folder, and gives its output. A failure raises SystemExit(message)."""
+    from glb_fast.cli import main  # here, since the learners' own tests run without the command's extra
+    from glb_fast.cli._console import warn
+
+    monkeypatch.chdir(tmp_path)
+
+    def command(line):
+        warn.cache_clear()
+        monkeypatch.setattr(sys, "argv", ["glb-fast", *shlex.split(line)])
+        try:
+            main()
+        except SystemExit as end:
+            if end.code:
+                raise
+        return capsys.readouterr()
+
+    return command

@@ -11,28 +11,8 @@ import pandas as pd
 import pytest
 
 import glb_fast
-from glb_fast.cli import main
-from glb_fast.cli._console import warn
 
 BEST = {"phone": "=banner", "tablet": "email", "desktop": "popup"}
-
-
-@pytest.fixture
-def command(capsys, monkeypatch, tmp_path):
-    """Runs a command line in a scratch folder, and gives its output. A failure raises SystemExit(message)."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(line):
-        warn.cache_clear()
-        monkeypatch.setattr(sys, "argv", ["glb-fast", *shlex.split(line)])
-        try:
-            main()
-        except SystemExit as end:
-            if end.code:
-                raise
-        return capsys.readouterr()
-
-    return command
 
 
 def write_log(name, seed, rows=3000):
@@ -81,8 +61,13 @@ def test_landmarks_reach_the_learners_of_run_and_fit(command, log):
 
 
 def test_run_warns_of_a_table_sorted_by_class(command):
-    Path("t.csv").write_text("x,label\n" + "1,a\n" * 20 + "2,b\n" * 20)
-    assert "sorted by class" in command("run t.csv --label label").err
+    for rows, is_sorted in (
+        ("1,a\n" * 20 + "2,b\n" * 20, True),
+        ("1,a\n" * 4096 + "2,b\n" * 4096, True),
+        ("1,a\n2,b\n2,b\n" * 50, False),
+    ):
+        Path("t.csv").write_text("x,label\n" + rows)
+        assert ("sorted by class" in command("run t.csv --label label").err) == is_sorted
 
 
 def test_run_on_covertype(command, data_dir):
@@ -167,6 +152,170 @@ def test_inspect(command, log):
         command("decide plain.glb log.csv")
 
 
+def test_inspect_names_what_matters(command, log):
+    importance = json.loads(command("inspect model.glb --json").out)["importance"]
+    assert list(importance) == ["device", "age"]
+    assert importance["device"] > 0.95
+    command("fit log.csv -o records.glb --records")
+    assert "%  device × id" in command("inspect records.glb").out.split("importance")[1].splitlines()[0]
+
+
+def test_several_policies_are_compared_and_a_holdout_is_a_fit_on_the_start(command, log):
+    write_log("later.csv", seed=1)
+    command("fit log.csv -o blind.glb --ignore device --records")
+    result = json.loads(command("evaluate later.csv --policy model.glb --policy blind.glb --json").out)
+    assert list(result["policies"]) == ["model.glb", "blind.glb"]
+    gain = result["differences"][0]
+    assert (gain["a"], gain["b"]) == ("model.glb", "blind.glb")
+    assert 0 < gain["low"] < 0.52 - 1 / 3 < gain["high"]
+    assert "blind.glb - model.glb" in command("evaluate later.csv --policy model.glb --policy blind.glb").out
+
+    log[2100:].to_csv("end.csv", index=False)
+    command("fit log.csv --rows 2100 -o start.glb")
+    by_hand, held_out = (
+        json.loads(command(f"evaluate {how} --json").out)
+        for how in ("end.csv --policy start.glb", "log.csv --holdout 0.3")
+    )
+    assert held_out["rounds"] == 900
+    assert held_out["estimates"]["doubly_robust"] == pytest.approx(by_hand["estimates"]["doubly_robust"])
+
+
+def test_a_log_with_no_context_is_an_ab_test(command):
+    rng = np.random.default_rng(0)
+    arms = rng.choice(["old", "$new$"], 4000)
+    rewards = (rng.random(4000) < np.where(arms == "old", 0.1, 0.3)).astype(int)
+    pd.DataFrame({"arm": arms, "reward": rewards, "propensity": 0.5}).to_csv("ab.csv", index=False)
+    command("fit ab.csv -o ab.glb")
+    assert glb_fast.load("ab.glb").select(None) == "$new$"
+    assert command("decide ab.glb ab.csv --rows 1").out.split() == ["arm,propensity", "$new$,1.0"]
+    for how in "--holdout 0.5", "":
+        *_, last = json.loads(command(f"evaluate ab.csv {how} --json").out)["estimates"].values()
+        assert last["value"] == pytest.approx(0.3, abs=0.04)
+    result = json.loads(command("report ab.csv --json --plot p.png").out)
+    assert (result["winner"], result["arms"]["old"]["rounds"]) == ("$new$", (arms == "old").sum())
+    assert result["arms"]["old"]["value"] == pytest.approx(rewards[arms == "old"].mean())
+    assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+    assert "no winner yet" in command("report ab.csv --rows 40").out
+
+
+def test_records_take_a_column_of_ids_and_python_takes_the_same_records(command):
+    rng = np.random.default_rng(0)
+    users, arms = rng.integers(1500, size=30_000), rng.integers(2, size=30_000)
+    log = pd.DataFrame(
+        {"User": [f"U{user}" for user in users], "vip": users % 7 == 0, "arm": arms, "propensity": 0.5}
+    )
+    log.assign(reward=(users % 2 == arms) * 1).to_csv("ids.csv", index=False)
+    with pytest.raises(SystemExit, match=r"identifier.*--records"):
+        command("fit ids.csv -o ids.glb")
+    command("fit ids.csv -o ids.glb --records")
+    direct = glb_fast.RecordBandit(categorical=["id"])
+    direct.update_many(log[["User", "vip"]], [{"id": arm} for arm in arms], users % 2 == arms)
+    user = {"User": "U7", "vip": True}
+    np.testing.assert_allclose(
+        glb_fast.load("ids.glb").predict(user, ["0", "1"]), direct.predict(user, ["0", "1"])
+    )
+    decided = pd.read_csv(io.StringIO(command("decide ids.glb ids.csv --rows 500").out))
+    assert np.mean(decided.arm == users[:500] % 2) > 0.95
+    assert (
+        json.loads(command("evaluate ids.csv --records --holdout 0.1 --json").out)["estimates"]["snips"][
+            "value"
+        ]
+        > 0.9
+    )
+
+
+def test_a_table_of_items_lets_a_new_item_be_chosen_by_its_features(command, log):
+    kinds = "arm,channel\n=banner,web\nemail,post\npopup,app\n"
+    Path("items.csv").write_text(kinds)
+    command("fit log.csv --actions items.csv -o items.glb")
+    command("fit log.csv --actions items.csv -o items.glb --resume items.glb")
+    assert glb_fast.load("items.glb").rounds == 6000
+    value = json.loads(command("evaluate log.csv --actions items.csv --policy items.glb --json").out)
+    assert value["estimates"]["snips"]["value"] == pytest.approx(0.6, abs=0.04)
+    Path("new.csv").write_text(kinds.replace("email", "letter"))
+    decided = pd.read_csv(
+        io.StringIO(command("decide items.glb log.csv --actions new.csv --keep device").out)
+    )
+    assert set(decided.arm[decided.device == "tablet"]) == {"letter"}
+    for line, message in [
+        ("fit log.csv --actions new.csv -o x.glb", "no row for the arm 'email'"),
+        ("evaluate log.csv --policy items.glb", "fitted with --actions"),
+        ("decide items.glb log.csv", "--actions"),
+    ]:
+        with pytest.raises(SystemExit, match=message):
+            command(line)
+
+
+def test_a_fitted_model_takes_frames_records_and_read_batches(log):
+    model = glb_fast.load("model.glb")
+    by_recipe = model.predict_many(np.column_stack([log.age, pd.get_dummies(log.device)]).astype(float))
+    assert json.loads(model.metadata)["texts"] == [
+        {"name": "device", "levels": ["desktop", "phone", "tablet"]}
+    ]
+    model.metadata = "mine"
+    model = glb_fast.from_bytes(model.to_bytes())
+    (batch,) = glb_fast.logs.read("log.csv")
+    for contexts in (
+        log,
+        log.rename(columns=str.upper),
+        log.to_dict("records"),
+        batch.contexts,
+        list(batch.contexts),
+    ):
+        np.testing.assert_allclose(model.predict_many(contexts), by_recipe, rtol=1e-12)
+    for record in {"device": " Tablet", "age": "40"}, log[log.device == "tablet"].iloc[0]:
+        assert model.rank(record, 1) == ["email"]
+    with pytest.raises(ValueError, match="column 'age': 'old' is not a number"):
+        model.select({"device": "phone", "age": "old"})
+
+
+def test_models_merge_only_if_their_features_are_the_same(command, log):
+    write_log("later.csv", seed=1).replace({"device": {"phone": "watch"}}).to_csv("other.csv", index=False)
+    command("fit later.csv -o later.glb")
+    command("fit other.csv -o other.glb")
+    model, later, other = (glb_fast.load(f"{name}.glb") for name in ("model", "later", "other"))
+    assert glb_fast.merge([model, later]).rank({"device": "tablet", "age": 30}, 1) == ["email"]
+    with pytest.raises(ValueError, match="different values of the column 'device'"):
+        glb_fast.merge([model, other])
+
+
+def test_a_model_fitted_by_the_first_release_decides_and_resumes(command, log):
+    """It is `glb-fast fit` of write_log(seed=0)."""
+    old = Path(__file__).parent / "snapshots" / "fitted-v1.glb"
+    assert old.read_bytes()[8] == 1
+    decided = pd.read_csv(io.StringIO(command(f"decide '{old}' log.csv --keep device").out))
+    assert (decided.arm.str.lstrip("'") == decided.device.map(BEST)).all()
+    command(f"fit log.csv --resume '{old}' -o resumed.glb")
+    resumed = glb_fast.load("resumed.glb")
+    resumed.metadata = ""
+    assert (resumed.rounds, resumed.select({"device": "desktop", "age": 50})) == (6000, "popup")
+
+
+def test_ctrl_c_ends_a_survey_quietly(command, log, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("glb_fast.logs._survey.Profile.add", interrupt)
+    with pytest.raises(SystemExit) as end:
+        command("fit log.csv -o new.glb")
+    assert (end.value.code, Path("new.glb").exists()) == (130, False)
+
+
+def test_a_policy_from_the_open_bandit_logs_gets_an_interval_that_admits_how_little_they_say(
+    command, data_dir
+):
+    columns = "--arm item_id --reward click --propensity propensity_score"
+    for how in "", f"--actions '{data_dir}/obd_items_all.csv.gz'":
+        command(
+            f"fit '{data_dir}/obd_bts_all.csv.gz' {columns} {how} --ignore user-item* -o obd.glb "
+            "--epsilon 0.1"
+        )
+        output = command(
+            f"evaluate '{data_dir}/obd_random_all.csv.gz' {columns} {how} --policy obd.glb --json"
+        )
+        assert json.loads(output.out)["estimates"]["ips"]["high"] > 0.01  # the log's own rate is 0.0038
+
+
 def test_config_prints_flags_that_survive_a_space_in_the_path(command, monkeypatch):
     monkeypatch.setattr(glb_fast, "get_include", lambda: "/my env/include")
     monkeypatch.setattr(glb_fast, "get_library_dir", lambda: "/my env/lib")
@@ -194,6 +343,14 @@ def test_config_prints_flags_that_survive_a_space_in_the_path(command, monkeypat
         ("evaluate log.csv --policy model.glb --reward age", "'age' as a feature"),
         ("evaluate ageless.csv --policy model.glb", "no column 'age'"),
         ("inspect log.csv", "snapshot"),
+        ("run log.csv --label arm --ignore [dar]* --ignore prop*", "no column left"),
+        ("fit log.csv -o new.glb --records --landmarks 8", "makes a RecordBandit"),
+        ("fit log.csv -o new.glb --separator ab", "one character"),
+        ("evaluate log.csv --holdout 30", "between 0 and 1"),
+        ("evaluate log.csv --holdout 0.001", "leaves nothing"),
+        ("evaluate log.csv --policy model.glb --policy model.glb", "twice"),
+        ("report log.csv --propensity chance", "no column 'chance'"),
+        ("report log.csv --reward age --reward-range 0 10", "within their range"),
     ],
 )
 def test_a_mistake_gets_one_line_and_saves_nothing(command, line, message):

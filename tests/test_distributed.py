@@ -104,19 +104,17 @@ def test_logistic_shards_on_adult_come_within_one_percent(on_ray, data_dir, cont
 
 
 def test_record_shards_come_within_two_percent(on_ray, data_dir):
-    table = pd.read_csv(data_dir / "flights.csv.gz", nrows=60_000).sample(frac=1, random_state=0)
+    table = pd.read_csv(data_dir / "flights.csv.gz").sample(frac=1, random_state=0)
     on_time, days = table.pop("on_time").to_numpy(), table.pop("scheduled").str[:10]
     contexts, actions = np.array([{"day": day} for day in days]), np.array(table.to_dict("records"))
-    bandit, log = glb_fast.RecordBandit(), (contexts[:50_000], actions[:50_000], on_time[:50_000])
+    bandit, log = glb_fast.RecordBandit(), (contexts[:-10_000], actions[:-10_000], on_time[:-10_000])
     merged = on_ray(fit_in_quarters, bandit, *log)
     bandit.update_many(*log)
     merged_loss, sequential_loss = (
-        log_loss(
-            on_time[50_000:], [model.predict(contexts[n], [actions[n]])[0] for n in range(50_000, 60_000)]
-        )
+        log_loss(on_time[-10_000:], [model.predict(contexts[n], [actions[n]])[0] for n in range(-10_000, 0)])
         for model in (merged, bandit)
     )
-    assert merged_loss < 1.02 * sequential_loss < log_loss(on_time, np.full(60_000, on_time.mean()))
+    assert merged_loss < 1.02 * sequential_loss < log_loss(on_time, np.full(len(on_time), on_time.mean()))
 
 
 def test_a_learner_without_its_landmarks_is_refused_before_any_work(on_ray):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import glb_fast
-from glb_fast.offline import Log, evaluate, replay
+from glb_fast.offline import Log, compare, evaluate, replay
 
 # Three kinds of user and three arms. Each table has a row per kind of user.
 MEANS = np.array([[0.7, 0.3, 0.2], [0.2, 0.6, 0.4], [0.3, 0.2, 0.8]])
@@ -39,7 +39,10 @@ def test_hand_worked_estimates():
     assert values == pytest.approx({"logged": 2 / 3, "ips": 2 / 3, "snips": 0.8, "doubly_robust": 2.125 / 3})
     assert result.effective_size == pytest.approx(1.4705882)
     assert result.estimates["ips"].standard_error == pytest.approx(2 / 3)  # of the terms (2, 0, 0)
-    assert result.estimates["ips"].high == pytest.approx(2 / 3 * (1 + NormalDist().inv_cdf(0.95)))
+    counts = evaluate(policy.__getitem__, Log([0, 1, 2], [0, 1, 0], [3, 3, 0], log.propensities), level=0.9)
+    assert counts.estimates["ips"].high == pytest.approx(
+        2 * (1 + NormalDist().inv_cdf(0.95))
+    )  # no range is known
 
 
 def test_estimates_are_unbiased_and_their_intervals_cover():
@@ -82,11 +85,124 @@ def test_a_tiny_propensity_shows_in_the_effective_size_and_is_clipped_only_on_re
     assert evaluate(lambda _: [1], log, clip=10).estimates["ips"].value == pytest.approx(1.009)
 
 
-def test_a_policy_outside_the_log_gets_no_interval_and_a_warning():
+def test_a_policy_outside_the_log_could_earn_anything():
     result = evaluate(lambda _: [0, 1], Log([0] * 200, [0] * 200, [1] * 200, [1] * 200))
-    assert result.estimates["ips"] == (0, -math.inf, math.inf, math.inf)
+    assert result.estimates["ips"][:3] == (0, 0, 1)
     assert math.isnan(result.estimates["snips"].value)
     assert "the weights average 0, not 1" in result.warnings[-1]
+    counts = evaluate(lambda _: [0, 1], Log([0] * 200, [0] * 200, [5] * 200, [1] * 200))
+    assert counts.estimates["ips"] == (0, -math.inf, math.inf, math.inf)
+
+
+@pytest.mark.parametrize(("clicks", "rounds"), [(0, 1000), (3, 1000), (40, 100), (10, 10)])
+def test_the_interval_of_a_click_rate_is_the_binomial_likelihoods(clicks, rounds):
+    """Each end has half an observation added on its side, and lies z²/2 under the best log-likelihood."""
+    log = Log([0] * rounds, [0] * rounds, np.arange(rounds) < clicks, [1] * rounds)
+    _, low, high, _ = evaluate(lambda _: [1], log).estimates["logged"]
+    for end, hits in ((low, clicks), (high, clicks + 0.5)):
+        misses = rounds + 0.5 - hits
+        if hits and misses:
+            best = hits / (hits + misses)
+            lost = hits * math.log(best / end) + misses * math.log((1 - best) / (1 - end))
+            assert lost == pytest.approx(1.959964**2 / 2, rel=1e-3)
+        else:
+            assert end == pytest.approx(clicks / rounds)
+
+
+@pytest.mark.parametrize(
+    ("arms", "rate", "rounds"), [(80, 0.0038, 3000), (2, 0.001, 2000), (100, 0.3, 100), (10, 0.02, 1000)]
+)
+def test_intervals_cover_where_clicks_are_rare_and_weights_large(arms, rate, rounds):
+    rng, policy = np.random.default_rng(arms), np.full(arms, 0.1 / arms) + 0.9 * np.eye(arms)[0]
+    means, covered = np.full(arms, 2 * rate), []
+    for _ in range(40):
+        log = Log(
+            [0] * rounds,
+            rng.integers(arms, size=rounds),
+            rng.random(rounds) < rate,
+            np.full(rounds, 1 / arms),
+        )
+        estimates = evaluate(lambda _: policy, log, reward_model=lambda _: means).estimates
+        covered.append([each.low <= rate <= each.high for each in estimates.values()])
+    assert (np.mean(covered, axis=0) >= 0.875).all()
+
+
+def test_on_an_easy_log_intervals_are_about_the_normal_ones():
+    result = evaluate(
+        TARGET.__getitem__, simulate(3000, np.random.default_rng(5)), reward_model=MEANS.__getitem__
+    )
+    for _, low, high, error in result.estimates.values():
+        assert high - low == pytest.approx(2 * 1.96 * error, rel=0.05)
+
+
+def test_clipping_widens_the_interval_by_what_it_leaves_out():
+    ips = evaluate(TARGET.__getitem__, simulate(20_000, np.random.default_rng(6)), clip=1).estimates["ips"]
+    assert ips.value + 0.2 < TRUE_VALUE < ips.high
+
+
+def test_revenue_needs_a_range_or_gets_a_warning_when_a_few_rows_carry_it():
+    rng = np.random.default_rng(0)
+    revenue = np.minimum(rng.lognormal(0, 1.8, 2000), 500)
+    log = Log([0] * 2000, [0] * 2000, revenue, np.ones(2000))
+    normal, bounded = (evaluate(lambda _: [1], log, reward_range=given) for given in (None, (0, 500)))
+    assert "a few rows carry" in normal.warnings[0]
+    assert bounded.warnings == []
+    assert bounded.estimates["ips"].high > normal.estimates["ips"].high + 0.2
+    with pytest.raises(ValueError, match="rewards must be within their range, from 0 to 10"):
+        evaluate(lambda _: [1], log, reward_range=(0, 10))
+
+
+def test_a_paired_difference_is_known_better_than_either_value():
+    rng, other = np.random.default_rng(7), 0.95 * TARGET + 0.05 * LOGGING
+    truth = TRUE_VALUE - (other * MEANS).sum(axis=1).mean()
+    result = compare({"new": TARGET.__getitem__, "old": other.__getitem__}, split(simulate(20_000, rng), 999))
+    gain, new, old = (
+        result.differences["new", "old"],
+        result.estimates["new"]["ips"],
+        result.estimates["old"]["ips"],
+    )
+    assert gain.value == pytest.approx(new.value - old.value)
+    assert 0 < gain.low < truth < gain.high
+    assert new.low < old.high
+    assert result.differences["old", "new"][:3] == (-gain.value, -gain.high, -gain.low)
+
+
+ITEMS = [{"id": name, "size": size} for name, size in zip("abcd", (1, 2, 3, 4), strict=True)]
+
+
+def slate_log(rounds, rng):
+    """Uniform slates of 2 from 4. An item is clicked at a tenth of its size, and at half that in slot 1."""
+    rows = np.argsort(rng.random((rounds, 4)))[:, :2].ravel()
+    slots = np.tile([0, 1], rounds)
+    clicks = rng.random(2 * rounds) < (rows + 1) / 10 / (1 + slots)
+    return Log([None] * 2 * rounds, rows, clicks, 1 / (4 - slots), actions=[ITEMS] * 2 * rounds, slots=slots)
+
+
+def test_slates_of_records_are_evaluated_by_their_mean_reward_per_slot():
+    rng, bandit = np.random.default_rng(9), glb_fast.RecordBandit(confidence_scale=0)
+    train, test = slate_log(5000, rng), slate_log(5000, rng)
+    bandit.update_many(train.contexts, train.played, train.rewards, slots=train.slots)
+    assert list(bandit.rank(None, ITEMS, 2)) == [3, 2]
+    result = compare(
+        {"learned": bandit, "last": lambda _, actions: np.eye(len(actions))[0]}, [test[:700], test[700:]]
+    )
+    assert result.evaluations["learned"].rounds == 5000
+    for method in "ips", "snips", "doubly_robust":
+        assert (
+            result.estimates["learned"][method].low
+            < (0.4 + 0.15) / 2
+            < result.estimates["learned"][method].high
+        )
+    last = result.estimates["last"]["ips"]  # the first item, and then any other
+    assert last.low < (0.1 + 0.15) / 2 < last.high < 0.2
+    assert 0.3 < replay(glb_fast.RecordBandit(seed=0), test, seed=0).estimates["replay"].value < 0.45
+
+
+def test_a_labelled_policy_chooses_among_what_was_on_offer():
+    bandit = glb_fast.ContextualBandit(0, ["a", "b", "c"], confidence_scale=0)
+    bandit.update_many(None, ["a", "b", "c"] * 20, [1, 0.5, 0] * 20)
+    log = Log([None] * 2, [0, 1], [1, 1], [0.5, 0.5], actions=[["b", "c"], ["b", "a"]])
+    assert evaluate(bandit, log).estimates["ips"].value == 2
 
 
 @pytest.mark.parametrize(
@@ -100,6 +216,13 @@ def test_a_policy_outside_the_log_gets_no_interval_and_a_warning():
         (lambda: evaluate(lambda _: [1], Log([0], [0], [1], [1]), reward_model=lambda _: 1), "reward_model"),
         (lambda: evaluate(lambda _: [1], [], level=95), "level"),
         (lambda: evaluate(lambda _: [1], [], clip=0), "clip"),
+        (lambda: evaluate(lambda _: [1], [], reward_range=(1, 0)), "reward_range"),
+        (lambda: evaluate(lambda _: [1], Log([0], [0], [1], None)), "must have propensities"),
+        (lambda: evaluate(glb_fast.RecordBandit(), Log([{}], [0], [1], [1])), "what was on offer"),
+        (lambda: compare({}, []), "at least one name"),
+        (lambda: Log([0], [2], [1], [1], actions=[["a", "b"]]), "rows of the 2 actions"),
+        (lambda: Log([0, 0], [0, 1], [1, 1], [1, 1], actions=["a", "b"]), "actions must be 2 lists"),
+        (lambda: Log([0, 0], [0, 1], [1, 1], [1, 1], slots=[0, 2]), "slots must be 0, or one more"),
     ],
 )
 def test_bad_input_is_refused(call, message):

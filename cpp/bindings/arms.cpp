@@ -17,7 +17,7 @@ void fill(py::handle object, Rows rows) {
 }
 
 py::object prepare(Ranking self, py::handle arms) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   raise_unless_ok(Rows(rows).check_dim("arms", self.layout().dim));
   const py::object prepared = own(PyType_GenericNew(Box<ArmSet>::type, nullptr, nullptr));
   fill(prepared, rows);
@@ -25,7 +25,7 @@ py::object prepare(Ranking self, py::handle arms) {
 }
 
 Array<double> scores(Ranking self, py::handle arms) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   Array<double> scores(rows.count());
   self.decide(rows.count(), [&, out = scores.mutable_data()](const Ranker& bandit, Scratch& scratch) {
     return bandit.scores(scratch, rows, out);
@@ -46,17 +46,17 @@ Array<Index> rank_rows(AnySelf self, Rows rows, py::handle k, py::handle mask, c
 }
 
 Array<Index> rank(Ranking self, py::handle arms, py::handle k, py::handle mask) {
-  return rank_rows(self, Features(arms, "arms", 2), k, mask);
+  return rank_rows(self, self.features(arms, "arms", 2), k, mask);
 }
 
 Array<Index> rank_by_worth(Choosing self, py::handle arms, py::handle k, py::handle mask, py::handle values,
                            py::handle costs) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   return rank_rows(self, rows, k, mask, StakesArgument(values, costs, rows.count()));
 }
 
 py::int_ select(Choosing self, py::handle arms, py::handle mask, py::handle values, py::handle costs) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   const StakesArgument stakes(values, costs, rows.count());
   const MaskArgument allowed(mask, rows.count());
   Index arm = 0;
@@ -67,7 +67,7 @@ py::int_ select(Choosing self, py::handle arms, py::handle mask, py::handle valu
 }
 
 py::tuple sample(Choosing self, py::handle arms, py::handle mask, py::handle values, py::handle costs) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   const StakesArgument stakes(values, costs, rows.count());
   const MaskArgument allowed(mask, rows.count());
   Index arm = 0;
@@ -81,7 +81,7 @@ py::tuple sample(Choosing self, py::handle arms, py::handle mask, py::handle val
 
 py::tuple sample_slate(Choosing self, py::handle arms, py::handle k, py::handle mask, py::handle values,
                        py::handle costs) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   const StakesArgument stakes(values, costs, rows.count());
   const MaskArgument allowed(mask, rows.count());
   Slate slate(k, rows.count());
@@ -94,7 +94,7 @@ py::tuple sample_slate(Choosing self, py::handle arms, py::handle k, py::handle 
 
 Array<double> probabilities(Choosing self, py::handle arms, py::handle mask, py::handle values,
                             py::handle costs) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   const StakesArgument stakes(values, costs, rows.count());
   const MaskArgument allowed(mask, rows.count());
   Array<double> chances(rows.count());

@@ -5,6 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <structmember.h>
 
+#include <cstring>
+#include <map>
 #include <string>
 
 namespace glb_fast::python {
@@ -91,19 +93,29 @@ class Class {
 
   py::handle type() const { return type_; }
 
+  // As _core.pyi has it. A method's starts with its signature, in the form that CPython reads.
+  const char* doc(const char* name) const {
+    static const std::map<std::string, const char*> docstrings{
+#include "docstrings.inc"
+    };
+    const auto found = docstrings.find(std::string(py::str(type_.attr("__name__"))) + "." + name);
+    return found == docstrings.end() ? "" : found->second;
+  }
+
   template <class Function, class... Extra>
   Class& def(const char* name, Function function, const Extra&... extra) {
     // pybind11 takes a function named __init__ or __setstate__ for a constructor of one of its own classes.
     const char* const shown = name[0] == '_' ? "method" : name;
-    type_.attr(name) = py::cpp_function(function, py::name(shown), py::is_method(type_), extra...);
+    type_.attr(name) =
+        py::cpp_function(function, py::name(shown), py::is_method(type_), py::doc(doc(name)), extra...);
     return *this;
   }
 
   // A getter, and perhaps a setter.
   template <class... Accessors>
   Class& property(const char* name, Accessors... accessors) {
-    const py::object made =
-        py::handle(reinterpret_cast<PyObject*>(&PyProperty_Type))(py::cpp_function(accessors)...);
+    const py::object made = py::handle(reinterpret_cast<PyObject*>(&PyProperty_Type))(
+        py::cpp_function(accessors)..., "doc"_a = doc(name));
     made.attr("__set_name__")(type_, name);
     type_.attr(name) = made;
     return *this;

@@ -18,14 +18,14 @@ Index to_landmarks(py::handle value) {
 }
 
 EIGEN_ALWAYS_INLINE Features to_context(Self self, py::handle value) {
-  return value.is_none() && self.layout().dim == 0 ? Features::empty(1) : Features(value, "context", 1);
+  return value.is_none() && self.layout().dim == 0 ? Features::empty(1) : self.features(value, "context", 1);
 }
 
 // With a dim of 0, a list of None will do.
 Features to_contexts(Self self, py::handle value) {
   const bool nones = self.layout().dim == 0 && PyList_Check(value.ptr()) &&
                      std::all_of(value.begin(), value.end(), std::mem_fn(&py::handle::is_none));
-  return nones ? Features::empty(py::len(value)) : Features::batch(value, "contexts", self.layout().dim);
+  return nones ? Features::empty(py::len(value)) : self.batch(value, "contexts");
 }
 
 void make(py::handle self, py::handle dim, py::handle arms, py::handle intercept, py::handle landmarks,
@@ -199,6 +199,7 @@ void update(Self self, py::handle context, py::handle arm, py::handle reward, py
   const Label label = to_label(arm);
   const double r = to_real(reward, "reward"), w = to_real(weight, "weight");
   self.learn([&](Bandit& bandit) { return bandit.update(row, position_of(label, bandit), r, w); });
+  self.remember_names(context);
 }
 
 void update_many(Self self, py::handle contexts, py::handle arms, py::handle rewards, py::handle weights) {
@@ -213,6 +214,7 @@ void update_many(Self self, py::handle contexts, py::handle arms, py::handle rew
     for (Index n = 0; n < rows.count(); ++n) positions[n] = position_of(labels[n], bandit, n);
     return bandit.update_many(rows, positions.data(), r, w, interrupt);
   });
+  self.remember_names(contexts);
 }
 
 void add_arm(Self self, py::handle arm) {

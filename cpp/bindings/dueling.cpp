@@ -16,7 +16,7 @@ using ChoosePair = Status (Bandit::*)(Scratch&, Rows, Index&, Index&, Mask) cons
 // Weighing every pair takes about a pass more for each 8 arms.
 template <ChoosePair kChoose, bool kEveryPair>
 std::pair<Index, Index> pair(Self self, py::handle arms, py::handle mask) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   const MaskArgument allowed(mask, rows.count());
   std::pair<Index, Index> pair;
   self.decide(rows.count(), self.cost(rows.count() * (kEveryPair ? 1 + rows.count() / 8 : 1)),
@@ -27,7 +27,7 @@ std::pair<Index, Index> pair(Self self, py::handle arms, py::handle mask) {
 }
 
 Index best(Self self, py::handle arms, py::handle mask) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   const MaskArgument allowed(mask, rows.count());
   Index arm = 0;
   self.decide(rows.count(), [&](const Bandit& bandit, Scratch& scratch) {
@@ -39,7 +39,7 @@ Index best(Self self, py::handle arms, py::handle mask) {
 // A float for two vectors, and an array for two matrices.
 py::object predict(Self self, py::handle a, py::handle b) {
   const int ndim = as_array(a, "a").ndim() == 2 ? 2 : 1;
-  const Features left(a, "a", ndim), right(b, "b", ndim);
+  const Features left = self.features(a, "a", ndim), right = self.features(b, "b", ndim);
   Array<double> chances(left.count());
   self.decide(0, double(left.count() * self.layout().dim),
               [&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch) {
@@ -49,18 +49,19 @@ py::object predict(Self self, py::handle a, py::handle b) {
 }
 
 void update(Self self, py::handle a, py::handle b, py::handle outcome, py::handle weight) {
-  const Features left(a, "a", 1), right(b, "b", 1);
+  const Features left = self.features(a, "a", 1), right = self.features(b, "b", 1);
   const double r = to_real(outcome, "outcome"), w = to_real(weight, "weight");
   self.learn([&](Bandit& bandit) { return bandit.update(left, right, r, w); });
+  self.remember_names(a);
 }
 
 void update_many(Self self, py::handle a, py::handle b, py::handle outcomes, py::handle weights) {
-  const Features left = Features::batch(a, "a", self.layout().dim),
-                 right = Features::batch(b, "b", self.layout().dim);
+  const Features left = self.batch(a, "a"), right = self.batch(b, "b");
   const Column r(outcomes, "outcomes", left.count()), w = Column::optional(weights, "weights", left.count());
   self.learn_batch(left.count(), [&](Bandit& bandit, const Interrupt& interrupt) {
     return bandit.update_many(left, right, r, w, interrupt);
   });
+  self.remember_names(a);
 }
 
 }  // namespace dueling

@@ -137,6 +137,20 @@ class Self {
     if (alarmed) warn_of_alarm();
   }
 
+  // The features in an argument. Those of a data frame or a record are found by name.
+  EIGEN_ALWAYS_INLINE Features features(py::handle value, const char* name, int ndim) const {
+    return may_have_names(value) ? Features(by_name(value, name), name, ndim) : Features(value, name, ndim);
+  }
+  Features batch(py::handle value, const char* name) const {
+    if (!may_have_names(value)) return Features::batch(value, name, layout().dim);
+    return Features::batch(by_name(value, name), name, layout().dim);
+  }
+
+  // A learner takes the names of the first data frame that it has learned from.
+  EIGEN_ALWAYS_INLINE void remember_names(py::handle value) const {
+    if (may_have_names(value)) take_names(value);
+  }
+
   // Whether this is a signal handler, run from the middle of a batch that holds the model.
   bool interrupts_a_batch() const noexcept {
     const std::thread::id thread = handle_->in_signal_handler;
@@ -158,6 +172,26 @@ class Self {
 
   static Bandit& cast(Ranker& bandit) noexcept { return static_cast<Bandit&>(bandit); }
   static const Bandit& cast(const Ranker& bandit) noexcept { return static_cast<const Bandit&>(bandit); }
+
+  EIGEN_ALWAYS_INLINE static bool may_have_names(py::handle value) {
+    if (is_plain_array(value)) return false;
+    if (PyList_CheckExact(value.ptr()))
+      return PyList_GET_SIZE(value.ptr()) > 0 && PyDict_Check(PyList_GET_ITEM(value.ptr(), 0));
+    return !value.is_none() && !PyTuple_CheckExact(value.ptr()) && !Box<ArmSet>::is_one(value);
+  }
+
+  [[gnu::noinline]] py::object by_name(py::handle value, const char* name) const {
+    return py::module_::import("glb_fast._frames")
+        .attr("features_in")(value, name, read(std::mem_fn(&Ranker::columns)), layout().dim);
+  }
+
+  [[gnu::noinline]] void take_names(py::handle value) const {
+    if (!read(std::mem_fn(&Ranker::columns)).empty()) return;
+    const std::string text = py::str(py::module_::import("glb_fast._frames").attr("columns_in")(value));
+    write(0, [&](Bandit& bandit) {
+      if (bandit.columns().empty()) bandit.set_columns(text);
+    });
+  }
 
   double cost_of_learning(Index rows) const noexcept {
     constexpr Index kPassesPerOutcome = 8;  // Newton's steps on a softmax

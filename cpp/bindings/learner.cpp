@@ -72,6 +72,10 @@ void set_metadata(Any self, py::handle text) {
   self.write(0, [&](Ranker& bandit) { bandit.set_metadata(bytes); });
 }
 
+void set_columns(Any self, const std::string& text) {
+  self.write(0, [&](Ranker& bandit) { bandit.set_columns(text); });
+}
+
 auto setter(void (Ranker::*set)(double), const char* name) {
   return [=](Any self, py::handle value) {
     self.write(0, [set, number = to_real(value, name)](Ranker& bandit) { (bandit.*set)(number); });
@@ -97,6 +101,7 @@ void bind_learner(py::module_& module) {
   using namespace learner;
   Class::holding<Handle>(module, "glb_fast._core.Learner", "The state of any learner.")
       .property("_built", [](py::handle self) { return Box<Handle>::slot(self) != nullptr; })
+      .property("_columns", quick(&Ranker::columns), set_columns)
       .property("rounds", quick(&Ranker::rounds))
       .property("alarms", quick(&Ranker::alarms))
       .property("guaranteed", quick(&Ranker::guaranteed))

@@ -4,6 +4,8 @@
 
 PYBIND11_MODULE(GLB_FAST_MODULE, module) {
   using namespace glb_fast::python;
+  py::options options;
+  options.disable_function_signatures();  // which would call every argument an object
   NumPy::load();
   bind_learner(module);
   bind_snapshots(module);

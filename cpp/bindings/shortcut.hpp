@@ -32,7 +32,8 @@ class Shortcut<kCall, kOptional> {
     general_ = py::object(cls.type().attr(name)).release();
     const py::handle defaults[] = {given.release()...};
     for (std::size_t n = 0; n < kOptional; ++n) defaults_[n] = defaults[std::min(n, sizeof...(given) - 1)];
-    static const std::string doc = py::str(general_.attr("__doc__"));
+    // The $ marks the parameter that a bound method leaves out.
+    static const std::string doc = std::string(cls.doc(name)).insert(std::strlen(name) + 1, "$");
     static PyMethodDef definition{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
                                   METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
     cls.type().attr(name) =

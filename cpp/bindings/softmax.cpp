@@ -20,7 +20,7 @@ Array<double> payoffs(Self self) {
 }
 
 Array<double> predict(Self self, py::handle arms) {
-  const Features rows(arms, "arms", 2);
+  const Features rows = self.features(arms, "arms", 2);
   Array<double> chances({rows.count(), self.layout().outcomes + 1});
   self.decide(rows.count(), [&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch) {
     return bandit.predict(scratch, rows, out);
@@ -29,20 +29,22 @@ Array<double> predict(Self self, py::handle arms) {
 }
 
 void update(Self self, py::handle x, py::handle outcome, py::handle weight) {
-  const Features row(x, "x", 1);
+  const Features row = self.features(x, "x", 1);
   const Index position = to_integer(outcome, "outcome");
   const double w = to_real(weight, "weight");
   self.learn([&](Bandit& bandit) { return bandit.update(row, position, w); });
+  self.remember_names(x);
 }
 
 void update_many(Self self, py::handle xs, py::handle outcomes, py::handle weights) {
-  const Features rows = Features::batch(xs, "X", self.layout().dim);
+  const Features rows = self.batch(xs, "X");
   const Array<Index> positions = to_array(outcomes, "outcomes", 1, "biu", "integers");
   require_length("outcomes", positions.size(), rows.count(), "row");
   const Column w = Column::optional(weights, "weights", rows.count());
   self.learn_batch(rows.count(), [&, data = positions.data()](Bandit& bandit, const Interrupt& interrupt) {
     return bandit.update_many(rows, data, w, interrupt);
   });
+  self.remember_names(xs);
 }
 
 }  // namespace multinomial
@@ -58,7 +60,7 @@ void make(py::handle self, py::handle dim, py::handle size, const py::dict& opti
 }
 
 Array<Index> select(Self self, py::handle items, py::handle revenues, py::handle mask) {
-  const Features rows(items, "items", 2);
+  const Features rows = self.features(items, "items", 2);
   const Column prices = Column::optional(revenues, "revenues", rows.count());
   const MaskArgument allowed(mask, rows.count());
   std::array<Index, limits::kOutcomes> offer;
@@ -70,7 +72,7 @@ Array<Index> select(Self self, py::handle items, py::handle revenues, py::handle
 }
 
 Array<double> predict(Self self, py::handle offered) {
-  const Features rows(offered, "offered", 2);
+  const Features rows = self.features(offered, "offered", 2);
   Array<double> chances(rows.count());
   self.decide(rows.count(), [&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch) {
     return bandit.predict(scratch, rows, out);
@@ -79,7 +81,7 @@ Array<double> predict(Self self, py::handle offered) {
 }
 
 double optimistic_revenue(Self self, py::handle offered, py::handle revenues) {
-  const Features rows(offered, "offered", 2);
+  const Features rows = self.features(offered, "offered", 2);
   const Column prices(revenues, "revenues", rows.count());
   double bound = 0;
   self.decide(rows.count(), [&](const Bandit& bandit, Scratch& scratch) {
@@ -99,10 +101,11 @@ Index to_choice(py::handle chosen, const Features& offered) {
 }
 
 void update(Self self, py::handle offered, py::handle chosen, py::handle weight) {
-  const Features rows(offered, "offered", 2);
+  const Features rows = self.features(offered, "offered", 2);
   const Index position = to_choice(chosen, rows);
   const double w = to_real(weight, "weight");
   self.learn([&](Bandit& bandit) { return bandit.update(rows, position, w); });
+  self.remember_names(offered);
 }
 
 void update_many(Self self, const py::sequence& offers, const py::sequence& chosen, py::handle weights) {
@@ -113,7 +116,7 @@ void update_many(Self self, const py::sequence& offers, const py::sequence& chos
   std::vector<Index> positions;
   for (Index n = 0; n < count; ++n) {
     try {
-      owners.emplace_back(py::object(offers[n]), "offered", 2);
+      owners.push_back(self.features(py::object(offers[n]), "offered", 2));
       positions.push_back(to_choice(py::object(chosen[n]), owners.back()));
     } catch (const py::value_error& error) {
       throw py::value_error(format("{} in row {}", error.what(), n));
@@ -123,6 +126,7 @@ void update_many(Self self, const py::sequence& offers, const py::sequence& chos
   self.learn_batch(count, [&](Bandit& bandit, const Interrupt& interrupt) {
     return bandit.update_many(rows.data(), count, positions.data(), w, interrupt);
   });
+  if (count > 0) self.remember_names(py::object(offers[0]));
 }
 
 }  // namespace assortment

@@ -31,11 +31,15 @@ class Learner:
     metadata: str
     """Any text of yours, saved with the snapshot."""
     epsilon: float
+    """The share of decisions spread evenly over the allowed arms. It can be assigned."""
     confidence_scale: float
+    """Multiplies the optimism; 0 is greedy. It can be assigned."""
     half_life: float | None
-    """These three options can be assigned. A new half-life costs O(d³)."""
+    """The updates after which an observation counts half. It can be assigned, which costs O(d³)."""
+    _columns: str
     @property
-    def family(self) -> Family: ...
+    def family(self) -> Family:
+        """The kind of reward."""
     @property
     def options(self) -> dict[str, Any]:
         """The keyword options as they stand."""
@@ -57,7 +61,8 @@ class Learner:
 
 class Dense(Learner):
     @property
-    def dim(self) -> int: ...
+    def dim(self) -> int:
+        """The number of features."""
     @property
     def theta(self) -> Array:
         """A copy of the estimate θ."""
@@ -150,9 +155,11 @@ class ContextualBandit(Dense):
     def arms(self) -> list[Label]:
         """The labels, in the order of every per-arm array."""
     @property
-    def intercept(self) -> bool: ...
+    def intercept(self) -> bool:
+        """Whether each arm's last coefficient is an intercept."""
     @property
-    def landmarks(self) -> int | None: ...
+    def landmarks(self) -> int | None:
+        """How many landmarks it follows curves with, if any."""
     @property
     def counts(self) -> NDArray[np.int64]:
         """The updates that each arm has had, whatever their weights and ages."""
@@ -256,7 +263,8 @@ class DuelingBandit(Ranker):
 class MultinomialBandit(Policy):
     def __init__(self, dim: int, payoffs: ArrayLike, options: Mapping[str, object]) -> None: ...
     @property
-    def payoffs(self) -> Array: ...
+    def payoffs(self) -> Array:
+        """What each outcome pays."""
     def predict(self, arms: ArrayLike | ArmSet) -> Array:
         """Each outcome's probability, with a row for each arm."""
     def update(self, x: ArrayLike, outcome: int, weight: float = 1.0) -> None:
@@ -267,7 +275,8 @@ class MultinomialBandit(Policy):
 class AssortmentBandit(Ranker):
     def __init__(self, dim: int, size: int, options: Mapping[str, object]) -> None: ...
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """The most items in an offer."""
     def select(
         self, items: ArrayLike | ArmSet, revenues: ArrayLike | None = None, mask: ArrayLike | None = None
     ) -> NDArray[np.intp]:
@@ -289,9 +298,11 @@ class Catalogue:
 class RecordBandit(Learner):
     def __init__(self, categorical: set[str], max_memory: int, options: Mapping[str, object]) -> None: ...
     @property
-    def categorical(self) -> tuple[str, ...]: ...
+    def categorical(self) -> tuple[str, ...]:
+        """The fields whose numbers are names."""
     @property
-    def max_memory(self) -> int: ...
+    def max_memory(self) -> int:
+        """The bytes that all that is learned may take."""
     @property
     def table_load(self) -> float:
         """The share of the room for weights that is in use. At 1, new weights push out the least informed."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glb_fast import _core
+from glb_fast._encoding import Encoding, encoder_in
 from glb_fast._frames import records_in
 from glb_fast._types import Action, Actions, Array, Family, Label, Options, RecordOptions
 from glb_fast.regions import Ball, Box
@@ -36,7 +37,7 @@ class _Portable:
     if not TYPE_CHECKING:  # where it would allow every misspelt name
 
         def __setattr__(self, name: str, value: object) -> None:
-            redefined = getattr(type(self), name, None) is not getattr(_core.Learner, name, None)
+            redefined = getattr(type(self), name, None) not in (None, getattr(_core.Dense, name, None))
             if name not in _OPTIONS or redefined or (self._built and name in _ASSIGNABLE):
                 super().__setattr__(name, value)
                 return
@@ -157,7 +158,7 @@ class Catalogue(_core.Catalogue):
 
     def __init__(self, actions: Actions, categorical: Sequence[str] = ()) -> None:
         rows = islice(records_in(actions, "actions"), _core.most_actions + 1)
-        copies = tuple(row.copy() if isinstance(row, dict) else row for row in rows)
+        copies = [row.copy() if isinstance(row, dict) else row for row in rows]
         super().__init__(copies, set(categorical))
         self._actions, self._categorical = copies, tuple(categorical)
 
@@ -269,7 +270,8 @@ def merge(learners: Iterable[_Same], base: _Same | None = None) -> _Same:
     equals sequential training for Gaussian rewards with a fixed ``regularization``, and approximates it
     otherwise. It has the first learner's options, metadata and random stream. Arms are matched by label, and
     it has every arm that any learner has. Warns if learners share a history and ``base`` is missing.
-    Learners with landmarks need a ``base`` that had chosen those.
+    Learners with landmarks need a ``base`` that had chosen those. Learners that know their columns must know
+    the same ones.
     """
     parts = tuple(islice(learners, _MOST_MERGED + 1))
     if len(parts) > _MOST_MERGED:
@@ -277,4 +279,15 @@ def merge(learners: Iterable[_Same], base: _Same | None = None) -> _Same:
     for learner in parts if base is None else [*parts, base]:
         if not isinstance(learner, _CLASSES):
             raise TypeError(f"learners and base must be glb_fast learners, got {type(learner).__name__}")
+    _refuse_other_columns(parts if base is None else [*parts, base])
     return _core.merge(parts, base, lambda _: type(parts[0]))
+
+
+def _refuse_other_columns(learners: Iterable[Learner]) -> None:
+    encoders = map(encoder_in, dict.fromkeys(learner._columns for learner in learners))
+    for one, other in pairwise(encoder for encoder in encoders if isinstance(encoder, Encoding)):
+        if difference := one.difference_from(other):
+            raise ValueError(
+                f"learners must have the same features, but {difference}: fit one, and resume the others "
+                "from it"
+            )

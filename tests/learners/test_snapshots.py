@@ -141,6 +141,7 @@ def test_the_layout_is_as_documented(driver):
         "RANG",
         "HIST",
         *of_records,
+        "COLS",
     ]
     assert list(sections) == [tag for tag, optional in rows if not optional]
     assert list(sections_of(drivers.CURVED.trained().to_bytes())) == [

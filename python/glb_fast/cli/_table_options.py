@@ -5,12 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-File = Annotated[Path, Argument(help="A table: CSV, gzipped CSV or Parquet.")]
+from glb_fast._types import Family
+
+File = Annotated[Path, Argument(help="A table: CSV, Parquet or JSON lines, gzipped or not.")]
+LogPath = Annotated[Path, Argument(help="A log: a table, JSON lines, .vw, .dsjson, or a server's journal.")]
 Snapshot = Annotated[Path, Argument(help="A saved learner.")]
 ArmColumn = Annotated[str, Option(metavar="COLUMN", help="The arm that was played.")]
 RewardColumn = Annotated[str, Option(metavar="COLUMN", help="The reward that it earned.")]
 Ignore = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="Leave this column out of the features. Repeatable.")
+    list[str] | None,
+    Option(metavar="COLUMN", help="Leave out this column, or a pattern like 'debug_*'. Repeatable."),
 ]
 Categorical = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Treat this column's values as categories. Repeatable.")
@@ -21,4 +25,30 @@ Seed = Annotated[int, Option(min=0, help="Seed of the learner's random stream.")
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Landmarks = Annotated[
     int | None, Option(min=1, metavar="N", help="Follow curves too, through this many contexts. Try 128.")
+]
+PropensityColumn = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN", show_default="propensity", help="The probability with which the arm was played."
+    ),
+]
+Separator = Annotated[
+    str | None,
+    Option(metavar="CHARACTER", show_default="found from the header", help="What is between cells."),
+]
+SkipBadLines = Annotated[bool, Option("--skip-bad-lines", help="Count cut or malformed lines, and go on.")]
+Records = Annotated[bool, Option("--records", help="Make a RecordBandit, which takes columns of ids.")]
+Actions = Annotated[
+    Path | None, Option(metavar="TABLE", help="A row of features for each arm. It makes a RecordBandit.")
+]
+FamilyOption = Annotated[
+    Family | None, Option(show_default="logistic", help="Clicks, counts or real rewards, in this order.")
+]
+Epsilon = Annotated[
+    float | None, Option(show_default="0", help="Share of decisions to spread evenly over the arms.")
+]
+HalfLife = Annotated[float | None, Option(help="Forget old rounds, by half after this many.")]
+RewardRange = Annotated[
+    tuple[float, float] | None,
+    Option(metavar="LOW HIGH", help="The least and the greatest possible reward, if not 0 and 1."),
 ]

@@ -8,6 +8,7 @@ from glb_fast.cli.decide import decide
 from glb_fast.cli.evaluate import evaluate
 from glb_fast.cli.fit import fit
 from glb_fast.cli.inspect import inspect
+from glb_fast.cli.report import report
 from glb_fast.cli.run import run
 from glb_fast.cli.simulate import simulate
 
@@ -19,5 +20,5 @@ def overview() -> None:
     """Generalized linear bandits that learn in one pass, at constant cost per round."""
 
 
-for command in (run, fit, evaluate, decide, inspect, simulate, compare, config):
+for command in (run, fit, evaluate, report, decide, inspect, simulate, compare, config):
     app.command()(command)

@@ -1,91 +1,141 @@
-"""`glb-fast evaluate`: what a policy would have earned on a log."""
+"""`glb-fast evaluate`: what policies would have earned on a log."""
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-import glb_fast
 from glb_fast import offline
-from glb_fast._types import Family
+from glb_fast._encoding import Fields
 from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import progress, warn
-from glb_fast.cli._encoding import read_arms, survey
-from glb_fast.cli._logs import check_roles, load_model, read_propensities, read_rewards
-from glb_fast.cli._table import Table
+from glb_fast.cli._models import Choices, Model, check_suits, fields_for, learn, load_model, new_model
+from glb_fast.logs._file import Options
+from glb_fast.logs._open import open_log
 
 
 def evaluate(
-    file: options.File,
+    file: options.LogPath,
     policy: Annotated[
-        Path | None,
+        list[Path] | None,
+        Option(metavar="SNAPSHOT", help="A learner fitted on other rows. Give several to compare them."),
+    ] = None,
+    holdout: Annotated[
+        float | None,
         Option(
-            metavar="SNAPSHOT", help="A learner fitted on other rows. Without it, replay a fresh learner."
+            metavar="SHARE", help="Fit a learner on the start of the log, and evaluate on this last share."
         ),
     ] = None,
     arm: options.ArmColumn = "arm",
     reward: options.RewardColumn = "reward",
-    propensity: Annotated[
-        str, Option(metavar="COLUMN", help="The probability with which the arm was played.")
-    ] = "propensity",
-    clip: Annotated[float | None, Option(help="With --policy: cap the importance weights here.")] = None,
-    family: Annotated[
-        Family | None, Option(show_default="logistic", help="The family of the fresh learner.")
-    ] = None,
+    propensity: options.PropensityColumn = None,
+    reward_range: options.RewardRange = None,
+    clip: Annotated[float | None, Option(help="Cap the importance weights here.")] = None,
+    records: options.Records = False,
+    actions: options.Actions = None,
+    family: options.FamilyOption = None,
+    epsilon: options.Epsilon = None,
+    half_life: options.HalfLife = None,
+    landmarks: options.Landmarks = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    separator: options.Separator = None,
     decimal_comma: options.DecimalComma = False,
+    skip_bad_lines: options.SkipBadLines = False,
     rows: options.Rows = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Estimate from a log the mean reward of a saved policy, or of a fresh learner as it learns."""
-    if policy and (family or ignore or categorical):
-        raise ValueError("--policy takes --family, --ignore and --categorical from the snapshot")
-    if clip is not None and not policy:
-        raise ValueError("--clip needs --policy: a replay has no weights to cap")
-    table = Table(file, [arm, reward, propensity], rows=rows, decimal_comma=decimal_comma)
-    arm, reward, propensity = roles = list(map(table.column, (arm, reward, propensity)))
-    check_roles(*roles)
+    """Estimate from a log the mean reward of saved policies, or of a fresh learner as it learns."""
+    choices, is_replay = (
+        Choices(records, family, epsilon, half_life, landmarks),
+        not policy and holdout is None,
+    )
+    if policy and holdout is None and (choices != Choices() or ignore or categorical):
+        raise ValueError(
+            "--policy takes --family, --ignore, --categorical and the learner's options from the snapshot"
+        )
+    if clip is not None and is_replay:
+        raise ValueError("--clip needs --policy or --holdout: a replay has no weights to cap")
+    reading = Options(
+        arm=arm,
+        reward=reward,
+        propensity=propensity,
+        actions=actions,
+        separator=separator,
+        decimal_comma=decimal_comma,
+        skip_bad_lines=skip_bad_lines,
+        rows=rows,
+    )
+    learning = reading | Options(ignore=ignore, categorical=categorical)
+    log = open_log(file, **(learning if is_replay else reading))
+    log.propensities = "required"
 
-    if policy:
-        bandit, encoding = load_model(policy)
-        if leaked := set(roles) & set(encoding.names):
-            raise ValueError(
-                f"{policy} has {min(leaked)!r} as a feature, which is not known before a decision: "
-                "fit it again with --ignore"
-            )
+    models: dict[str, Model] = {}
+    for path in policy or []:
+        if str(path) in models:
+            raise ValueError(f"--policy names {path} twice")
+        models[str(path)] = load_model(path)
+        check_suits(models[str(path)], path, log)
+    fitted = 0
+    if holdout is not None:
+        fitted = _rounds_before(holdout, log.count())
+        start = open_log(file, **(learning | Options(rows=fitted)))
+        models["fitted"] = new_model(start, choices, seed)
+        learn(models["fitted"], start)
+    elif is_replay:
+        models["fresh"] = new_model(log, choices, seed)
+
+    families = {model.family for model in models.values()}
+    batches = log.batches(
+        fields_for(list(models.values()), log), families.pop() if len(families) == 1 else None
+    )
+    if is_replay:
+        lowest = min(batch.propensities[batch.starts].min() for batch in log.batches(Fields({})))
+        result = offline.replay(
+            models["fresh"], _after(0, batches), min_propensity=lowest, seed=seed, reward_range=reward_range
+        )
+        comparison = offline.Comparison({"fresh": result}, {})
     else:
-        encoding, arms = survey(table, arm, [*roles, *(ignore or [])], categorical or [])
-        bandit = glb_fast.ContextualBandit(encoding.dim, arms, family or "logistic", seed=seed)
-
-    def logs() -> Iterator[offline.Log]:
-        with progress("Evaluating", table.rows) as advance:
-            for contexts, batch in encoding.read(table, [reward, propensity], [arm]):
-                yield offline.Log(
-                    contexts,
-                    read_arms(table, batch, arm, bandit.arms),
-                    read_rewards(table, batch, reward, bandit.family),
-                    read_propensities(table, batch, propensity),
-                )
-                advance(batch.size)
-
-    if policy:
-        evaluation = offline.evaluate(bandit, logs(), clip=clip)
-    else:
-        lowest = min(read_propensities(table, b, propensity).min() for b in table.batches([propensity]))
-        evaluation = offline.replay(bandit, logs(), min_propensity=lowest, seed=seed)
-    print(_to_json(evaluation) if as_json else evaluation.table())
-    for warning in evaluation.warnings:
-        warn(warning)
+        comparison = offline.compare(models, _after(fitted, batches), clip=clip, reward_range=reward_range)
+    _show(comparison, as_json)
 
 
-def _to_json(evaluation: offline.Evaluation) -> str:
-    estimates = {
-        name: {key: value if math.isfinite(value) else None for key, value in estimate._asdict().items()}
-        for name, estimate in evaluation.estimates.items()
+def _rounds_before(holdout: float, rounds: int) -> int:
+    if not 0 < holdout < 1:
+        raise ValueError(f"--holdout must be a share between 0 and 1, got {holdout}")
+    if not 0 < (before := rounds - round(holdout * rounds)) < rounds:
+        raise ValueError(f"--holdout {holdout} leaves nothing to fit or to evaluate, of {rounds:,} rounds")
+    return before
+
+
+def _after(skipped: int, batches: Iterable[offline.Log]) -> Iterator[offline.Log]:
+    with progress("Evaluating", None) as advance:
+        for batch in batches:
+            if skipped < batch.rounds:
+                yield batch[skipped:] if skipped else batch
+            skipped = max(0, skipped - batch.rounds)
+            advance(batch.rounds)
+
+
+def _show(comparison: offline.Comparison, as_json: bool) -> None:
+    plain = {
+        name: {**vars(each), "estimates": {method: to_json(e) for method, e in each.estimates.items()}}
+        for name, each in comparison.evaluations.items()
     }
-    return json.dumps({**vars(evaluation), "estimates": estimates})
+    if len(plain) == 1:
+        ((name, only),) = comparison.evaluations.items()
+        print(json.dumps(plain[name]) if as_json else only.table())
+    else:
+        differences = [{"a": a, "b": b, **to_json(each)} for (a, b), each in comparison.differences.items()]
+        print(json.dumps({"policies": plain, "differences": differences}) if as_json else comparison.table())
+    for name, evaluation in comparison.evaluations.items():
+        for warning in evaluation.warnings:
+            warn(warning if len(plain) == 1 else f"{name}: {warning}")
+
+
+def to_json(estimate: offline.Estimate) -> dict[str, Any]:
+    return {key: value if math.isfinite(value) else None for key, value in estimate._asdict().items()}

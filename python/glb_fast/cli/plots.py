@@ -32,6 +32,7 @@ class Panel:
     ylabel: str
     curves: Sequence[Curve]
     log_y: bool = False
+    y_limits: tuple[float, float] | None = None
 
 
 def save_curves(path: str | Path, panels: Sequence[Panel], *, columns: int = 3) -> None:
@@ -55,6 +56,8 @@ def save_curves(path: str | Path, panels: Sequence[Panel], *, columns: int = 3) 
         axes.set_title(panel.title, parse_math=False)
         axes.set_xlabel(panel.xlabel, parse_math=False)
         axes.set_ylabel(panel.ylabel, parse_math=False)
+        if panel.y_limits:
+            axes.set_ylim(*panel.y_limits)
         axes.grid(alpha=0.3)
     legend = figure.legend(
         list(lines.values()), [""] * len(lines), loc="outside lower center", ncols=2 * columns, frameon=False

@@ -7,7 +7,8 @@
 
 namespace glb_fast {
 
-inline const Rows kNoContext(static_cast<const double*>(nullptr), 1, 0);
+// A constant, since code that ran as the C library loads would be AVX2 code on any processor.
+inline constexpr Rows kNoContext(static_cast<const double*>(nullptr), 1, 0);
 
 class ContextualBandit final : public Policy {
  public:

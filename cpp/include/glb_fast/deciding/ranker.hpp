@@ -50,7 +50,19 @@ class Ranker {
   const std::string& metadata() const noexcept { return model_.metadata; }
   void set_metadata(std::string text) {
     require(check_count("the size of metadata in bytes", Index(text.size()), 0, limits::kMetadataBytes));
+    model_.columns = columns();
     model_.metadata = std::move(text);
+  }
+
+  // The columns of a table that its features are made from, as JSON that only Python reads. It may be empty.
+  // In a snapshot of format 1, `glb-fast fit` left them in the metadata alone.
+  std::string columns() const {
+    const bool in_metadata = metadata().rfind(R"({"format": "glb-fast columns 1")", 0) == 0;
+    return model_.columns.empty() && in_metadata ? metadata() : model_.columns;
+  }
+  void set_columns(std::string text) {
+    require(check_count("the size of the columns in bytes", Index(text.size()), 0, limits::kMetadataBytes));
+    model_.columns = std::move(text);
   }
 
   // For one more deciding thread. It has the room of the bandit's own scratch, and another random stream:

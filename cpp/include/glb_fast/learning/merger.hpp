@@ -101,6 +101,9 @@ class Merger {
 
   void inherit() {
     merged_.metadata = branches_.front().model->metadata;
+    for (const Branch& branch : branches_) {
+      if (merged_.columns.empty()) merged_.columns = branch.model->columns;
+    }
     const auto distinctive = [](const Branch& branch) { return branch.model->history.distinctive(); };
     if (const auto first = std::find_if(branches_.begin(), branches_.end(), distinctive);
         first != branches_.end()) {

@@ -176,15 +176,23 @@ struct Model {
   // whether the snapshot is from before it.
   template <class Archive>
   void transfer(Archive& archive, Random& stream) {
-    const auto for_each_ellipsoid = [&](const char* tag, auto&& transfer_part) {
-      archive.section(tag, [&] { std::for_each(ellipsoids.begin(), ellipsoids.end(), transfer_part); });
-    };
     archive.section("TALY", [&] { transfer_tallies(archive); });
     archive.section("RAND", [&] { stream.transfer(archive); });
     archive.section("NOIS", [&] { noise.transfer(archive); });
     archive.section("RANG", [&] { range.transfer(archive); });
-    if (records)
-      return archive.section("HIST", [&] { history.transfer(archive); }), records->transfer(archive);
+    if (records) {
+      archive.section("HIST", [&] { history.transfer(archive); }), records->transfer(archive);
+    } else {
+      transfer_dense(archive);
+    }
+    archive.added_section("COLS", [&] { archive.text(columns, limits::kMetadataBytes); });
+  }
+
+  template <class Archive>
+  void transfer_dense(Archive& archive) {
+    const auto for_each_ellipsoid = [&](const char* tag, auto&& transfer_part) {
+      archive.section(tag, [&] { std::for_each(ellipsoids.begin(), ellipsoids.end(), transfer_part); });
+    };
     archive.section("FORG", [&] { forgetting.transfer(archive); });
     archive.section("SCAL", [&] { scales.transfer(archive); });
     archive.section("OPEN", [&] { opening.transfer(archive, layout.models, layout.outcomes); });
@@ -252,7 +260,7 @@ struct Model {
 
   std::int64_t rounds = 0, alarms = 0;
   bool intact;  // whether the options and the data so far leave the proof of coverage intact
-  std::string metadata;
+  std::string metadata, columns;
   Identity identity;
 };
 

@@ -14,8 +14,10 @@ namespace glb_fast {
 // `count` rows of `dim` numbers, one row after the other. A single vector is one row.
 class Rows {
  public:
-  Rows(const double* data, Index count, Index dim) noexcept : doubles_(data), count_(count), dim_(dim) {}
-  Rows(const float* data, Index count, Index dim) noexcept : floats_(data), count_(count), dim_(dim) {}
+  constexpr Rows(const double* data, Index count, Index dim) noexcept
+      : doubles_(data), count_(count), dim_(dim) {}
+  constexpr Rows(const float* data, Index count, Index dim) noexcept
+      : floats_(data), count_(count), dim_(dim) {}
 
   // From a row-major Eigen matrix, one of its rows, or a vector.
   template <class Derived>

@@ -1,0 +1,94 @@
+"""Vowpal Wabbit's dsjson, which is also what Azure Personalizer logged. A reward is minus a cost."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw, Struct, field
+from msgspec.json import Decoder
+
+from glb_fast.logs._json import Round, decode
+
+
+class _Slot(Struct):
+    rows: Annotated[list[int], Meta(min_length=1)] = field(name="_a")
+    propensities: Annotated[list[float], Meta(min_length=1)] = field(name="_p")
+    cost: float = field(name="_label_cost")
+
+
+class _Line(Struct, gc=False):
+    request: dict[str, Raw] = field(name="c", default_factory=dict)
+    cost: float | None = field(name="_label_cost", default=None)
+    propensity: float | None = field(name="_label_probability", default=None)
+    row: int | None = field(name="_labelIndex", default=None)
+    action: int = field(name="_label_Action", default=0)  # counted from 1
+    slots: list[_Slot] | None = field(name="_outcomes", default=None)
+    skipped: bool = field(name="_skipLearn", default=False)
+
+
+_LINE, _LIST, _OBJECT = Decoder(_Line), Decoder(list[Raw]), Decoder(dict[str, Any])
+_ANY: Decoder[Any] = Decoder(Any)
+_NESTED = {dict, list}
+
+
+def dsjson_round(text: bytes) -> Round | None:
+    """None for a line that Vowpal Wabbit would not learn from, such as a reward that joined no decision."""
+    line = decode(_LINE, text)
+    if line.skipped or (line.cost is None and not line.slots):
+        return None
+    if "_multi" not in line.request:
+        raise ValueError("it has no '_multi' in its 'c', to list its actions")
+    actions = _Actions(decode(_LIST, line.request.pop("_multi")))
+    context = record_of({key: decode(_ANY, value) for key, value in line.request.items()})
+    # Personalizer wraps a request's own objects. Without the wrapping, they are what the server gets.
+    if type(context.get("FromUrl")) is dict:
+        context |= context.pop("FromUrl")
+    if line.slots:
+        return (
+            context,
+            actions,
+            [(slot.rows[0], 0.0 - slot.cost, slot.propensities[0]) for slot in line.slots],
+        )
+    return (
+        context,
+        actions,
+        [(line.action - 1 if line.row is None else line.row, 0.0 - line.cost, line.propensity)],
+    )
+
+
+def record_of(features: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+    """A list of objects is one namespace. Keys that start with _ are not features, but for `_text`."""
+    if depth > 32:
+        raise ValueError("it is nested too deeply")
+    special = False
+    for key, value in features.items():
+        if type(value) in _NESTED:
+            if type(value) is list and value and all(type(part) is dict for part in value):
+                value = {name: each for part in value for name, each in part.items()}
+            if type(value) is dict:
+                features[key] = record_of(value, depth + 1)
+        if key < "`":  # a quick test that most keys fail, and any that starts with _ passes
+            special = True
+    if not special:
+        return features
+    words = {"_text": text.split()} if type(text := features.get("_text")) is str else {}
+    return {key: value for key, value in features.items() if not key.startswith("_")} | words
+
+
+class _Actions(Sequence[dict[str, Any]]):
+    """Each is decoded when it is asked for, since learning needs only the one that was played."""
+
+    __slots__ = ("_actions",)
+
+    def __init__(self, actions: list[Raw]) -> None:
+        self._actions = actions
+
+    def __len__(self) -> int:
+        return len(self._actions)
+
+    def __getitem__(self, row: Any) -> Any:
+        record = record_of(action := decode(_OBJECT, self._actions[row]))
+        if "_tag" not in action:
+            return record
+        if record.keys() == {"i", "j"}:  # Personalizer's id, and the request's own features
+            record = record["j"] if type(record["j"]) is dict else {}
+        return record | {"id": action["_tag"]}

@@ -1,0 +1,73 @@
+"""JSON lines: flat, or a `context` with its `actions`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from glb_fast.logs._bytes import BadLines, filled_lines
+
+# A context, the actions if it lists them, and each slot's arm, reward and propensity, yet to be checked.
+Round = tuple[Any, Sequence[Any] | None, Sequence[tuple[Any, Any, Any]]]
+
+_OBJECT = msgspec.json.Decoder(dict[str, Any])
+
+
+def decode(decoder: msgspec.json.Decoder[Any], text: bytes | msgspec.Raw) -> Any:
+    try:
+        return decoder.decode(text)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"it has the wrong shape: {error}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"it is cut short, or is not JSON ({error})") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def objects(path: Path, bad_lines: BadLines) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each with its line's number."""
+    for number, line in filled_lines(path):
+        try:
+            parsed = decode(_OBJECT, line)
+        except ValueError as error:
+            bad_lines.meet(number, error)
+        else:
+            yield number, parsed
+
+
+def request_in(line: dict[str, Any], roles: Sequence[str] = ()) -> tuple[Any, list[Any] | None]:
+    """The context and the actions. Without a `context`, it is every other key."""
+    actions = line.get("actions")
+    if actions is not None and (not isinstance(actions, list) or not actions):
+        raise ValueError(f"'actions' must be a list of one or more, got {actions!r:.60}")
+    if "context" in line:
+        return line["context"], actions
+    return {key: value for key, value in line.items() if key not in roles and key != "actions"}, actions
+
+
+def plain_round(line: dict[str, Any], arm: str, reward: str, propensity: str) -> Round:
+    context, actions = request_in(line, (arm, reward, propensity))
+    for key in arm, reward:
+        if key not in line:
+            raise ValueError(f"it has no {key!r}; its keys are {list(line)!r:.200}")
+    arms, rewards, propensities = line[arm], line[reward], line.get(propensity)
+    if not isinstance(arms, list):
+        arms, rewards, propensities = [arms], [rewards], [propensities]
+    propensities = [None] * len(arms) if propensities is None else propensities
+    if not arms or not all(
+        isinstance(each, list) and len(each) == len(arms) for each in (rewards, propensities)
+    ):
+        raise ValueError(f"a slate must have lists of one length for {arm!r}, {reward!r} and {propensity!r}")
+    rows = [_row_of(each, actions) for each in arms]
+    return context, actions, list(zip(rows, rewards, propensities, strict=True))
+
+
+def _row_of(arm: Any, actions: list[Any] | None) -> Any:
+    """Text is an action's id, and a number is a row already."""
+    if actions is None or not isinstance(arm, str):
+        return arm
+    ids = [str(action.get("id") if isinstance(action, dict) else action) for action in actions]
+    if arm not in ids:
+        raise ValueError(f"the arm {arm!r:.60} is not the id of any of its actions")
+    return ids.index(arm)

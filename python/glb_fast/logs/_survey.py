@@ -1,0 +1,187 @@
+"""One pass over a table, to find what each column holds and how to encode it."""
+
+import math
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow.compute as pc
+
+from glb_fast._cells import LARGEST, Frame, column_key, level, spelling
+from glb_fast._encoding import Encoding, Kinds, NumberColumn, TextColumn
+from glb_fast._types import Label
+from glb_fast.logs._bytes import warn
+from glb_fast.logs._file import MAX_ARMS, as_labels
+from glb_fast.logs._table import ArrowCells
+
+_MAX_FEATURES = 4_096  # the learners' limit
+_MAX_LEVELS = 1_000
+_SPELLINGS = 3  # that are allowed for, of each value
+
+# 2024-01-31, 31.01.2024, 31 Jan 2024, Jan 31, 2024 or 12:30, with anything after it.
+_DATE = (
+    r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
+    r"|[A-Za-z]{3,9} \d\d?, \d{4}|\d\d?:\d\d)([ T:,].*)?$"
+)
+# 1,234.5, 12,5, $12, 12% or 12 kg.
+_DRESSED_NUMBER = r"^\s*[-+]?\p{Sc}?\d[\d.,'\pZ]*(%|\p{Sc}|\pZ[A-Za-z°]{1,3})?\s*$"
+_NAME_OF_AN_ID = re.compile(r"(?i:(^|[\W_])(id|uid|userid|itemid|key|sku|zip|(zip|post)?code))$|[a-z]I[dD]$")
+_EPOCH_SECONDS = (9.4e8, 2.6e9)  # the years 2000 to 2050
+
+
+@dataclass
+class Profile:
+    """What a column holds. Each cell is one of `numbers`, `missing` or `texts`."""
+
+    most_cells: int
+    numbers: int = 0
+    missing: int = 0
+    texts: int = 0
+    dates: int = 0  # among the texts
+    dressed_numbers: int = 0  # among the texts: numbers with a unit, or with separators
+    total: float = 0.0
+    least: float = math.inf
+    most: float = -math.inf
+    whole: bool = True
+    boolean: bool = True
+    cells: set[str] | None = field(default_factory=set)  # the different ones, until they are too many
+
+    def add(self, cells: ArrowCells) -> None:
+        if self.cells is not None:
+            few = len(cells.distinct) <= self.most_cells
+            self.cells.update(cells.coded[0] if few else ())
+            self.cells = self.cells if few and len(self.cells) <= self.most_cells else None
+        self.boolean = self.boolean and cells.is_boolean
+        values, counts = cells.distinct_numbers, np.bincount(cells.codes)
+        finite, texts = np.isfinite(values), np.isinf(values)
+        self.missing += int(counts[np.isnan(values)].sum())
+        if finite.any():
+            numbers = values[finite].clip(-2 * LARGEST, 2 * LARGEST)
+            self.numbers += int(counts[finite].sum())
+            self.total += float((counts[finite] * numbers).sum())
+            self.least, self.most = min(self.least, numbers.min()), max(self.most, numbers.max())
+            self.whole = self.whole and bool((numbers == numbers.round()).all())
+        if texts.any():
+            self.texts += int(counts[texts].sum())
+            words, counts = cells.distinct.filter(texts), counts[texts]
+            dates = np.asarray(pc.match_substring_regex(words, _DATE))
+            self.dates += int(counts[dates].sum())
+            self.dressed_numbers += int(
+                counts[~dates] @ np.asarray(pc.match_substring_regex(words.filter(~dates), _DRESSED_NUMBER))
+            )
+
+    @property
+    def filled(self) -> int:
+        return self.numbers + self.texts
+
+    def values(self) -> set[str] | None:
+        return None if self.cells is None else set(map(spelling, self.cells)) - {""}
+
+
+class Survey:
+    """The profiles of a table's columns. `arm` is the one that names the arms, if any."""
+
+    def __init__(
+        self, frames: Iterable[Frame], arm: str | None = None, categorical: Collection[str] = ()
+    ) -> None:
+        self.rows, self._arm, self._categorical = 0, arm, categorical
+        self._profiles: dict[str, Profile] = {}
+        for frame in frames:
+            self.rows += frame.size
+            for name, cells in frame.columns.items():
+                most_cells = _SPELLINGS * (MAX_ARMS if name == arm else _MAX_LEVELS)
+                self._profiles.setdefault(name, Profile(most_cells)).add(cells)  # type: ignore[arg-type]
+
+    def kinds(self) -> Kinds:
+        """What each column is as a field of a record, in which true and false are categories."""
+        return {
+            name: "text" if self._profiles[name].boolean else kind for name, kind in self._kinds().items()
+        }
+
+    def encoding(self, advice: str = "learn it with --records, or leave it out with --ignore") -> Encoding:
+        """The columns are sorted by name, so that their order in a file does not matter."""
+        numbers, texts = [], []
+        for name, kind in sorted(self._kinds().items(), key=lambda pair: column_key(pair[0])):
+            profile = self._profiles[name]
+            if kind == "number":
+                numbers.append(
+                    NumberColumn(
+                        column_key(name), profile.total / max(profile.numbers, 1), profile.missing > 0
+                    )
+                )
+            else:
+                texts.append(
+                    TextColumn(
+                        column_key(name), sorted(set(map(level, self._few(name, _MAX_LEVELS, advice))))
+                    )
+                )
+        encoding = Encoding(numbers, texts)
+        if encoding.dim > _MAX_FEATURES:
+            widest = max((column for column, _ in encoding.spans), key=lambda column: column.width)
+            raise ValueError(
+                f"the columns make {encoding.dim:,} features, and the limit is {_MAX_FEATURES:,}. "
+                f"The column {widest.name!r} makes {widest.width:,}: {advice}"
+            )
+        return encoding
+
+    def labels(self) -> list[Label] | None:
+        """The arms, unless they are too many to list."""
+        names = self._profiles[self._arm or ""].values()
+        return None if names is None or len(names) > MAX_ARMS else as_labels(names)
+
+    def arms(self) -> list[Label]:
+        """The arms, if each can have a model of its own."""
+        column = self._arm or ""
+        names = self._few(column, MAX_ARMS, "it cannot name the arms, except with --records")
+        if len(names) < 2:
+            found = f"only {min(names)!r}" if names else "no value"
+            raise ValueError(f"column {column!r} holds {found}: a bandit needs two arms or more")
+        first_spelling: dict[str, str] = {}
+        for name in sorted(names):
+            if (twin := first_spelling.setdefault(level(name).rstrip("."), name)) != name:
+                warn(f"column {column!r} holds both {twin!r} and {name!r}: each is an arm of its own")
+        return as_labels(names)
+
+    def _kinds(self) -> Kinds:
+        kinds: Kinds = {}
+        for name, profile in self._profiles.items():
+            if name == self._arm:
+                continue
+            if name in self._categorical:
+                kinds[name] = "text"
+            elif profile.filled == 0:
+                warn(f"column {name!r} is left out: it is empty")
+            elif 2 * profile.dates > profile.filled:
+                warn(f"column {name!r} is left out: it holds dates or times")
+            elif 2 * (profile.numbers + profile.dressed_numbers) > profile.filled:
+                kinds[name] = "number"  # any other cell is refused when read
+                _warn_unless_an_amount(name, profile)
+            else:
+                kinds[name] = "text"
+        return kinds
+
+    def _few(self, name: str, limit: int, advice: str) -> set[str]:
+        values, rows = self._profiles[name].values(), self._profiles[name].filled
+        if values is None or len(values) > min(limit, max(20, 0.9 * rows)):
+            found = f"more than {limit:,}" if values is None or len(values) > limit else f"{len(values):,}"
+            raise ValueError(
+                f"column {name!r} looks like an identifier, with {found} different values in {rows:,} "
+                f"rows: {advice}"
+            )
+        return values
+
+
+def _warn_unless_an_amount(name: str, profile: Profile) -> None:
+    first, last = _EPOCH_SECONDS
+    if any(first * unit < profile.least <= profile.most < last * unit for unit in (1, 1e3, 1e6, 1e9)):
+        warn(
+            f"column {name!r} looks like times since 1970, and is read as an amount: leave it out with "
+            "--ignore, "
+            "and add the hour or the weekday if they matter"
+        )
+    elif profile.whole and profile.most - profile.least > 1 and _NAME_OF_AN_ID.search(name):
+        warn(
+            f"column {name!r} looks like an identifier, and is read as an amount: name it in --categorical, "
+            "with --records if it has many values, or leave it out with --ignore"
+        )

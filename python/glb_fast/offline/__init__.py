@@ -1,0 +1,23 @@
+"""Judge policies and arms on logged decisions.
+
+`evaluate` and `compare` are for fixed policies, `replay` for one that learns as it goes, and `report` for the
+arms of a running test. All take a log whole or as a stream of batches, and keep only running sums.
+"""
+
+from glb_fast.offline._evaluate import Comparison, Evaluation, compare, evaluate, replay
+from glb_fast.offline._intervals import Estimate
+from glb_fast.offline._log import Log
+from glb_fast.offline._report import ArmReport, Report, report
+
+__all__ = [
+    "ArmReport",
+    "Comparison",
+    "Estimate",
+    "Evaluation",
+    "Log",
+    "Report",
+    "compare",
+    "evaluate",
+    "replay",
+    "report",
+]
