@@ -193,6 +193,7 @@ def test_requests_as_json_lines_gzip_and_parquet(read, tmp_path):
             [{"id": "b"}],
             ["b"],
         )
+    assert read("c.jsonl", [REQUEST | {"context": {"x": np.nan}, "arm": 1.0}]).played == ["b"]
     nested = read("b.jsonl", [{"tags": ["x"], "arm": 7, "reward": 0}])
     assert (nested.contexts, nested.arms, nested.labels, nested.propensities) == (
         [{"tags": ["x"]}],
@@ -204,7 +205,7 @@ def test_requests_as_json_lines_gzip_and_parquet(read, tmp_path):
 
 BAD_LINES = [
     ("a.jsonl", json.dumps(REQUEST)[:-9], "cut short"),
-    ("a.jsonl", "[1]", "Expected `object`"),
+    ("a.jsonl", "[1]", "must be a JSON object"),
     ("a.jsonl", json.dumps(REQUEST | {"arm": 2}), "row of its 2 actions"),
     ("a.jsonl", json.dumps(REQUEST | {"arm": "z"}), "not the id"),
     ("a.jsonl", json.dumps(REQUEST | {"reward": None}), "not a reward"),

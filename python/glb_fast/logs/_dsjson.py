@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from msgspec import Meta, Raw, Struct, field
+from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, field
 from msgspec.json import Decoder
 
-from glb_fast.logs._json import Round, decode
+from glb_fast.logs._json import Round
 
 
 class _Slot(Struct):
@@ -32,13 +32,13 @@ _NESTED = {dict, list}
 
 def dsjson_round(text: bytes) -> Round | None:
     """None for a line that Vowpal Wabbit would not learn from, such as a reward that joined no decision."""
-    line = decode(_LINE, text)
+    line = _decode(_LINE, text)
     if line.skipped or (line.cost is None and not line.slots):
         return None
     if "_multi" not in line.request:
         raise ValueError("it has no '_multi' in its 'c', to list its actions")
-    actions = _Actions(decode(_LIST, line.request.pop("_multi")))
-    context = record_of({key: decode(_ANY, value) for key, value in line.request.items()})
+    actions = _Actions(_decode(_LIST, line.request.pop("_multi")))
+    context = record_of({key: _decode(_ANY, value) for key, value in line.request.items()})
     # Personalizer wraps a request's own objects. Without the wrapping, they are what the server gets.
     if type(context.get("FromUrl")) is dict:
         context |= context.pop("FromUrl")
@@ -86,9 +86,20 @@ class _Actions(Sequence[dict[str, Any]]):
         return len(self._actions)
 
     def __getitem__(self, row: Any) -> Any:
-        record = record_of(action := decode(_OBJECT, self._actions[row]))
+        record = record_of(action := _decode(_OBJECT, self._actions[row]))
         if "_tag" not in action:
             return record
         if record.keys() == {"i", "j"}:  # Personalizer's id, and the request's own features
             record = record["j"] if type(record["j"]) is dict else {}
         return record | {"id": action["_tag"]}
+
+
+def _decode(decoder: Decoder[Any], text: bytes | Raw) -> Any:
+    try:
+        return decoder.decode(text)
+    except ValidationError as error:
+        raise ValueError(f"it has the wrong shape: {error}") from None
+    except (DecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"it is cut short, or is not JSON ({error})") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None

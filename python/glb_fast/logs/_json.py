@@ -1,35 +1,32 @@
 """JSON lines: flat, or a `context` with its `actions`."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from glb_fast.logs._bytes import BadLines, filled_lines
 
 # A context, the actions if it lists them, and each slot's arm, reward and propensity, yet to be checked.
 Round = tuple[Any, Sequence[Any] | None, Sequence[tuple[Any, Any, Any]]]
 
-_OBJECT = msgspec.json.Decoder(dict[str, Any])
 
-
-def decode(decoder: msgspec.json.Decoder[Any], text: bytes | msgspec.Raw) -> Any:
+def _object(line: bytes) -> dict[str, Any]:
+    """By Python's own parser, since logs hold the NaN that Python writes."""
     try:
-        return decoder.decode(text)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"it has the wrong shape: {error}") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise ValueError(f"it is cut short, or is not JSON ({error})") from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        parsed = json.loads(line.decode())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is cut short, or is not JSON ({str(error).partition(': line')[0]})") from None
+    if not isinstance(parsed, dict):
+        raise ValueError(f"it must be a JSON object, got {parsed!r:.60}")
+    return parsed
 
 
 def objects(path: Path, bad_lines: BadLines) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each with its line's number."""
     for number, line in filled_lines(path):
         try:
-            parsed = decode(_OBJECT, line)
+            parsed = _object(line)
         except ValueError as error:
             bad_lines.meet(number, error)
         else:
@@ -65,6 +62,8 @@ def plain_round(line: dict[str, Any], arm: str, reward: str, propensity: str) ->
 
 def _row_of(arm: Any, actions: list[Any] | None) -> Any:
     """Text is an action's id, and a number is a row already."""
+    if isinstance(arm, float) and arm.is_integer():
+        return int(arm)
     if actions is None or not isinstance(arm, str):
         return arm
     ids = [str(action.get("id") if isinstance(action, dict) else action) for action in actions]
