@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Family = Literal["logistic", "poisson", "gaussian"]
+REWARD_RANGES: dict[Family, tuple[float, float]] = {
+    "logistic": (0.0, 1.0),
+    "poisson": (0.0, 1e50),
+    "gaussian": (-1e50, 1e50),
+}
 Label = int | str
 Record = Mapping[str, Any]
 Action = Record | str

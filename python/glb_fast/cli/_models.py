@@ -13,6 +13,7 @@ import glb_fast
 from glb_fast import ContextualBandit, RecordBandit
 from glb_fast._cells import column_key
 from glb_fast._encoding import Encoding, Fields, Kinds, encoder_in
+from glb_fast._frames import features_in
 from glb_fast._types import Family
 from glb_fast.cli._console import progress
 from glb_fast.logs._file import MAX_ARMS, LogFile
@@ -39,7 +40,7 @@ def new_model(log: LogFile, choices: Choices, seed: int = 0) -> Model:
         "half_life": choices.half_life,
         "seed": seed,
     }
-    family = choices.family or "logistic"
+    family = choices.family or log.family
     if choices.records or log.needs_records:
         if choices.landmarks:
             raise ValueError("--landmarks is for a ContextualBandit, and this log makes a RecordBandit")
@@ -141,7 +142,10 @@ def _learn_by_label(model: ContextualBandit, batch: Log) -> None:
                 model.add_arm(known.setdefault(str(arm), arm))
         names = [known[str(name)] for name in names]
     for rows in slices(len(batch), model.dim):
-        model.update_many(batch.contexts[rows] if model.dim else None, names[rows], batch.rewards[rows])
+        features = (
+            features_in(batch.contexts[rows], "contexts", model._columns, model.dim) if model.dim else None
+        )
+        model.update_many(features, names[rows], batch.rewards[rows])
 
 
 def slices(rows: int, dim: int) -> Iterable[slice]:

@@ -10,6 +10,7 @@ from glb_fast.cli.fit import fit
 from glb_fast.cli.inspect import inspect
 from glb_fast.cli.report import report
 from glb_fast.cli.run import run
+from glb_fast.cli.serve import serve
 from glb_fast.cli.simulate import simulate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -20,5 +21,5 @@ def overview() -> None:
     """Generalized linear bandits that learn in one pass, at constant cost per round."""
 
 
-for command in (run, fit, evaluate, report, decide, inspect, simulate, compare, config):
+for command in (run, fit, evaluate, report, decide, inspect, serve, simulate, compare, config):
     app.command()(command)

@@ -11,18 +11,13 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 
 from glb_fast._cells import Names, column_key
 from glb_fast._encoding import Encoding, Fields
-from glb_fast._types import Family, Label
+from glb_fast._types import REWARD_RANGES, Family, Label
 from glb_fast.offline import Log
 
 if TYPE_CHECKING:
     from glb_fast.logs._items import Items
 
 MAX_ARMS = 10_000
-REWARDS: dict[Family | None, tuple[float, float, str]] = {
-    "logistic": (0.0, 1.0, "is not a reward of the logistic family, from 0 to 1: see --family"),
-    "poisson": (0.0, 1e50, "is not a reward of the poisson family, from 0 up: see --family"),
-    **dict.fromkeys(["gaussian", None], (-1e50, 1e50, "is not a reward, which is a number")),
-}
 NOT_A_PROPENSITY = "is not a propensity, which is above 0 and at most 1"
 
 
@@ -45,7 +40,8 @@ class LogFile(ABC):
     """A log that can be read any number of times."""
 
     needs_records = True  # whether only a RecordBandit can learn it
-    has_vectors = False  # whether its contexts are rows of features already
+    family: Family = "logistic"  # of a new learner, unless the user says
+    has_vectors = False  # whether its contexts may be rows of features already
     encoded_for: Collection[str] = ()  # the categorical fields of the learner that will take `Log.prepared`
     known_rounds: int | None = None  # once a pass has counted them
     propensities: Literal["ignored", "optional", "required"] = "optional"
@@ -93,6 +89,18 @@ class LogFile(ABC):
 
     @abstractmethod
     def _batches(self, fields: Fields, family: Family | None) -> Iterator[Log]: ...
+
+
+def reward_rule(family: Family | None) -> tuple[float, float, str]:
+    """The least and the greatest, and what to say of any other."""
+    low, high = REWARD_RANGES[family or "gaussian"]
+    if low < 0:
+        return low, high, "is not a reward, which is a number"
+    return (
+        low,
+        high,
+        f"is not a reward of the {family} family, from 0 {'to 1' if high == 1 else 'up'}: see --family",
+    )
 
 
 def as_labels(names: Collection[str]) -> list[Label]:

@@ -8,7 +8,7 @@ from typing import Any
 from glb_fast.logs._bytes import BadLines, filled_lines
 
 # A context, the actions if it lists them, and each slot's arm, reward and propensity, yet to be checked.
-Round = tuple[Any, Sequence[Any] | None, Sequence[tuple[Any, Any, Any]]]
+Round = tuple[Any, Sequence[Any] | None, Sequence[tuple[Any, ...]]]
 
 
 def _object(line: bytes) -> dict[str, Any]:

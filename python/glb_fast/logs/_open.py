@@ -10,9 +10,11 @@ from typing import Any, Unpack
 from glb_fast.logs._bytes import JSON_LINES, PARQUET, BadLines, filled_lines, format_of, require_file
 from glb_fast.logs._dsjson import dsjson_round
 from glb_fast.logs._file import LogFile, Options
+from glb_fast.logs._journal_log import JournalLog
 from glb_fast.logs._json import objects, plain_round
 from glb_fast.logs._round_log import RoundLog
 from glb_fast.logs._vw import text_examples, text_round
+from glb_fast.serving._journal import is_journal
 
 
 def open_log(path: str | PathLike[str], **options: Unpack[Options]) -> LogFile:
@@ -22,6 +24,8 @@ def open_log(path: str | PathLike[str], **options: Unpack[Options]) -> LogFile:
         return RoundLog(path, options, lambda _: text_examples(path), text_round)
     if format_of(path) == ".dsjson":
         return RoundLog(path, options, lambda _: filled_lines(path), dsjson_round)
+    if format_of(path) not in (".csv", ".tsv", *JSON_LINES, *PARQUET) and is_journal(path):
+        return JournalLog(path, options)
     if has_requests(path, options.get("rows")):
         arm, reward, propensity = (
             options.get("arm", "arm"),

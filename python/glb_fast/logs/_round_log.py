@@ -16,7 +16,7 @@ from glb_fast._cells import Names
 from glb_fast._encoding import Fields
 from glb_fast._types import Family, Label
 from glb_fast.logs._bytes import BadLines, warn
-from glb_fast.logs._file import MAX_ARMS, NOT_A_PROPENSITY, REWARDS, LogFile, Options, as_labels, matching
+from glb_fast.logs._file import MAX_ARMS, NOT_A_PROPENSITY, LogFile, Options, as_labels, matching, reward_rule
 from glb_fast.logs._json import Round
 from glb_fast.offline import Log
 from glb_fast.offline._log import as_action
@@ -80,7 +80,7 @@ class RoundLog(LogFile):
         if not rounds:
             return Log([], [], [], [])
         if any(
-            len(slate) > 1 and len({repr(arm) for arm, _, _ in slate}) < len(slate) for _, _, slate in rounds
+            len(slate) > 1 and len({repr(arm) for arm, *_ in slate}) < len(slate) for _, _, slate in rounds
         ):
             raise ValueError("its slate has an action twice")
         rows = [
@@ -88,14 +88,14 @@ class RoundLog(LogFile):
             for context, offer, slate in ignorer.without(rounds)
             for slot, outcome in enumerate(slate)
         ]
-        contexts, offers, slots, arms, rewards, propensities = map(list, zip(*rows, strict=True))
-        if not set(map(type, contexts)) <= {dict, NoneType}:
+        contexts, offers, slots, arms, rewards, propensities, *excluded = map(list, zip(*rows, strict=True))
+        if not set(map(type, contexts)) <= {dict, NoneType} and not self.has_vectors:
             raise ValueError(f"its context must be an object, got {contexts[0]!r:.60}")
         played = self._played(offers, arms)
         if not self._has_offers and fields.arms:
             known = {str(arm): arm for arm in fields.arms}
             arms = [known.get(str(arm), arm) for arm in arms]
-        _check_numbers(rewards, *REWARDS[family])
+        _check_numbers(rewards, *reward_rule(family))
         log = Log(
             contexts,
             arms,
@@ -105,8 +105,11 @@ class RoundLog(LogFile):
             labels=fields.arms,
         )
         log.actions, log.played = offers if self._has_offers else None, played
-        records = [context or {} for context in contexts], played
-        log.prepared = tuple(_core.Catalogue(each, set(self.encoded_for)) for each in records)
+        if excluded:  # only a journal has them
+            log.excluded = excluded[0]
+        if not self.has_vectors:
+            records = [context or {} for context in contexts], played
+            log.prepared = tuple(_core.Catalogue(each, set(self.encoded_for)) for each in records)
         return log
 
     def _played(self, offers: list[Any], arms: list[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from glb_fast._cells import Frame, spelling
 from glb_fast._encoding import Encoding, Fields, Rows
 from glb_fast._types import Family, Label
-from glb_fast.logs._file import NOT_A_PROPENSITY, REWARDS, LogFile, Options, matching
+from glb_fast.logs._file import NOT_A_PROPENSITY, LogFile, Options, matching, reward_rule
 from glb_fast.logs._survey import Survey
 from glb_fast.logs._table import Table
 from glb_fast.offline import Log
@@ -92,7 +92,7 @@ class TableLog(LogFile):
 
     def _batches(self, fields: Fields, family: Family | None) -> Iterator[Log]:
         kinds = self.survey.kinds() if fields.context is None else fields.context
-        low, high, complaint = REWARDS[family]
+        low, high, complaint = reward_rule(family)
         if self.propensities == "required":
             self.table.names.find(self.propensity)
         for frame in self.table.frames([*self.roles, *self._features]):

@@ -26,6 +26,7 @@ class Log:
         actions: The actions that were on offer in each round, as records or labels.
         slots: For slates, which take a row for each slot: 0 in a slate's first row, then 1, and so on. A
             propensity is given the slots before it.
+        excluded: For each row, the rows of its `actions` that were not allowed.
         labels: Every arm that the log could name, for a policy that has no arms of its own.
     """
 
@@ -38,6 +39,7 @@ class Log:
         *,
         actions: Sequence[Sequence[Any]] | None = None,
         slots: ArrayLike | None = None,
+        excluded: Sequence[Sequence[int]] | None = None,
         labels: Sequence[Label] | None = None,
     ) -> None:
         self._given = contexts  # a learner reads a data frame by its names
@@ -51,7 +53,9 @@ class Log:
             self.propensities = _column("propensities", propensities, float, rounds)
             valid = (self.propensities > 0) & (self.propensities <= 1)
             require("propensities", self.propensities, valid, "above 0 and at most 1")
-        self.actions, self.labels = actions, labels
+        self.actions, self.excluded, self.labels = actions, excluded, labels
+        if excluded is not None and (actions is None or len(excluded) != rounds):
+            raise ValueError(f"excluded must be {rounds} lists of rows, and needs actions")
         if actions is not None:
             _check_offers(actions, self.arms)
         self.slots = None if slots is None else _column("slots", slots, np.intp, rounds)
@@ -79,12 +83,21 @@ class Log:
         )
 
     def _with(self, choose: Callable[[Any], Any], contexts: Any) -> "Log":
-        propensities, actions, slots = (
+        propensities, actions, slots, excluded = (
             None if column is None else choose(column)
-            for column in (self.propensities, self.actions, self.slots)
+            for column in (self.propensities, self.actions, self.slots, self.excluded)
         )
         contexts, arms, rewards = map(choose, (contexts, self.arms, self.rewards))
-        return Log(contexts, arms, rewards, propensities, actions=actions, slots=slots, labels=self.labels)
+        return Log(
+            contexts,
+            arms,
+            rewards,
+            propensities,
+            actions=actions,
+            slots=slots,
+            excluded=excluded,
+            labels=self.labels,
+        )
 
     @property
     def rounds(self) -> int:

@@ -40,8 +40,10 @@ def learn(learner: Any, question: Question, reward: float) -> None:
         learner.update(context[question.arm], reward)
 
 
-def _earlier(log: Log, arms: list[Any], row: int) -> list[Any]:
-    return [] if log.slots is None else arms[row - log.slots[row] : row]
+def _ruled_out(log: Log, rows: list[Any], row: int) -> list[Any]:
+    """What an earlier slot took, and what the log excludes."""
+    earlier = [] if log.slots is None else rows[row - log.slots[row] : row]
+    return earlier if log.excluded is None else [*earlier, *log.excluded[row]]
 
 
 def _mask(taken: list[int], count: int) -> dict[str, Any]:
@@ -63,7 +65,7 @@ def _of_records(policy: Any, log: Log) -> Iterator[Question]:
     for row, (context, offer) in enumerate(zip(contexts, offers, strict=True)):
         if offer is not last:
             last, catalogue = offer, policy.prepare(list(map(as_action, offer)))
-        mask = _mask(_earlier(log, rows, row), len(offer))
+        mask = _mask(_ruled_out(log, rows, row), len(offer))
         yield Question((context, catalogue), mask, rows[row])
 
 
@@ -76,10 +78,14 @@ def _by_label(policy: Any, log: Log) -> Iterator[Question]:
 
     arms = list(map(own, log.names))
     for row, context in enumerate(_features(policy, log)):
-        allowed, taken = {}, _earlier(log, arms, row)
-        if log.actions is not None or taken:
-            offer = policy.arms if log.actions is None else map(own, map(name_of, log.actions[row]))
-            allowed["among"] = [arm for arm in offer if arm in known and arm not in taken]
+        allowed, out = {}, _ruled_out(log, arms if log.actions is None else log.arms, row)
+        if log.actions is not None:
+            offer = (
+                own(name_of(action)) for place, action in enumerate(log.actions[row]) if place not in out
+            )
+            allowed["among"] = [arm for arm in offer if arm in known]
+        elif out:
+            allowed["among"] = [arm for arm in policy.arms if arm not in out]
         yield Question((context,), allowed, arms[row])
 
 
@@ -87,7 +93,7 @@ def _by_position(policy: Any, log: Log) -> Iterator[Question]:
     rows = log.arms if log.actions is not None or log.labels is None else _places(log)
     for row, context in enumerate(log.contexts):
         arguments = (context,) if log.actions is None or not callable(policy) else (context, log.actions[row])
-        taken = _earlier(log, rows, row)
+        taken = _ruled_out(log, rows, row)
         if callable(policy):
             yield Question(arguments, {"taken": taken}, rows[row])
         else:

@@ -1,0 +1,117 @@
+"""`glb-fast serve`: a loop over HTTP."""
+
+import ipaddress
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from glb_fast import ContextualBandit, RecordBandit
+from glb_fast.cli import _table_options as options
+from glb_fast.cli._console import warn
+from glb_fast.cli._models import Model, load_model
+
+
+def serve(
+    state: Annotated[Path, Argument(help="The journal. It is made if it is missing, and resumed if not.")],
+    model: Annotated[
+        Path | None, Option(metavar="SNAPSHOT", help="Begin a new journal from this learner.")
+    ] = None,
+    host: Annotated[str, Option(help="Anything but loopback needs a key in GLB_FAST_KEY.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")] = 8080,
+    window: Annotated[float, Option(help="Seconds to wait for a decision's reward.")] = 600,
+    default_reward: Annotated[float, Option(help="The reward of a decision that gets none.")] = 0,
+    aggregate: Annotated[Literal["first", "sum"], Option(help="Which of several rewards counts.")] = "first",
+    retention: Annotated[float, Option(help="Seconds to keep a settled decision in the journal.")] = 604_800,
+    checkpoint_every: Annotated[float, Option(help="Seconds between checkpoints.")] = 60,
+    durable: Annotated[
+        bool, Option("--durable", help="Wait for the disk, so a power cut loses nothing.")
+    ] = False,
+    family: options.FamilyOption = None,
+    epsilon: Annotated[
+        float | None, Option(show_default="0.05", help="Share of decisions to spread evenly.")
+    ] = None,
+    confidence_scale: Annotated[
+        float | None, Option(show_default="1", help="Multiplies the optimism.")
+    ] = None,
+    half_life: options.HalfLife = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="FIELD", help="Its numbers are names. Repeatable.")
+    ] = None,
+    max_memory: Annotated[
+        int | None, Option(show_default="256 MiB", help="Bytes for all that is learned.")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(min=0, show_default="a fresh one", help="For a new journal's draws.")
+    ] = None,
+) -> None:
+    """Serve decisions and learn from their rewards, by Azure Personalizer's calls."""
+    from glb_fast import server, serving  # only now, since they need an extra
+
+    key = os.environ.get("GLB_FAST_KEY", "").strip()
+    if not key and not _is_loopback(host):
+        raise ValueError(f"to listen on {host!r}, set a key in GLB_FAST_KEY")
+    assignable = _given(epsilon=epsilon, confidence_scale=confidence_scale, half_life=half_life)
+    fixed = _given(
+        family=family, categorical=categorical and tuple(sorted(set(categorical))), max_memory=max_memory
+    )
+    fresh = RecordBandit(**{"epsilon": 0.05, **assignable, **fixed})  # which checks them all
+    if model and fixed:
+        raise ValueError("--model brings its own --family, --categorical and --max-memory")
+    is_resumed = state.exists() and state.stat().st_size > 0
+    first = _servable(load_model(model), model) if model and not is_resumed else fresh
+    first.reseed(seed)
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # the server raises it again once it has stopped
+    with (
+        _listener(host, port) as listener,
+        serving.Loop(
+            state,
+            first,
+            window=window,
+            default_reward=default_reward,
+            aggregate=aggregate,
+            retention=retention,
+            checkpoint_every=checkpoint_every,
+            durable=durable,
+        ) as loop,
+    ):
+        learner = _servable(loop.learner, state)
+        unused = [name for name, value in fixed.items() if getattr(learner, name, None) != value]
+        for name in ["model"] if model and is_resumed else unused:
+            warn(f"{state} has its own learner, so --{name.replace('_', '-')} has no effect")
+        if changes := {name: value for name, value in assignable.items() if getattr(learner, name) != value}:
+            for name, value in changes.items():
+                setattr(learner, name, value)
+            loop.checkpoint()
+        if learner.epsilon == 0 and epsilon is None:
+            warn("with an epsilon of 0, the journal cannot evaluate other policies: give --epsilon 0.05")
+        address, port = listener.getsockname()[:2]
+        print(f"Serving {state} on http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
+        server.serve(server.create_app(loop, key), listener)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    """Made first, so that a port in use leaves no journal behind."""
+    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+
+
+def _servable(learner: Model, source: Path) -> Model:
+    if isinstance(learner, ContextualBandit) and learner.dim and not learner._columns:
+        raise ValueError(f"{source} does not say which columns its features are: make it with `glb-fast fit`")
+    return learner

@@ -1,0 +1,8 @@
+"""Azure Personalizer's rank, reward and activate calls over HTTP, as a thin shell on a `Loop`."""
+
+from glb_fast._extras import needs_extra
+
+with needs_extra("serve"):
+    from glb_fast.server._app import create_app, serve
+
+__all__ = ["create_app", "serve"]
