@@ -179,14 +179,15 @@ def test_rsglincb_by_hand():
     """d = 1, S = 2, tuned constants scaled by 2, and x = 1 throughout.
 
     1/τ = 16κ/100 = 1.52 and V = ½ + t, so two rounds are the warm-up. Their rewards of 1 and 0 give a fit of
-    0, so each later round adds 1/(4e) to H = ½. That has grown by half after three of them, and not before.
+    0, so each later round adds ¼ to H = ½. That has grown by over half after two of them, and not before.
     """
     learner = RSGLinCB(1, norm_bound=2, horizon=50, tuned=True, confidence_scale=2)
     radius = 2 * 4 * math.sqrt(math.log(1000))
     assert trained(learner, [[1]], [1]).scores([[1]]) == pytest.approx([1.5**-0.5])
-    assert trained(learner, [[1]] * 3, [0, 1, 1]).scores([[1]]) == pytest.approx([radius * 0.5**-0.5])
-    expected = math.log(2) + radius * (0.5 + 3 / (4 * math.e)) ** -0.5  # two wins in three
-    assert trained(learner, [[1]], [0]).scores([[1]]) == pytest.approx([expected])
+    assert trained(learner, [[1]], [0]).scores([[1]]) == pytest.approx([radius * 0.5**-0.5])
+    learner.update([1], 0.9)
+    expected = math.log(2) + radius * (0.5 + 2 / 4) ** -0.5  # a mean reward of ⅔
+    assert trained(learner, [[1]], [4 / 3 - 0.9]).scores([[1]]) == pytest.approx([expected])
 
 
 def test_rsglincb_rules_out_arms_after_its_warm_up():

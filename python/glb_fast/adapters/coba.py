@@ -3,15 +3,10 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-import glb_fast
-from glb_fast._types import Array, Family
-from glb_fast.adapters._growing import FeatureSlots, GrowingBandit, named_features
+from glb_fast._types import Family
+from glb_fast.adapters._growing import GrowingBandit, GrowingShared
 
 __all__ = ["ContextualLearner", "SharedLearner"]
-
-_MAX_ACTIONS = 10_000
 
 
 class ContextualLearner:
@@ -19,8 +14,8 @@ class ContextualLearner:
 
     Args:
         family: `"logistic"`, `"poisson"` or `"gaussian"`.
-        max_features: How many features there is room for; each value of a text feature counts as one. The
-            default is those of the first context and 64 more.
+        max_features: Fixes the dense learner's size, and refuses features beyond it. Each value of a text
+            feature counts as one. Without it, a `RecordBandit` takes over when there are too many.
         **options: Options of `ContextualBandit`, such as `seed`.
     """
 
@@ -29,16 +24,18 @@ class ContextualLearner:
         self._bandit = GrowingBandit(max_features, {"family": family, **options})
 
     def predict(self, context: Any, actions: Sequence[Any]) -> tuple[Any, float]:
+        """One of the actions, and its probability."""
         action_of = {_key(action): action for action in _listed(actions)}
-        if len(self._bandit.numbers) > _MAX_ACTIONS:
-            raise ValueError(f"more than {_MAX_ACTIONS:,} different actions have appeared: use SharedLearner")
-        key, probability = self._bandit.sample(context, action_of)
-        return action_of[key], probability
+        row, probability = self._bandit.sample(context, list(action_of))
+        return list(action_of.values())[row], probability
 
     def score(self, context: Any, actions: Sequence[Any], action: Any) -> float:
-        return self._bandit.probability(context, map(_key, _listed(actions)), _key(action))
+        """The probability that `predict` gives this action."""
+        keys = list(dict.fromkeys(map(_key, _listed(actions))))
+        return float(self._bandit.probabilities(context, keys) @ [key == _key(action) for key in keys])
 
     def learn(self, context: Any, action: Any, reward: float, probability: float | None = None) -> None:
+        """Learn from one round. It needs no probability."""
         _refuse_batch(action)
         self._bandit.update(context, _key(action), reward)
 
@@ -50,44 +47,28 @@ class SharedLearner:
 
     Args:
         family: `"logistic"`, `"poisson"` or `"gaussian"`.
-        max_features: How many such features there is room for. The default is those of the first action
-            and 64 more.
+        max_features: As for `ContextualLearner`. It counts the products.
         **options: Options of `GLBOMD`, such as `seed`.
     """
 
     def __init__(self, family: Family = "logistic", max_features: int | None = None, **options: Any) -> None:
         self.params = {"family": "glb_fast.GLBOMD", "reward_family": family, **options}
-        self._options: dict[str, Any] = {"family": family, **options}
-        glb_fast.GLBOMD(1, **self._options)  # refuse bad options now, not on first use
-        self._slots = FeatureSlots(max_features)
-        self._bandit: glb_fast.GLBOMD | None = None
+        self._bandit = GrowingShared(max_features, {"family": family, **options})
 
     def predict(self, context: Any, actions: Sequence[Any]) -> tuple[Any, float]:
-        bandit, arms = self._admit(context, actions)
-        row, probability = bandit.sample(arms)
+        """One of the actions, and its probability."""
+        row, probability = self._bandit.sample(context, _listed(actions))
         return actions[row], probability
 
     def score(self, context: Any, actions: Sequence[Any], action: Any) -> float:
-        bandit, arms = self._admit(context, actions)
-        return float(bandit.probabilities(arms) @ [_key(other) == _key(action) for other in actions])
+        """The probability that `predict` gives this action."""
+        chances = self._bandit.probabilities(context, _listed(actions))
+        return float(chances @ [_key(other) == _key(action) for other in actions])
 
     def learn(self, context: Any, action: Any, reward: float, probability: float | None = None) -> None:
+        """Learn from one round. It needs no probability."""
         _refuse_batch(action)
-        bandit, (arm,) = self._admit(context, [action])
-        bandit.update(arm, reward)
-
-    def _admit(self, context: Any, actions: Sequence[Any]) -> tuple["glb_fast.GLBOMD", Array]:
-        def with_constant(values: Any) -> list[tuple[Hashable, float]]:
-            return [(None, 1.0), *named_features(values).items()]
-
-        left = with_constant(context)
-        arms = [
-            self._slots.vector({(i, j): x * a for j, a in with_constant(action) for i, x in left})
-            for action in _listed(actions)
-        ]
-        if self._bandit is None:
-            self._bandit = glb_fast.GLBOMD(len(arms[0]), **self._options)
-        return self._bandit, np.array(arms)
+        self._bandit.update(context, action, reward)
 
 
 def _listed(actions: Sequence[Any] | None) -> Sequence[Any]:

@@ -1,5 +1,6 @@
 """A contextual bandit policy for River."""
 
+import threading
 from typing import Any
 
 from glb_fast._extras import needs_extra
@@ -8,17 +9,20 @@ from glb_fast.adapters._growing import GrowingBandit
 
 with needs_extra("river"):
     from river.bandit.base import ContextualPolicy
+    from river.metrics.base import Metric
 
 __all__ = ["GLBPolicy"]
 
+_COUNTING = threading.Lock()  # River's own tallies are not safe in threads
+
 
 class GLBPolicy(ContextualPolicy):
-    """A `ContextualBandit` as a River policy. Arms and features may appear at any time.
+    """A `ContextualBandit` as a River policy. Any number of arms and features may appear, at any time.
 
     Args:
         family: `"logistic"`, `"poisson"` or `"gaussian"`.
-        max_features: How many features there is room for; each value of a text feature counts as one. The
-            default is those of the first context and 64 more.
+        max_features: Fixes the dense learner's size, and refuses features beyond it. Each value of a text
+            feature counts as one. Without it, a `RecordBandit` takes over when there are too many.
         options: Further options of `ContextualBandit`, such as `{"half_life": 1000}`.
         reward_obj: As in River: the statistic behind `ranking`.
         reward_scaler: Not supported. The Gaussian family follows the rewards' scale by itself.
@@ -44,11 +48,26 @@ class GLBPolicy(ContextualPolicy):
         self._bandit = GrowingBandit(max_features, dict(family=family, seed=seed, **(options or {})))
 
     def _pull(self, arm_ids: list[Any], context: dict[Any, Any] | None) -> Any:  # type: ignore[override]
-        return self._bandit.sample(context, arm_ids)[0]
+        arms = list(dict.fromkeys(arm_ids))
+        return arms[self._bandit.sample(context, arms)[0]]
 
-    def update(self, arm_id: Any, context: dict[Any, Any] | None, reward: float) -> None:
+    def update(self, arm_id: Any, context: dict[Any, Any] | None, *reward_args: Any, **reward_kwargs: Any) -> None:
+        """Learn from a reward. The arguments after the context go to `reward_obj`, as in River.
+
+        The reward is the first of them, or `reward=`. If `reward_obj` is a metric, it is the metric's value
+        on this round alone.
+        """
+        if "reward" in reward_kwargs:
+            reward_args = reward_kwargs.pop("reward"), *reward_args
+        trial = self.reward_obj.clone() if len(reward_args) != 1 or reward_kwargs else None
+        if trial is not None:  # so that arguments which it refuses teach nothing
+            trial.update(*reward_args, **reward_kwargs)
+        reward = reward_args[0] if trial is None or (reward_args and not isinstance(trial, Metric)) else trial.get()
+        if isinstance(trial, Metric) and not trial.bigger_is_better:
+            reward = -reward
         self._bandit.update(context, arm_id, reward)  # first, so that a refused reward is not counted
-        super().update(arm_id, context, reward)
+        with _COUNTING:
+            super().update(arm_id, context, *reward_args, **reward_kwargs)
 
     def __repr__(self) -> str:
         # River's table of arms cannot be drawn with no rows.

@@ -19,10 +19,10 @@ class RSGLinCB(Baseline):
     −∞), and the rest score xᵀθ + β‖x‖ in the H⁻¹ norm, with θ and H renewed only when det H has grown enough.
     With J = d·ln(horizon/δ) and rewards up to M (1, or 100 for counts):
 
-    | constants | λ | γ | τ | β | growth |
-    | --- | --- | --- | --- | --- | --- |
-    | the theory's | J/M² | 25MS√J | 1/(γ²κM²) | 150√J | 2 |
-    | `tuned` | ½ | MS√J | 100/(κM⁴S²d) | 4√J | 1.5 |
+    | constants | λ | γ | τ | β | growth | a round's weight in H |
+    | --- | --- | --- | --- | --- | --- | --- |
+    | the theory's | J/M² | 25MS√J | 1/(γ²κM²) | 150√J | 2 | μ̇/e |
+    | `tuned` | ½ | MS√J | 100/(κM⁴S²d) | 4√J | 1.5 | μ̇ |
 
     With the theory's constants the warm-up lasts about γ²κ rounds, 2.8 million for S = 3 and d = 2, so the
     algorithm only explores. `confidence_scale` multiplies γ and β, and divides τ by its square.
@@ -96,4 +96,4 @@ class RSGLinCB(Baseline):
         else:
             _, _, slope = self._link.expand(x @ self._warm_fit())
             self._rest.add(x, reward)
-            self._curvature.add(x, float(slope) / math.e)
+            self._curvature.add(x, float(slope) / (1 if self.tuned else math.e))

@@ -1,6 +1,7 @@
 """Many trials of several algorithms, run in parallel, and what they add up to."""
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -45,7 +46,10 @@ def run_trials(
         make_learner(name, problem, 0, **options)  # refuse a bad name or option before any work
     if backend == "ray":
         with needs_extra("ray"):
+            import ray
             from ray.util.joblib import register_ray
+        if not ray.is_initialized() and not os.environ.get("RAY_ADDRESS"):  # or Ray would start one
+            raise ValueError("--backend ray needs a cluster: set RAY_ADDRESS to its address, or to auto")
         register_ray()
     tasks = [
         delayed(play_trial)(name, problem, seed, n, **options) for name in algorithms for n in range(trials)
