@@ -70,3 +70,44 @@ def test_probabilities_are_those_of_the_actions_offered(make):
 def test_continuous_actions_are_refused_by_name(make):
     with pytest.raises(NotImplementedError, match="continuous actions"):
         make().predict([1.0], [])
+
+
+@pytest.mark.parametrize("count", [26, 40])
+@pytest.mark.parametrize("make", [ContextualLearner, SharedLearner])
+def test_many_actions_need_no_size(make, count):
+    learner, actions = make(seed=0), [tuple(row) for row in np.eye(count, dtype=int).tolist()]
+    for _ in range(10):
+        for kind in 0, 1, 2:
+            learner.predict([f"kind {kind}"], actions)
+            for row, action in enumerate(actions):
+                learner.learn([f"kind {kind}"], action, float(row == 10 * kind))
+    assert [learner.predict([f"kind {kind}"], actions)[0] for kind in (0, 1, 2)] == actions[:21:10]
+
+
+@pytest.mark.parametrize("make", [ContextualLearner, SharedLearner])
+def test_5000_ids_need_no_size(make):
+    learner, liked = make(seed=0), np.random.default_rng(0).choice(["a", "b"], 5000).tolist()
+    for action in "ababab":
+        for user, favourite in enumerate(liked):
+            learner.learn({"user": f"u{user}"}, action, float(action == favourite))
+    chosen = [learner.predict({"user": f"u{user}"}, ["a", "b"])[0] for user in range(5000)]
+    assert np.mean(np.array(chosen) == liked) > 0.95
+
+
+def test_more_actions_than_a_dense_learner_takes():
+    learner, actions = ContextualLearner(seed=0), list(range(12_000))
+    assert learner.score(None, actions, 7) == pytest.approx(1 / 12_000)
+    for _ in range(20):
+        learner.learn(None, 7, 1)
+    assert learner.predict(None, actions)[0] == 7
+
+
+def test_weighted_rewards_run_in_the_family_that_the_refusal_names():
+    environment = classification(["a", "b"], ["x", "y"]).logged(coba.RandomLearner())[0]
+    evaluator = coba.SequentialCB(learn="ips", eval="ips")
+    with pytest.raises(ValueError, match='family="gaussian"'):
+        list(evaluator.evaluate(environment, ContextualLearner()))
+    rewards = [
+        row["reward"] for row in evaluator.evaluate(environment, ContextualLearner("gaussian", seed=0))
+    ]
+    assert np.mean(rewards[100:]) > 0.8

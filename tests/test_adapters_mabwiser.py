@@ -127,12 +127,13 @@ def test_bad_rows_are_refused_and_change_nothing(method, decisions, rewards, con
 @pytest.mark.parametrize(
     ("call", "error", "name"),
     [
-        (lambda: LearningPolicy.UCB1(alpha=1), NotImplementedError, "UCB1"),
+        (lambda: MAB(ARMS, LearningPolicy.Softmax(tau=0)), ValueError, "tau"),
+        (lambda: MAB(ARMS, LearningPolicy.ThompsonSampling()).fit(["news"], [2]), ValueError, "binarizer"),
+        (lambda: MAB(ARMS, LearningPolicy.UCB1()).fit(["news"], [1], [[1]]), TypeError, "no contexts"),
         (lambda: NeighborhoodPolicy.KNearest(k=3), NotImplementedError, "KNearest"),
-        (lambda: MAB(ARMS, LearningPolicy.LinUCB(scale=True)), NotImplementedError, "scale"),
         (lambda: MAB(ARMS, LearningPolicy.LinUCB(), object()), NotImplementedError, "neighborhood_policy"),
         (lambda: fitted(ours, "LinUCB").warm_start({}, 0.5), NotImplementedError, "warm_start"),
-        (lambda: fitted(ours, "LinUCB").add_arm("x", binarizer=bool), NotImplementedError, "binarizer"),
+        (lambda: fitted(ours, "LinUCB").add_arm("x", binarizer=bool), ValueError, "binarizer"),
         (lambda: MAB(ARMS, theirs.LearningPolicy.LinUCB()), TypeError, "learning_policy"),
         (lambda: MAB(ARMS, LearningPolicy.LinGreedy(epsilon=2)), ValueError, "epsilon"),
         (lambda: MAB(ARMS, LearningPolicy.LinUCB()).predict([[1]]), RuntimeError, "fit"),
@@ -149,3 +150,80 @@ def test_a_pickled_model_goes_on_alike():
     mab = fitted(ours, "LinTS")
     twin = pickle.loads(pickle.dumps(mab))
     assert twin.predict(np.ones((50, 4)) / 100) == mab.predict(np.ones((50, 4)) / 100)
+
+
+WITHOUT_CONTEXTS = [
+    ("EpsilonGreedy", {"epsilon": 0}),
+    ("EpsilonGreedy", {"epsilon": 0.4}),
+    ("UCB1", {"alpha": 1.25}),
+    ("Softmax", {"tau": 0.5}),
+    ("Popularity", {}),
+    ("Random", {}),
+    ("ThompsonSampling", {}),
+    ("ThompsonSampling", {"binarizer": lambda arm, reward: reward > (0.5 if arm == "news" else 2)}),
+]
+
+
+@pytest.mark.parametrize(("policy", "parameters"), WITHOUT_CONTEXTS)
+def test_a_policy_without_contexts_plays_mabwisers_own_run(policy, parameters):
+    def run(library):
+        rng, choices, expectations = np.random.default_rng(3), [], []
+        most = 2 if (policy, parameters) == ("ThompsonSampling", {}) else 5
+        mab = library.MAB(list(ARMS), getattr(library.LearningPolicy, policy)(**parameters), seed=11)
+        mab.fit(rng.choice(ARMS[:2], 20), rng.integers(most, size=20))
+        for t in range(40):
+            if t == 10:
+                mab.add_arm("games")
+            if t == 20:
+                mab.remove_arm("sport")
+            if t == 30:
+                mab.fit(mab.arms, np.arange(3) % most)
+            choices += [mab.predict(), mab.predict([[0], [1]]), mab.cold_arms]
+            expectations += mab.predict_expectations().values()
+            mab.partial_fit([mab.arms[t % len(mab.arms)]], [int(rng.integers(most))])
+        return choices, expectations
+
+    (choices, expectations), (their_choices, their_expectations) = run(ours), run(theirs)
+    assert choices == their_choices
+    assert expectations == pytest.approx(their_expectations)
+
+
+@pytest.mark.parametrize(
+    ("policy", "parameters"), [("LinUCB", {"alpha": 1.5}), ("LinGreedy", {"epsilon": 0})]
+)
+def test_scaling_gives_mabwisers_expectations(policy, parameters):
+    def run(library):
+        decisions, rewards, contexts = history(90)
+        contexts = contexts * [1, 1000, 0.01, 0] + [0, 2026, 5, 7]
+        mab = library.MAB(list(ARMS), getattr(library.LearningPolicy, policy)(scale=True, **parameters))
+        mab.fit(decisions[:40], rewards[:40], contexts[:40])
+        for rows in slice(40, 41), slice(41, 80):
+            mab.partial_fit(decisions[rows], rewards[rows], contexts[rows])
+        return mab.predict(contexts[80:]), table(mab.predict_expectations(contexts[80:]))
+
+    (choices, expectations), (their_choices, their_expectations) = run(ours), run(theirs)
+    assert choices == their_choices
+    np.testing.assert_allclose(expectations, their_expectations, rtol=1e-7)
+
+
+@pytest.mark.parametrize("policy", [LearningPolicy.LinTS(), LearningPolicy.LinGreedy(0.5)])
+def test_fitting_again_does_not_restart_the_draws(policy):
+    mab, choices = MAB(["a", "b"], policy), []
+    for _ in range(200):
+        mab.fit(["a", "b"], [0.5, 0], [[1], [1]])
+        choices.append(mab.predict([[1]]))
+    assert 30 < choices.count("b") < 110  # chances of 0.4 and 0.25
+
+
+@pytest.mark.parametrize("policy", ["LinUCB", "UCB1"])
+def test_unusual_arms_and_rewards_are_taken_as_by_mabwiser(policy):
+    def run(library):
+        mab = library.MAB([], getattr(library.LearningPolicy, policy)())
+        for arm in np.arange(2):
+            mab.add_arm(arm)
+        contexts = ([[1.0], [1.0]],) if mab.is_contextual else ()
+        mab.fit(np.arange(2), pd.Series([0, 2.5], dtype=object), *contexts)
+        arm = mab.predict(*[rows[:1] for rows in contexts])
+        return arm, type(arm), isinstance(mab.learning_policy, library.LearningPolicyType)
+
+    assert run(ours) == run(theirs)

@@ -1,8 +1,10 @@
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from river import bandit
+from river import bandit, metrics, stats
 
 import glb_fast
 from glb_fast.adapters.river import GLBPolicy
@@ -77,3 +79,53 @@ def test_a_refused_update_is_not_counted(context, reward, message):
 def test_a_reward_scaler_is_refused_by_name():
     with pytest.raises(NotImplementedError, match="reward_scaler"):
         GLBPolicy(reward_scaler=object())
+
+
+def test_it_learns_5000_ids_with_no_size_set():
+    policy, rng = GLBPolicy(seed=0), np.random.default_rng(0)
+    liked = rng.integers(2, size=5000).tolist()
+    for turn in range(6):
+        for user, favourite in enumerate(liked):
+            policy.update(turn % 2, {"user": f"u{user}"}, float(turn % 2 == favourite))
+    assert np.mean([policy.pull([0, 1], {"user": f"u{n}"}) == arm for n, arm in enumerate(liked)]) > 0.95
+
+
+def test_it_says_which_options_it_loses_on_outgrowing_the_dense_learner():
+    policy = GLBPolicy(options={"explore": "thompson", "epsilon": 0.1})
+    policy.pull(ARMS, {"a": 1})
+    with pytest.warns(UserWarning, match="without explore$"):
+        policy.pull(ARMS, {f"x{j}": 1 for j in range(100)})
+
+
+def test_threads_may_each_bring_new_arms():
+    policy, interval = GLBPolicy(), sys.getswitchinterval()
+
+    def play(_):
+        for arm in range(200):
+            policy.update(policy.pull([arm], {"x": 1.0}), {"x": 1.0}, 1)
+
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(play, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert sorted(policy.ranking) == list(range(200))
+    assert policy._bandit._bandit.counts.tolist() == [4] * 200
+
+
+@pytest.mark.parametrize(
+    ("reward_obj", "good", "bad"),
+    [(stats.Mean(), (3.0, 2.0), (1.0, 2.0)), (metrics.MAE(), (5.0, 4.0), (5.0, 1.0))],
+    ids=["a weighted mean", "a metric"],
+)
+def test_further_reward_arguments_go_to_the_statistic(reward_obj, good, bad):
+    policy, theirs = (
+        GLBPolicy("gaussian", reward_obj=reward_obj),
+        bandit.EpsilonGreedy(0, reward_obj=reward_obj),
+    )
+    for arm, arguments in [("bad", bad), ("good", good)] * 20:
+        policy.update(arm, None, *arguments)
+        theirs.update(arm, *arguments)
+    assert policy.ranking == theirs.ranking
+    assert policy.pull(["bad", "good"]) == "good"

@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import sys
+from unittest.mock import Mock, call
 
 import numpy as np
 import pytest
@@ -182,3 +183,14 @@ def test_text_in_a_figure_stays_text(tmp_path):
     save_curves("figure.svg", [Panel(*texts[:3], [Curve(texts[3], [1, 2], [1, 2])])])
     figure = (tmp_path / "figure.svg").read_text()
     assert [text for text in texts if text not in figure] == []
+
+
+def test_the_ray_backend_asks_for_a_cluster_and_starts_none(monkeypatch):
+    ray = Mock(**{"is_initialized.return_value": False})
+    for name in "ray", "ray.util", "ray.util.joblib":
+        monkeypatch.setitem(sys.modules, name, ray)
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    result = CliRunner().invoke(app, ["compare", "omd-practical", "--backend", "ray"])
+    assert result.exit_code == 1
+    assert "needs a cluster" in result.stderr
+    assert ray.mock_calls == [call.is_initialized()]

@@ -48,6 +48,16 @@ if not _TYPE_CHECKING:  # where it would hide every misspelt name
 
     def __getattr__(name: str) -> object:
         """The other modules load on first use, since some need an extra."""
-        if name in ("adapters", "baselines", "distributed", "logs", "mdp", "offline", "reference", "serving"):
+        if name in (
+            "adapters",
+            "baselines",
+            "distributed",
+            "logs",
+            "mdp",
+            "offline",
+            "reference",
+            "server",
+            "serving",
+        ):
             return _import_module(f"glb_fast.{name}")
         raise AttributeError(f"module 'glb_fast' has no attribute {name!r}")

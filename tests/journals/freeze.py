@@ -14,7 +14,9 @@ folder, user, now = Path(sys.argv[1]), {"country": "PT"}, 0
 folder.mkdir()
 with (
     tempfile.TemporaryDirectory() as scratch,
-    Loop(f"{scratch}/live", RecordBandit(epsilon=0.25), window=10, default_reward=0.5, clock=lambda: now) as loop,
+    Loop(
+        f"{scratch}/live", RecordBandit(epsilon=0.25), window=10, default_reward=0.5, clock=lambda: now
+    ) as loop,
 ):
     loop.reward(loop.decide(user, ["a"], event_id="saved").event_id, 1)
     now = 10

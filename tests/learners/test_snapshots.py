@@ -130,7 +130,7 @@ def test_the_layout_is_as_documented(driver):
     learner.metadata = "café"
     sections = sections_of(learner.to_bytes())
     assert assembled(sections.items()) == learner.to_bytes()
-    manual = (Path(__file__).parents[2] / "docs" / "serving.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "production.md").read_text("utf-8")
     rows = re.findall(r"^\| `([A-Za-z]{4})` \| (with landmarks|of records)?", manual, re.MULTILINE)
     of_records = [tag for tag, optional in rows if optional == "of records"]
     assert list(sections_of(drivers.RECORDS.trained().to_bytes())) == [

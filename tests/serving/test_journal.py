@@ -87,7 +87,9 @@ def test_a_second_writer_is_refused_from_any_process_and_by_any_name(open_loop, 
     with pytest.raises(OSError, match="in use by another loop"):
         Loop(tmp_path / "link.db")
     command = [sys.executable, "-c", WORKER, tmp_path / "state.db", "0"]
-    assert "in use by another loop" in subprocess.run(command, capture_output=True, text=True, timeout=60).stderr
+    assert (
+        "in use by another loop" in subprocess.run(command, capture_output=True, text=True, timeout=60).stderr
+    )
     assert loop.reward(loop.decide(USER, ITEMS).event_id, 1)
     loop.close()
     with pytest.raises(ValueError, match="closed"):
@@ -189,7 +191,7 @@ def test_the_commands_read_a_journal_in_use_and_skip_its_open_windows(open_loop,
         decision = loop.decide(context, ITEMS)
         loop.reward(decision.event_id, clicks.random() < (0.7 if decision.actions == ["b"] else 0.2))
     loop.settle()
-    command("fit state.db --out model.glb")
+    command("fit state.db --output model.glb")
     fitted, request = glb_fast.load("model.glb"), (context, ITEMS) if kind == "records" else (context,)
     assert fitted.rounds == 900
     assert fitted.predict(*request) == pytest.approx(loop.learner.predict(*request), rel=1e-9)
@@ -208,4 +210,4 @@ def test_a_reader_knows_what_was_excluded(open_loop, clock, tmp_path):
     policy = RecordBandit(confidence_scale=0)
     policy.update_many([USER] * 90, ITEMS * 30, [0, 1, 0.5] * 30)
     result = glb_fast.offline.evaluate(policy, logs.read(tmp_path / "state.db"))
-    assert result.snips.value == pytest.approx(1)
+    assert result.estimates["snips"].value == pytest.approx(1)

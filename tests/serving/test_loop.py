@@ -233,7 +233,13 @@ def test_bad_input_is_named_and_leaves_the_journal_alone(open_loop, tmp_path, ca
 
 @pytest.mark.parametrize(
     "options",
-    [{"window": -1}, {"default_reward": 2}, {"aggregate": "last"}, {"learner": GLBOMD(2)}, {"retention": "a"}],
+    [
+        {"window": -1},
+        {"default_reward": 2},
+        {"aggregate": "last"},
+        {"learner": GLBOMD(2)},
+        {"retention": "a"},
+    ],
 )
 def test_a_bad_option_leaves_no_file(tmp_path, options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):

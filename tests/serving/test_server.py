@@ -18,7 +18,9 @@ from glb_fast import logs
 from glb_fast.serving import Loop
 
 KEY = "open-sesame"
-ACTIONS = [{"id": name, "features": [{"taste": name[0]}, {"facts": {"price": k}}]} for k, name in enumerate("abc")]
+ACTIONS = [
+    {"id": name, "features": [{"taste": name[0]}, {"facts": {"price": k}}]} for k, name in enumerate("abc")
+]
 RANK, REWARD = "/personalizer/v1.0/rank", "/personalizer/v1.0/events/{}/reward"
 
 
@@ -42,7 +44,9 @@ class Server:
 
     def counts(self):
         families = text_string_to_metric_families(self.ask("/metrics")[1].decode())
-        return {each.name.removeprefix("glb_fast_"): each.samples[0].value for each in families if each.samples}
+        return {
+            each.name.removeprefix("glb_fast_"): each.samples[0].value for each in families if each.samples
+        }
 
     def settled(self):
         """Stops it, and gives each round's action and reward."""
@@ -145,16 +149,21 @@ def test_it_learns_on_a_timer_and_resumes_after_a_kill(tmp_path):
 
 @pytest.mark.parametrize("flag", ["", "--records"])
 def test_it_begins_from_a_model_that_was_fitted_on_a_table(tmp_path, command, flag):
-    rows = [f"{city},{k % 7},{arm},{int(arm == best)}" for k in range(60) for city, best in ("xa", "yc") for arm in "abc"]
+    rows = [
+        f"{city},{k % 7},{arm},{int(arm == best)}"
+        for k in range(60)
+        for city, best in ("xa", "yc")
+        for arm in "abc"
+    ]
     (tmp_path / "log.csv").write_text("\n".join(["city,age,arm,reward", *rows]))
-    command(f"fit log.csv --out model.glb {flag}")
+    command(f"fit log.csv --output model.glb {flag}")
     with serving(tmp_path, "--model", tmp_path / "model.glb", "--epsilon", "0") as server:
         actions = [{"id": name} for name in "cba"]
         for city, best in ("xa", "yc"):
             reply = server.rank(actions=actions, contextFeatures=[{"city": city}, {"age": 3}])
             assert reply["rewardActionId"] == best
         assert server.settled() == [("a", 0), ("c", 0)]
-    command("fit state.db --out again.glb")
+    command("fit state.db --output again.glb")
     assert glb_fast.load("again.glb").rounds == 2
 
 
@@ -169,9 +178,19 @@ def test_it_begins_from_a_model_that_was_fitted_on_a_table(tmp_path, command, fl
         (RANK, {"actions": ACTIONS, "excludedActions": list("abc")}, 400, "excludedActions"),
         (RANK, {"actions": ACTIONS, "eventId": "x" * 300}, 400, "256"),
         (RANK, {"actions": ACTIONS, "contextFeatures": [{"x": 1e300}]}, 400, "'x'"),
-        (RANK, '{"actions": [{"id": "a", "features": [' + '{"a":' * 50 + "1" + "}" * 50 + "]}]}", 400, "nest"),
+        (
+            RANK,
+            '{"actions": [{"id": "a", "features": [' + '{"a":' * 50 + "1" + "}" * 50 + "]}]}",
+            400,
+            "nest",
+        ),
         (RANK, '{"contextFeatures": [{"a":' + "[" * 200_000, 400, "nested"),
-        ("/personalizer/multislot/rank", {"actions": ACTIONS, "slots": [{"id": k} for k in "wxyz"]}, 400, "slot"),
+        (
+            "/personalizer/multislot/rank",
+            {"actions": ACTIONS, "slots": [{"id": k} for k in "wxyz"]},
+            400,
+            "slot",
+        ),
         (REWARD.format("e"), {"value": 1.5}, 400, "from 0 to 1"),
         (REWARD.format("e"), {"value": "1"}, 400, "value"),
         ("/personalizer/multislot/events/e/reward", {"reward": [{"slotId": "s", "value": 1}]}, 400, "slot"),

@@ -68,7 +68,9 @@ class FeatureSlots:
         dim = len(features) + _SPARE_SLOTS if self._dim is None else self._dim
         new = [name for name in features if name not in self._slots]
         if len(self._slots) + len(new) > dim:
-            raise OutOfRoomError(f"no room for the feature {new[-1]!r}: raise max_features, which is {dim}, or omit it")
+            raise OutOfRoomError(
+                f"no room for the feature {new[-1]!r}: raise max_features, which is {dim}, or omit it"
+            )
         self._dim = dim
         for name in new:
             self._slots[name] = len(self._slots)

@@ -13,7 +13,14 @@ import numpy as np
 
 import glb_fast
 from glb_fast._types import REWARD_RANGES, Array, RecordOptions
-from glb_fast.adapters._features import FeatureSlots, Fields, OutOfRoomError, features_of, fields_of, record_of
+from glb_fast.adapters._features import (
+    FeatureSlots,
+    Fields,
+    OutOfRoomError,
+    features_of,
+    fields_of,
+    record_of,
+)
 
 _MOST_FEATURES = 4096  # the dense learners' limit
 _MOST_ARMS = 10_000
@@ -80,11 +87,15 @@ class _Growing(ABC, Generic[Request]):
                     raise ValueError(*error.args) from None
                 self._has_outgrown = True
         if unused := sorted(set(self._options) - {"family", *RecordOptions.__annotations__}):
-            warnings.warn(f"a RecordBandit takes over for lack of room, without {', '.join(unused)}", stacklevel=4)
+            warnings.warn(
+                f"a RecordBandit takes over for lack of room, without {', '.join(unused)}", stacklevel=4
+            )
         return None
 
     def _require_room(self, dim: int, arms: int) -> None:
-        if self._records is not None and (dim > _MOST_FEATURES or arms > min(_MOST_ARMS, _MOST_NUMBERS / dim**2)):
+        if self._records is not None and (
+            dim > _MOST_FEATURES or arms > min(_MOST_ARMS, _MOST_NUMBERS / dim**2)
+        ):
             raise OutOfRoomError
 
     @abstractmethod

@@ -82,7 +82,9 @@ class _Scaler(NamedTuple):
         share = len(batch) / rows
         mean = self.mean + share * gap
         variance = (1 - share) * (self.variance + share * gap**2) + share * batch.var(axis=0)
-        is_constant = np.sqrt(variance) <= np.maximum(1e-6, rows * np.abs(mean) * _EPSILON)  # but for rounding
+        is_constant = np.sqrt(variance) <= np.maximum(
+            1e-6, rows * np.abs(mean) * _EPSILON
+        )  # but for rounding
         return _Scaler(rows, mean, np.where(is_constant, 0, variance))
 
     def scaled(self, batch: Array) -> Array:
@@ -107,7 +109,9 @@ class ScaledRidges:
     def update_many(self, contexts: Array, arms: Sequence[int], rewards: Array) -> None:
         contexts, played = self._checked(contexts), np.array(arms)
         if len(contexts) != len(arms):
-            raise ValueError(f"contexts must have a row for each of {len(arms)} decisions, got {len(contexts)}")
+            raise ValueError(
+                f"contexts must have a row for each of {len(arms)} decisions, got {len(contexts)}"
+            )
         for arm in set(arms):
             (ridge, scaler), rows = self._arms[arm], played == arm
             scaler = scaler.including(contexts[rows])

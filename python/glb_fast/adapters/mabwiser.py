@@ -136,7 +136,9 @@ class MAB:
         if isinstance(bandit, ScaledRidges):
             means, scores = bandit.means_and_scores(rows)
         else:
-            means, scores = (np.array([call(row) for row in rows]) for call in (bandit.predict, bandit.scores))
+            means, scores = (
+                np.array([call(row) for row in rows]) for call in (bandit.predict, bandit.scores)
+            )
         match policy:
             case LearningPolicy.LinTS():  # a score lies one standard deviation of the draw above its mean
                 return means + (scores - means) * random.standard_normal(scores.shape)
@@ -171,13 +173,19 @@ class MAB:
         return self._numbers[arm]
 
     def _batch(self, decisions: Any, rewards: Any, contexts: Any) -> tuple[Array | None, list[int], Array]:
-        numbers, rewards, policy = [self._number(arm) for arm in decisions], _numeric(rewards), self.learning_policy
+        numbers, rewards, policy = (
+            [self._number(arm) for arm in decisions],
+            _numeric(rewards),
+            self.learning_policy,
+        )
         if isinstance(self._bandit, glb_fast.ContextualBandit):  # which checks the rest, and far more quickly
             return _matrix(contexts, one_row=len(numbers) == 1), numbers, rewards
         if rewards.dtype.kind not in "biuf":
             raise TypeError(f"rewards must be numbers, got {rewards.dtype}")
         if rewards.shape != (len(numbers),):
-            raise ValueError(f"rewards must have one entry for each of {len(numbers)} decisions, got {rewards.shape}")
+            raise ValueError(
+                f"rewards must have one entry for each of {len(numbers)} decisions, got {rewards.shape}"
+            )
         if not (np.abs(rewards.astype(float)) <= REWARD_RANGES["gaussian"][1]).all():
             raise ValueError("rewards must be finite, and at most 1e50 in size")
         if self.is_contextual:

@@ -51,23 +51,29 @@ class GLBPolicy(ContextualPolicy):
         arms = list(dict.fromkeys(arm_ids))
         return arms[self._bandit.sample(context, arms)[0]]
 
-    def update(self, arm_id: Any, context: dict[Any, Any] | None, *reward_args: Any, **reward_kwargs: Any) -> None:
+    def update(
+        self, arm_id: Any, context: dict[Any, Any] | None, *reward_args: Any, **reward_kwargs: Any
+    ) -> None:
         """Learn from a reward. The arguments after the context go to `reward_obj`, as in River.
 
         The reward is the first of them, or `reward=`. If `reward_obj` is a metric, it is the metric's value
-        on this round alone.
+        on this round alone, negated if lower is better.
         """
         if "reward" in reward_kwargs:
             reward_args = reward_kwargs.pop("reward"), *reward_args
-        trial = self.reward_obj.clone() if len(reward_args) != 1 or reward_kwargs else None
-        if trial is not None:  # so that arguments which it refuses teach nothing
-            trial.update(*reward_args, **reward_kwargs)
-        reward = reward_args[0] if trial is None or (reward_args and not isinstance(trial, Metric)) else trial.get()
-        if isinstance(trial, Metric) and not trial.bigger_is_better:
-            reward = -reward
-        self._bandit.update(context, arm_id, reward)  # first, so that a refused reward is not counted
+        # First, so that a refused reward is not counted.
+        self._bandit.update(context, arm_id, self._reward_in(reward_args, reward_kwargs))
         with _COUNTING:
             super().update(arm_id, context, *reward_args, **reward_kwargs)
+
+    def _reward_in(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> float:
+        if len(args) == 1 and not kwargs:
+            return args[0]
+        trial = self.reward_obj.clone()
+        trial.update(*args, **kwargs)  # arguments that it refuses must teach nothing
+        if isinstance(trial, Metric):
+            return trial.get() if trial.bigger_is_better else -trial.get()
+        return args[0] if args else trial.get()
 
     def __repr__(self) -> str:
         # River's table of arms cannot be drawn with no rows.

@@ -1,0 +1,175 @@
+"""How fast is `glb-fast serve`, and does it stay so? This process sends it the shop's requests on loopback.
+
+    python bench/serve.py [rate] [checkpoints] [growth] [--quick]
+
+Windows last a second, so the server learns as fast as it decides. `growth` writes about 8 GB.
+"""
+
+import argparse
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+import uvloop
+from record_problems import shop
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from glb_fast import server
+from glb_fast.server._personalizer import _RANK
+
+RANK = "/personalizer/v1.0/rank"
+PARSERS = {"msgspec": _RANK.decode, "json": json.loads}
+
+
+def only_parse(parser: str) -> None:
+    """The same stack, with a constant for an answer."""
+
+    async def rank(request: Request) -> Response:
+        PARSERS[parser](await request.body())
+        return Response(b"{}", 201, media_type="application/json")
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(f"Serving on :{listener.getsockname()[1]}", flush=True)
+    server.serve(Starlette(routes=[Route(RANK, rank, methods=["POST"])]), listener)
+
+
+def post(path: str, content: object) -> bytes:
+    body = json.dumps(content)
+    return f"POST {path} HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
+@cache
+def requests() -> list[bytes]:
+    """Each has 50 actions, and differs from the one before."""
+    return [
+        post(
+            RANK,
+            {
+                "contextFeatures": [turn.context],
+                "actions": [{"id": action["id"], "features": [action]} for action in turn.actions],
+            },
+        )
+        for turn in shop(0, 10_000)
+    ]
+
+
+class Running:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        assert process.stdout
+        self.process, self._port = process, int(process.stdout.readline().rpartition(":")[2])
+        self._sent = count()
+
+    def load(self, calls: int, connections: int = 4) -> tuple[float, np.ndarray]:
+        """Ranks a second, and each one's seconds. One in twenty is also rewarded."""
+        latencies: list[float] = []
+        bodies = requests()
+
+        async def connection() -> None:
+            reader, writer = await asyncio.open_connection("127.0.0.1", self._port)
+            while len(latencies) < calls:
+                start, number = time.perf_counter(), next(self._sent)
+                writer.write(bodies[number % len(bodies)])
+                head = await reader.readuntil(b"\r\n\r\n")
+                assert head.startswith(b"HTTP/1.1 201"), head
+                reply = await reader.readexactly(int(head.split(b"content-length: ")[1].split()[0]))
+                latencies.append(time.perf_counter() - start)
+                if number % 20 == 0 and (event := json.loads(reply).get("eventId")):
+                    writer.write(post(f"/personalizer/v1.0/events/{event}/reward", {"value": 1}))
+                    assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"HTTP/1.1 204")
+            writer.close()
+
+        async def together() -> None:
+            await asyncio.gather(*(connection() for _ in range(connections)))
+
+        start = time.perf_counter()
+        uvloop.run(together())
+        return len(latencies) / (time.perf_counter() - start), np.array(latencies)
+
+
+@contextmanager
+def running(*arguments: object) -> Iterator[Running]:
+    with subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield Running(process)
+        finally:
+            process.kill()
+
+
+def ours(state: Path, *options: object) -> tuple[object, ...]:
+    return "-m", "glb_fast.cli", "serve", state, "--port", 0, "--window", 1, *options
+
+
+def rate(folder: Path, scale: float) -> None:
+    commands = {"glb-fast serve": ours(folder / "rate.db")}
+    commands |= {f"only parsing, by {name}": (__file__, "--only-parse", name) for name in PARSERS}
+    rates: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(3 if scale == 1 else 1):
+        for name, command in commands.items():
+            with running(*command) as each:
+                each.load(int(5000 * scale))
+                rates[name].append(each.load(int(15_000 * scale))[0])
+    for name, each_rate in rates.items():
+        share = np.median(rates["glb-fast serve"]) / np.median(each_rate)
+        print(f"{name:<28}{np.median(each_rate):>8,.0f} ranks a second; ours over it: {share:.2f}")
+
+
+def checkpoints(folder: Path, scale: float) -> None:
+    slowest = []
+    for every in 1e9, 5:
+        with running(*ours(folder / f"{every}.db", "--checkpoint-every", every * scale)) as each:
+            each.load(int(30_000 * scale))
+            middle, slow = 1e3 * np.percentile(each.load(int(60_000 * scale))[1], [50, 99])
+        slowest.append(slow)
+        print(
+            f"{'no checkpoint' if every > 5 else 'one every 5 s':<28}p50 {middle:.2f} ms, p99 {slow:.2f} ms"
+        )
+    print(f"p99 with them, over that without: {slowest[1] / slowest[0]:.2f}")
+
+
+def growth(folder: Path, scale: float) -> None:
+    state, step = folder / "growth.db", int(100_000 * scale)
+    with running(*ours(state)) as each:
+        for done in range(step, 11 * step, step):
+            speed, memory = each.load(step)[0], psutil.Process(each.process.pid).memory_info().rss
+            size = state.stat().st_size / done
+            print(
+                f"{done:>9,} decisions: {speed:,.0f} a second, {memory / 1e6:.0f} MB, {size:,.0f} bytes each"
+            )
+    start = time.perf_counter()
+    with running(*ours(state)) as each:
+        each.load(1, connections=1)
+        print(f"After kill -9, the first answer takes {time.perf_counter() - start:.1f} s")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (rate, checkpoints, growth)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
+    parser.add_argument("--quick", action="store_true", help="on a two-hundredth of the requests")
+    parser.add_argument("--only-parse", choices=PARSERS, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.only_parse:
+        return only_parse(arguments.only_parse)
+    for name in arguments.parts or parts:
+        with TemporaryDirectory() as folder:
+            parts[name](Path(folder), 0.005 if arguments.quick else 1)
+
+
+if __name__ == "__main__":
+    main()
