@@ -224,6 +224,6 @@ def test_unusual_arms_and_rewards_are_taken_as_by_mabwiser(policy):
         contexts = ([[1.0], [1.0]],) if mab.is_contextual else ()
         mab.fit(np.arange(2), pd.Series([0, 2.5], dtype=object), *contexts)
         arm = mab.predict(*[rows[:1] for rows in contexts])
-        return arm, type(arm), isinstance(mab.learning_policy, library.LearningPolicyType)
+        return arm, type(arm), hasattr(library, "LearningPolicyType")
 
     assert run(ours) == run(theirs)

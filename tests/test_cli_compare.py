@@ -190,7 +190,6 @@ def test_the_ray_backend_asks_for_a_cluster_and_starts_none(monkeypatch):
     for name in "ray", "ray.util", "ray.util.joblib":
         monkeypatch.setitem(sys.modules, name, ray)
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
-    result = CliRunner().invoke(app, ["compare", "omd-practical", "--backend", "ray"])
-    assert result.exit_code == 1
-    assert "needs a cluster" in result.stderr
+    with pytest.raises(ValueError, match="needs a cluster"):
+        CliRunner().invoke(app, ["compare", "omd-practical", "--backend", "ray"], catch_exceptions=False)
     assert ray.mock_calls == [call.is_initialized()]

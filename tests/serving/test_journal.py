@@ -27,7 +27,7 @@ WORKER = """
 import itertools, json, sys, threading
 from glb_fast.serving import Loop
 now = start = int(sys.argv[2])
-loop = Loop(sys.argv[1], window=5, checkpoint_every=0, clock=lambda: now)
+loop = Loop(sys.argv[1], window=5, checkpoint_every=0, retention=1e12, clock=lambda: now)
 def keep_settling():
     while True:
         loop.settle()
@@ -56,7 +56,7 @@ def test_nothing_answered_is_lost_or_learned_twice_after_kills_at_random_moments
                 now, action, rewarded = json.loads(line)
                 answered[str(now)] = action, rewarded
         assert worker.returncode == -signal.SIGKILL
-    with Loop(path) as loop:
+    with Loop(path, retention=1e12) as loop:
         loop.settle()
     rounds, twin = rounds_in(path), RecordBandit()
     kept = {context["round"]: (action, reward) for context, action, reward in rounds}
@@ -162,16 +162,17 @@ def test_a_journal_without_its_checkpoints_says_so(open_loop, tmp_path):
         open_loop()
 
 
-def test_a_journal_of_version_1_resumes_whole(tmp_path):
+def test_a_journal_of_version_1_resumes_whole(tmp_path, clock):
     """tests/journals/freeze.py made it, with one decision at each stage."""
     shutil.copytree(FROZEN / "v1", tmp_path, dirs_exist_ok=True)
-    with Loop(tmp_path / "state.db", clock=iter([25, *[25] * 4, *[99] * 9]).__next__) as loop:
+    clock.now = 25
+    with Loop(tmp_path / "state.db", clock=clock) as loop:
         assert (loop.learner.rounds, loop.learner.epsilon) == (2, 0.25)
         assert loop.decide(USER, ITEMS, event_id="open").actions == ["c", "a"]
         assert not loop.reward("open", 0, slot="top")
         assert loop.reward("open", 0.75, slot="side")
         assert loop.activate("deferred")
-        loop.checkpoint()
+        clock.now = 99
         assert loop.settle() == 2
     assert rounds_in(tmp_path / "state.db") == [
         (USER, action, reward) for action, reward in zip("abcab", [1, 0.5, 1, 0.75, 0.5], strict=True)
@@ -196,7 +197,7 @@ def test_the_commands_read_a_journal_in_use_and_skip_its_open_windows(open_loop,
     assert fitted.rounds == 900
     assert fitted.predict(*request) == pytest.approx(loop.learner.predict(*request), rel=1e-9)
     assert json.loads(command("report state.db --json").out)["winner"] == "b"
-    assert "900" in command("evaluate state.db --model model.glb").out
+    assert "900" in command("evaluate state.db --policy model.glb").out
     assert loop.reward(loop.decide(context, ITEMS).event_id, 1)
 
 

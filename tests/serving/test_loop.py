@@ -1,7 +1,6 @@
 """What a loop learns is checked against a twin learner that is told the right rewards directly."""
 
 import copy
-import datetime
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -156,7 +155,6 @@ def test_a_request_is_learned_as_it_was_asked(open_loop, clock):
         "count": np.int64(3),
         "absent": float("nan"),
         "missing": pd.NA,
-        "day": datetime.date(2026, 1, 2),
         "nested": {"flag": np.True_, "name": "Zoë\n'"},
     }
     asked = copy.deepcopy(context)

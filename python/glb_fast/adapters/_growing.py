@@ -185,7 +185,7 @@ def _with_constant(fields: Fields) -> list[tuple[Hashable, float]]:
 def _check_reward(family: Any, reward: Any) -> None:
     if isinstance(reward, tuple | list | str):
         raise TypeError(
-            f"reward must be a number, got {reward!r:.60}: a word of interaction-grounded feedback is not one, "
+            f"reward must be a number, got {reward!r:.60}: interaction-grounded feedback is not one, "
             'even for family="gaussian"'
         )
     low, high = REWARD_RANGES[family]

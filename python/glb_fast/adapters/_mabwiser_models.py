@@ -92,7 +92,7 @@ class _Scaler(NamedTuple):
 
 
 class ScaledRidges:
-    """`scale=True`: each arm standardizes a context by the rows that it has had. Old rows are not rescaled."""
+    """`scale=True`: each arm standardizes a context by its own rows so far. Old rows are not rescaled."""
 
     def __init__(self, dim: int, arms: Iterable[int], options: dict[str, Any]) -> None:
         self.dim, self._options = dim, options

@@ -109,7 +109,7 @@ def check_context_free(policy: ContextFree) -> None:
             raise TypeError(f"{name} must be a number, got {value!r}")
         elif name == "epsilon" and not 0 <= float(value) <= 1:
             raise ValueError(f"epsilon must be from 0 to 1, got {value}")
-        elif not 0 <= float(value) < math.inf or (name, value) == ("tau", 0):
+        elif not 0 <= float(value) < math.inf or (name == "tau" and not value):
             raise ValueError(f"{name} must be positive and finite, got {value}")
 
 

@@ -119,7 +119,7 @@ class MAB:
                 return self._arm_of[self._numbers[self.arms[bandit.scores(rows[0]).argmax()]]]
             numbers = [self._numbers[self.arms[bandit.scores(row).argmax()]] for row in rows]
         else:
-            numbers = list(bandit.select_many(rows))
+            numbers = list(map(int, bandit.select_many(rows)))
         return self._arm_of[numbers[0]] if len(numbers) == 1 else [self._arm_of[each] for each in numbers]
 
     def predict_expectations(self, contexts: Any = None) -> Any:

@@ -69,7 +69,7 @@ class GLBPolicy(ContextualPolicy):
     def _reward_in(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> float:
         if len(args) == 1 and not kwargs:
             return args[0]
-        trial = self.reward_obj.clone()
+        trial: Any = self.reward_obj.clone()
         trial.update(*args, **kwargs)  # arguments that it refuses must teach nothing
         if isinstance(trial, Metric):
             return trial.get() if trial.bigger_is_better else -trial.get()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,9 +69,7 @@ def choose(
         if isinstance(learner, RecordBandit):
             row, probability = learner.sample(context, offer.prepared, allowed)
         else:
-            among = (
-                offer.actions if allowed is None else [offer.actions[row] for row in np.flatnonzero(allowed)]
-            )
+            among = offer.actions if allowed is None else list(compress(offer.actions, allowed))
             arm, probability = learner.sample(context, among)
             row = offer.actions.index(arm)
         choice.played.append(offer.actions[row])
