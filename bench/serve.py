@@ -19,6 +19,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import msgspec
 import numpy as np
 import psutil
 import uvloop
@@ -29,10 +30,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from glb_fast import server
-from glb_fast.server._personalizer import _RANK
 
 RANK = "/personalizer/v1.0/rank"
-PARSERS = {"msgspec": _RANK.decode, "json": json.loads}
+PARSERS = {"msgspec": msgspec.json.decode, "json": json.loads}
 
 
 def only_parse(parser: str) -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import takewhile
@@ -30,6 +31,7 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {_VERSION}",
 )
+_FLUSH_EVERY = 0.1  # seconds
 _PAGE = 256  # rows at a time, so that no decision waits long for the lock
 
 
@@ -147,6 +149,11 @@ class Journal(Reader):
         super().__init__(path, "rwc")
         self._durable = durable
         self._last_offer: tuple[bytes, int | None] = b"", None
+        self._flusher, self._flushed = Reader(path, "rw"), time.monotonic()
+
+    def close(self) -> None:
+        self._flusher.close()
+        super().close()
 
     def start_writing(self) -> None:
         """Once no other loop can."""
@@ -156,6 +163,12 @@ class Journal(Reader):
         self._all(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
         self._all(f"PRAGMA fullfsync = {int(self._durable)}")
         self._all("PRAGMA wal_autocheckpoint = 8000")
+
+    def flush(self) -> None:
+        """Empty the log into the file, on a connection of its own. In a commit, that stalls a decision."""
+        if time.monotonic() - self._flushed >= _FLUSH_EVERY:
+            self._flusher._all("PRAGMA wal_checkpoint(PASSIVE)")
+            self._flushed = time.monotonic()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

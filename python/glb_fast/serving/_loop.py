@@ -182,6 +182,7 @@ class Loop:
             if unsaved and (abs(now - self._saved[1]) >= self._checkpoint_every or unsaved >= _MOST_REPLAYED):
                 self.checkpoint()
             self._journal.prune(self._saved[0], now - self._retention)
+            self._journal.flush()
             return self.counts["learned"] - before
 
     def checkpoint(self) -> None:
