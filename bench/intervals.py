@@ -10,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from tables import print_table
 
-from glb_fast import offline
+from glb_fast import ContextualBandit, offline
 from glb_fast.offline._report import Standings
 
 RATES, ARMS, LENGTHS = (0.3, 0.03, 0.003, 0.001), (2, 10, 100), (300, 3000, 20_000)
@@ -38,16 +38,16 @@ def coverage(rate: float, arms: int, rounds: int, logs: int) -> np.ndarray:
     return np.array([ours, normal, width / np.maximum(normal_width, 1e-12)])
 
 
-def first_winner(rates: tuple[float, ...], seed: int) -> tuple[float, int]:
-    """The round at which one was named, and who, in a uniform test that is looked at every 200 rounds."""
+def first_winner(rates: tuple[float, ...], epsilon: float, seed: int) -> tuple[float, int]:
+    """The round at which one was named, and who. A bandit plays, and learns after every 200 rounds."""
     rng, standings = np.random.default_rng(seed), Standings()
+    bandit = ContextualBandit(0, len(rates), epsilon=epsilon)
     for rounds in range(200, 40_001, 200):
-        played = rng.integers(len(rates), size=200)
-        standings.add(
-            offline.Log(
-                played, played, rng.random(200) < np.take(rates, played), np.full(200, 1 / len(rates))
-            )
-        )
+        chances = bandit.probabilities(None)
+        played = rng.choice(len(rates), 200, p=chances)
+        clicks = rng.random(200) < np.take(rates, played)
+        bandit.update_many(None, played, clicks)
+        standings.add(offline.Log(played, played, clicks, chances[played]))
         if (winner := standings.report().winner) is not None:
             return rounds, int(winner)
     return np.inf, -1
@@ -75,18 +75,21 @@ def main() -> None:
     print_table(f"95% intervals over {len(grid)} settings", headings, cells)
 
     cells = []
-    for rates in (0.05, 0.05), (0.05,) * 5, (0.05, 0.07), (0.05, 0.05, 0.07):
-        rounds, winners = np.array(parallel(delayed(first_winner)(rates, seed) for seed in range(logs))).T
+    for rates, epsilon in product([(0.05, 0.05), (0.05, 0.07), (0.05, 0.05, 0.07)], [1, 0.2]):
+        rounds, winners = np.array(
+            parallel(delayed(first_winner)(rates, epsilon, seed) for seed in range(logs))
+        ).T
         right = (winners == len(rates) - 1) & (rates[-1] > rates[0])
         cells.append(
             [
                 str(rates),
+                str(epsilon),
                 f"{right.mean():.1%}",
                 f"{((winners >= 0) & ~right).mean():.1%}",
                 f"{np.median(rounds):,.0f}",
             ]
         )
-    print_table("Winners within 40,000 rounds", ["rates", "right", "wrong", "median round"], cells)
+    print_table("Winners within 40,000 rounds", ["rates", "epsilon", "right", "wrong", "median round"], cells)
 
 
 if __name__ == "__main__":

@@ -323,3 +323,13 @@ def test_each_format_fits_evaluates_and_reports(command, name):
             "u0,i0,1.0",
             "u1,i1,1.0",
         )
+
+
+def test_keys_beside_a_context_are_not_dropped_in_silence(command):
+    frame = pd.DataFrame({"age": [1, 2], "context": [{"k": "u"}] * 2, "arm": ["a", "b"], "reward": [1, 0]})
+    frame.to_parquet("log.parquet")
+    frame.to_json("log.json", orient="records", lines=True)
+    for name in "log.parquet", "log.json":
+        assert "['age'] are not read" in command(f"fit {name} -o model.glb").err
+        command(f"fit {name} -o model.glb --ignore context")
+        assert glb_fast.load("model.glb").dim == 1

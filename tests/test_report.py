@@ -66,7 +66,7 @@ def test_no_winner_is_named_if_arms_served_different_rounds():
     keen = rng.integers(2, size=5000)
     result = report(Log(keen, keen, rng.random(5000) < 0.1 + 0.5 * keen, np.ones(5000)))
     assert result.winner is None
-    assert "had no chance in some rounds" in result.warnings[0]
+    assert "no chance in some rounds" in result.warnings[0]
 
 
 def test_rewards_in_any_range_give_the_same_report():
@@ -84,3 +84,13 @@ def test_actions_are_named_by_id_and_a_slate_counts_by_its_first_slot():
         Log([None] * 4, [0, 1, 1, 0], [1, 1, 0, 0], [0.5, 1, 0.5, 1], actions=[offer] * 4, slots=[0, 1, 0, 1])
     )
     assert {name: arm.value for name, arm in result.arms.items()} == {"a": 1, '{"colour": "red"}': 0}
+
+
+def test_an_arm_added_after_a_bad_spell_does_not_win():
+    rng, spells = np.random.default_rng(0), []
+    for rounds, chances, rate in (20_000, [0.99, 0.01], 0.02), (180_000, [0.01, 0.495, 0.495], 0.5):
+        arms = rng.choice(len(chances), rounds, p=chances)
+        spells.append(Log(arms, arms, rng.random(rounds) < rate, np.take(chances, arms)))
+    result = report(spells)
+    assert result.winner is None
+    assert "no chance" in result.warnings[0]

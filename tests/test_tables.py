@@ -3,6 +3,7 @@
 import gzip
 import json
 import unicodedata
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import glb_fast
 from glb_fast._cells import as_number
 from glb_fast._encoding import encoder_in
 from glb_fast.logs import TableWarning
@@ -253,3 +255,30 @@ def test_ignore_takes_patterns_and_an_exact_name_wins(save):
 def test_a_file_and_a_record_agree_on_what_a_number_is(cells):
     from_file, from_record = ArrowCells(pa.array(cells)).numbers, list(map(as_number, cells))
     np.testing.assert_array_equal(np.abs(from_file), np.abs(from_record))
+
+
+def test_a_fitted_model_reads_records_as_it_read_its_table(command):
+    rows = "".join(f"{size},{arm},{int((size == '1') == (arm == 'a'))}\n" for size in "1xyz" for arm in "ab")
+    Path("log.csv").write_text("size,arm,reward\n" + rows * 20)
+    command("fit log.csv -o records.glb --records")
+    assert glb_fast.load("records.glb").predict({"size": 1}, ["a"])[0] > 0.8
+    command("fit log.csv -o dense.glb")
+    with pytest.warns(UserWarning, match="none of the model's columns"):
+        glb_fast.load("dense.glb").predict({"sise": "1"})
+
+
+def test_a_line_cut_before_its_reward_can_be_skipped(command):
+    Path("log.csv").write_text("x,arm,reward\n1,a,1\n\n2,b,0\n3,a,")
+    assert "skipped 1 bad row" in command("fit log.csv -o model.glb --skip-bad-lines").err
+    assert glb_fast.load("model.glb").rounds == 2
+
+
+def test_a_model_that_took_pandas_index_for_a_feature_still_decides_and_resumes(command):
+    pd.DataFrame({"x": 1.0, "arm": ["a", "b", "a"], "reward": 1}, index=[0, 5, 6]).to_parquet("log.parquet")
+    numbers = [{"name": name, "mean": 1.0, "flagged": False} for name in ("__index_level_0__", "x")]
+    model = glb_fast.ContextualBandit(2, ["a", "b"])
+    model.metadata = json.dumps({"format": "glb-fast columns 1", "numbers": numbers, "texts": []})
+    model.save("model.glb")
+    assert len(command("decide model.glb log.parquet").out.splitlines()) == 4
+    command("fit log.parquet --resume model.glb -o model.glb")
+    assert glb_fast.load("model.glb").rounds == 3

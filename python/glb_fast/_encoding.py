@@ -18,6 +18,7 @@ from glb_fast._cells import LARGEST, Cells, Frame, Names, TableWarning, as_numbe
 from glb_fast._types import Array, Label
 
 _COLUMNS, _FIELDS = "glb-fast columns 1", "glb-fast fields 1"
+PANDAS_INDEX = "__index_level_"
 _NOT_A_NUMBER = "is not a number of size up to 1e50"
 
 
@@ -118,7 +119,11 @@ class Encoding:
     def rows(self, frame: Frame) -> Array:
         features = np.zeros((frame.size, self.dim))
         for column, span in self.spans:
-            column.write(frame, features[:, span])
+            if column.name.startswith(PANDAS_INDEX) and frame.first_row:  # older models have it, files not
+                column.write_one(None, features[0], span.start)
+                features[:, span] = features[0, span]
+            else:
+                column.write(frame, features[:, span])
         return features
 
     def row(self, record: Mapping[Any, Any]) -> Array:
@@ -130,6 +135,9 @@ class Encoding:
                 names = names or Names((key for key in record if isinstance(key, str)), "the record")
                 name = names.get(column.name)
             column.write_one(record.get(name), features, span.start)
+        if names and names.all and not any(map(names.get, self.names)):
+            message = f"the record has none of the model's columns, which are {self.names!r:.200}"
+            warnings.warn(message, TableWarning, stacklevel=1)
         return features
 
     def difference_from(self, other: "Encoding") -> str | None:

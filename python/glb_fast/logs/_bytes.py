@@ -13,7 +13,7 @@ from typing import IO
 from glb_fast._cells import TableWarning
 
 LONGEST_LINE = 1 << 24
-PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
+PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 
 
 def require_file(path: Path) -> None:

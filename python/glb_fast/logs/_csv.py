@@ -59,6 +59,7 @@ class CsvFile:
         # A separator may end the header, or each row, or both.
         self._needed = 1 + max(place for place, name in enumerate(head.header) if name.strip())
         self.names = head.header[: self._needed]
+        self._ends_in_a_role = column_key(self.names[-1]) in map(column_key, expected)
         self._width = max(self._needed, len(head.first_row) if self._fits(head.first_row) else 0)
         self._is_bare = not "".join(islice(io.StringIO(text, newline=""), head.lines, None)).strip()
 
@@ -133,6 +134,9 @@ class CsvFile:
                 faults[place] = f"this row does not have the {self._needed} cells of the header"
         # A quote left open in the last column draws the rows below into its cell, and the row looks whole.
         last = batch.column(self._needed - 1)
+        if self._skip_bad_lines and self._ends_in_a_role:
+            for place in np.flatnonzero(np.asarray(pc.equal(last, "")) & _is_filled(batch)).tolist():
+                faults[place] = f"this row ends before its {self.names[-1]!r}"
         for place in np.flatnonzero(pc.match_substring(last, "\n")).tolist():
             cell = last[place].as_py()
             if cell.count(self._head.separator) >= (self._needed - 1) * cell.rstrip().count("\n") > 0:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from glb_fast._cells import LARGEST, Frame, column_key, level, spelling
@@ -45,13 +46,14 @@ class Profile:
     most: float = -math.inf
     whole: bool = True
     boolean: bool = True
-    cells: set[str] | None = field(default_factory=set)  # the different ones, until they are too many
+    cells: pa.Array | None = field(
+        default_factory=lambda: pa.array([], pa.string())
+    )  # the different ones, until they are too many
 
     def add(self, cells: ArrowCells) -> None:
         if self.cells is not None:
-            few = len(cells.distinct) <= self.most_cells
-            self.cells.update(cells.coded[0] if few else ())
-            self.cells = self.cells if few and len(self.cells) <= self.most_cells else None
+            known = pa.concat_arrays([self.cells, cells.distinct]).unique()
+            self.cells = known if len(known) <= self.most_cells else None
         self.boolean = self.boolean and cells.is_boolean
         values, counts = cells.distinct_numbers, np.bincount(cells.codes)
         finite, texts = np.isfinite(values), np.isinf(values)
@@ -76,7 +78,7 @@ class Profile:
         return self.numbers + self.texts
 
     def values(self) -> set[str] | None:
-        return None if self.cells is None else set(map(spelling, self.cells)) - {""}
+        return None if self.cells is None else set(map(spelling, self.cells.to_pylist())) - {""}
 
 
 class Survey:
@@ -177,8 +179,7 @@ def _warn_unless_an_amount(name: str, profile: Profile) -> None:
     if any(first * unit < profile.least <= profile.most < last * unit for unit in (1, 1e3, 1e6, 1e9)):
         warn(
             f"column {name!r} looks like times since 1970, and is read as an amount: leave it out with "
-            "--ignore, "
-            "and add the hour or the weekday if they matter"
+            "--ignore, and add the hour or the weekday if they matter"
         )
     elif profile.whole and profile.most - profile.least > 1 and _NAME_OF_AN_ID.search(name):
         warn(

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from glb_fast._cells import NUMBER, WORDS, Cells, Frame, Names, as_text, column_key
+from glb_fast._encoding import PANDAS_INDEX
 from glb_fast._types import Array
 from glb_fast.logs._bytes import JSON_LINES, PARQUET, BadLines, format_of, require_file
 from glb_fast.logs._csv import CsvFile
@@ -170,7 +171,7 @@ def parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
 
 def _parquet(path: Path) -> tuple[list[str], Batches]:
     with _parquet_file(path) as file:
-        header = ["" if name.startswith("__index_level_") else name for name in file.schema_arrow.names]
+        header = ["" if name.startswith(PANDAS_INDEX) else name for name in file.schema_arrow.names]
     return header, lambda: _parquet_batches(path)
 
 

@@ -84,6 +84,11 @@ class TableLog(LogFile):
             self.survey.kinds(), self.items.kinds if self.items else None, self.survey.labels(), self.ignore
         )
 
+    def categorical_fields(self) -> list[str]:
+        """Its columns of text too, so that a caller's 1 is the file's "1"."""
+        texts = [name for name, kind in self.survey.kinds().items() if kind == "text"]
+        return [*super().categorical_fields(), *texts]
+
     def labels(self) -> list[Label] | None:
         return Survey(self.table.frames([self.arm]), self.arm).labels()
 

@@ -128,8 +128,7 @@ class Standings:
         if self._rewards.range is None:
             warnings.append(
                 f"the rewards are taken to lie from {least:g} to {most:g}, as they have so far: if larger "
-                "ones "
-                "are possible, give their range"
+                "ones are possible, give their range"
             )
         span, (plays, w, wr, ww, wwr, wwrr) = most - least, self._sums
         squares = (wwrr - 2 * least * wwr + least**2 * ww) / span**2
@@ -144,16 +143,15 @@ class Standings:
         ends = np.column_stack([values, np.minimum(lows, values), np.maximum(highs, values), errors]).tolist()
         arms = {names[arm]: ArmReport(int(plays[arm]), Estimate(*ends[arm])) for arm in order}
 
-        # An arm's weights add up to the rounds in which it had a chance.
-        slack = np.maximum(0.02 * rounds, 6 * np.sqrt(np.maximum(ww, rounds * self._largest_weight)))
-        if (off := np.abs(w - rounds) > slack).any():
-            arm = int(off.argmax())
+        # An arm's weights add up to the rounds in which it had a chance. Few plays understate their spread.
+        won = len(order) > 1 and self._beats_all(above, below, order)
+        variance = np.maximum(ww, rounds * np.where(won | (plays >= 100), ww / w, self._largest_weight))
+        if (off := np.abs(w - rounds) > np.maximum(0.02 * rounds, 6 * np.sqrt(variance))).any():
+            arm, won = int(off.argmax()), False
             warnings.append(
-                f"no winner can be named: the weights of {names[arm]!r} average {w[arm] / rounds:.2g}, "
-                "not 1, so "
-                "it had no chance in some rounds, or the propensities are wrong"
+                f"no winner can be named: the weights of {names[arm]!r} average {w[arm] / rounds:.2g}, not "
+                "1, so it had little or no chance in some rounds, or the propensities are wrong"
             )
-        won = not off.any() and len(order) > 1 and self._beats_all(above, below, order)
         return Report(arms, names[order[0]] if won else None, rounds, warnings)
 
     def _beats_all(self, above: "_Evidence", below: "_Evidence", order: list[int]) -> bool:
