@@ -15,25 +15,40 @@ markdown_extensions:
 validation:
   anchors: warn
   omitted_files: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            docstring_section_style: list
+            filters: ["!^_"]
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
 nav:
   - Quick start: index.md
-  - Using it:
+  - Choose a learner:
       - Records and slates: records.md
-      - Choosing a tuning: tunings.md
       - Curves and embeddings: curves.md
       - Known prices and costs: prices.md
-      - Serving: serving.md
-      - Embedding in C and C++: embedding.md
+      - Beyond one reward: beyond.md
+      - Choosing a tuning: tunings.md
+      - Coming from another library: migrating.md
+  - Try it on a log:
       - The command line: cli.md
-      - Offline evaluation: offline.md
       - Long logs and many machines: scaling.md
-      - Migrating: migrating.md
-  - Beyond one reward:
-      - Preferences: preferences.md
-      - Outcomes and assortments: choices.md
-      - MDPs: mdp.md
-      - Infinite arm sets: regions.md
-  - Benchmarks:
+  - Serve it:
+      - The server and the loop: serving.md
+      - In your own service: production.md
+  - Embed it: embedding.md
+  - Read the results: offline.md
+  - Compare it:
       - Speed: speed.md
       - The field: field.md
       - Simulation: simulation.md

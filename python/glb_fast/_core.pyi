@@ -69,6 +69,9 @@ class Dense(Learner):
     @property
     def precision(self) -> Array:
         """A copy of the metric H. Costs O(d³)."""
+    @property
+    def radius(self) -> Any:
+        """The β of ``scores``. A ``ContextualBandit`` has one for each arm."""
 
 class Ranker(Dense):
     @property
@@ -136,7 +139,10 @@ class GLBOMD(Policy):
     def predict(self, arms: ArrayLike | ArmSet) -> Array:
         """Each arm's mean reward."""
     def interval(self, arms: ArrayLike | ArmSet) -> tuple[Array, Array]:
-        """The low and high ends of each mean reward's interval, at level ``delta``."""
+        """The low and high ends of each mean reward's interval, at level ``delta``.
+
+        ``radius`` and ``confidence_scale`` do not move it.
+        """
     def update(self, x: ArrayLike, reward: float, weight: float = 1.0) -> None:
         """Learn from one observation."""
     def update_many(self, X: ArrayLike, rewards: ArrayLike, weights: ArrayLike | None = None) -> None:
@@ -165,7 +171,7 @@ class ContextualBandit(Dense):
         """The updates that each arm has had, whatever their weights and ages."""
     @property
     def radius(self) -> Array:
-        """Each arm's β in ``scores``."""
+        """Each arm's β in ``scores``. Under the practical tuning, a neglected arm has more added to it."""
     def select(
         self,
         context: ArrayLike | None,

@@ -54,34 +54,27 @@ class GLBOMD(_Portable, _core.GLBOMD):
     It keeps an ellipsoid with centre θ and metric H, plays the arm with the largest xᵀθ + β‖x‖ in the H⁻¹
     norm, and learns by one step of online mirror descent, in O(dim²) whatever the number of rounds.
 
-    Parameters
-    ----------
-    dim
-        The number of features of an arm.
-    family
-        ``"logistic"`` for rewards in [0, 1], ``"poisson"`` for counts, ``"gaussian"`` for real numbers.
-    tuning
-        ``"practical"`` (the default) takes raw features and needs no other option, but has no guarantee.
-        ``"theorem"`` is the paper's Algorithm 1. ``"certified"`` is our own, much smaller, proved
-        confidence set.
-    norm_bound
-        S, a bound on the true θ's length. Required by ``"theorem"`` and ``"certified"``.
-    regularization, step_size, radius
-        λ, η and a fixed β (LinUCB's alpha), in place of the tuning's.
-    confidence_scale
-        Multiplies β; 0 is greedy.
-    delta
-        The failure level of the confidence set and of ``interval``; 0.05 by default.
-    dispersion
-        g, the noise variance of Gaussian rewards. Estimated under ``"practical"``; otherwise 1.
-    explore
-        ``"ucb"`` (the default) or ``"thompson"``.
-    epsilon
-        The share of decisions spread evenly over the allowed arms.
-    half_life
-        Forgetting: the number of updates after which an observation counts half.
-    seed
-        For the learner's own random stream, which also breaks exact ties.
+    Args:
+        dim: The number of features of an arm.
+        family: ``"logistic"`` for rewards in [0, 1], ``"poisson"`` for counts, ``"gaussian"`` for any.
+
+    Keyword Args:
+        tuning: ``"practical"`` (the default) takes raw features and needs no other option, but has no
+            guarantee. ``"theorem"`` is the paper's Algorithm 1. ``"certified"`` is our own, much smaller,
+            proved confidence set.
+        norm_bound: S, a bound on the true θ's length. Required by ``"theorem"`` and ``"certified"``. Under
+            ``"practical"`` it turns the projection on.
+        regularization: λ. Fixes the prior at λI, so scaling the features becomes your job.
+        step_size: η. Under ``"practical"``, any value selects the implicit mirror step for every update,
+            which is not calibrated on rare events.
+        radius: A fixed β, as LinUCB's alpha.
+        confidence_scale: Multiplies β; 1 by default, and 0 is greedy.
+        delta: The failure level of the confidence set and of ``interval``; 0.05 by default.
+        dispersion: g, the noise variance of Gaussian rewards. Estimated under ``"practical"``; otherwise 1.
+        explore: ``"ucb"`` (the default), or ``"thompson"``, which draws θ from N(estimate, β²H⁻¹).
+        epsilon: The share of decisions spread evenly over the allowed arms; 0 by default.
+        half_life: Forgetting: the number of updates, at least 1, after which an observation counts half.
+        seed: For the learner's own random stream, which also breaks exact ties.
     """
 
     def __init__(self, dim: int, family: Family = "logistic", **options: Unpack[Options]) -> None:
@@ -99,7 +92,8 @@ class ContextualBandit(_Portable, _core.ContextualBandit):
 
     ``arms`` is a count, or a list of ``int`` or ``str`` labels. ``theta`` has a row for each arm, whose last
     entry is the intercept unless ``intercept=False``. With ``dim=0`` it is a plain A/B test, whose context is
-    ``None``.
+    ``None``; a batch of those is a list of ``None``. Arrays are in the order of ``arms``. A boolean is never
+    a label, and an unknown arm raises ``KeyError``.
 
     With ``landmarks``, a count such as 128, it learns rewards that are curved in the context. Each landmark
     is a context that it keeps, and gives every arm one more coefficient. A context over twice as wide as that
@@ -182,17 +176,12 @@ class RecordBandit(_Portable, _core.RecordBandit):
     context with every field of an action, and learns which pairs matter. A bare text action ``"a"`` is
     ``{"id": "a"}``, and ``None`` is an empty context. A missing field, ``None`` and NaN all mean absent.
 
-    Parameters
-    ----------
-    family
-        ``"logistic"`` for rewards in [0, 1], ``"poisson"`` for counts, ``"gaussian"`` for real numbers.
-    categorical
-        The fields whose numbers are names, such as ids and postcodes. A nested one is ``"user.zip"``.
-    max_memory
-        Bytes for all that is learned. They are taken as needed, and then new weights push out the least
-        informed.
-    epsilon, confidence_scale, delta, half_life, seed
-        As for ``GLBOMD``.
+    Args:
+        family: ``"logistic"`` for rewards in [0, 1], ``"poisson"`` for counts, ``"gaussian"`` for any.
+        categorical: The fields whose numbers are names, such as ids. A nested one is ``"user.zip"``.
+        max_memory: Bytes for all that is learned. They are taken as needed, and then new weights push out the
+            least informed.
+        **options: ``epsilon``, ``confidence_scale``, ``delta``, ``half_life``, ``seed``, as for ``GLBOMD``.
     """
 
     def __init__(

@@ -18,10 +18,12 @@ class Learner(Protocol):
     """Anything with these two calls. The environment decides their arguments."""
 
     @property
-    def select(self) -> Callable[..., Any]: ...
+    def select(self) -> Callable[..., Any]:
+        """Makes a choice."""
 
     @property
-    def update(self) -> Callable[..., Any]: ...
+    def update(self) -> Callable[..., Any]:
+        """Learns from what followed."""
 
 
 @dataclass(frozen=True, eq=False)

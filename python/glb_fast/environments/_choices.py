@@ -38,6 +38,7 @@ class Duels:
         self.arms = frozen_array("arms", arms, None, len(self.theta))
 
     def play(self, rng: np.random.Generator) -> Iterator[Round]:
+        """Yield the rounds of one run, taking all randomness from `rng`."""
         utilities = self.arms @ self.theta
         best = utilities.max()
 
@@ -74,6 +75,7 @@ class MultinomialArms:
         self.means = self.probabilities @ self.payoffs
 
     def play(self, rng: np.random.Generator) -> Iterator[Round]:
+        """Yield the rounds of one run, taking all randomness from `rng`."""
         gaps = self.means.max() - self.means
 
         def respond(choice: int) -> Outcome:
@@ -132,6 +134,7 @@ class Assortments:
         return max(winners, key=lambda rows: float(self.expected_revenue(rows)))
 
     def play(self, rng: np.random.Generator) -> Iterator[Round]:
+        """Yield the rounds of one run, taking all randomness from `rng`."""
         best = self.expected_revenue(self.best)
 
         def respond(choice: Sequence[int]) -> Outcome:

@@ -52,6 +52,7 @@ class LateRewards:
         self.batch = at_least_one("batch", batch)
 
     def play(self, rng: np.random.Generator) -> Iterator[Round]:
+        """Yield the rounds of one run, taking all randomness from `rng`."""
         waiting: list[tuple[Any, ...]] = []
 
         def respond(choice: Any) -> Outcome:

@@ -89,6 +89,7 @@ class FixedArms(_GeneralizedLinear):
         self.means = self._means(self.arms)
 
     def play(self, rng: np.random.Generator) -> Iterator[Round]:
+        """Yield the rounds of one run, taking all randomness from `rng`."""
         same = self._round(rng, self.arms)
         while True:
             yield same
@@ -115,6 +116,7 @@ class FreshArms(_GeneralizedLinear):
         self.ball = ball
 
     def play(self, rng: np.random.Generator) -> Iterator[Round]:
+        """Yield the rounds of one run, taking all randomness from `rng`."""
         # A Poisson draw uses more or less randomness according to its mean, so rewards get their own stream.
         reward_rng = np.random.default_rng(rng.integers(2**63))
         dim = len(self.theta)
@@ -153,6 +155,7 @@ class LabelledTable:
         self.dim: int = self.features.shape[1]
 
     def play(self, rng: np.random.Generator) -> Iterator[Round]:
+        """Yield the rounds of one run, taking all randomness from `rng`."""
         for context, label in zip(self.features, self.labels, strict=True):
             yield Round((context,), partial(self._respond, context, label))
 

@@ -18,10 +18,10 @@ __all__ = ["TableWarning", "read"]
 def read(path: str | PathLike[str], **columns: Unpack[Options]) -> Iterator[Log]:
     """A log's rounds, in batches, in memory that does not grow with it.
 
-    The name gives the format: `.parquet`, `.jsonl`, `.vw`, `.dsjson`, and CSV for any other. A further `.gz`
-    means gzip. A journal is known by its content. Each context is a record, which a learner fitted on such
-    columns takes as it is. A bad file raises `ValueError` with the row or line, and what is passed over gives
-    a `TableWarning`.
+    The name gives the format: `.parquet`, `.jsonl` or `.json`, `.vw`, `.dsjson`, and CSV for any other. A
+    further `.gz` means gzip. A journal is known by its content. Each context is a record, which a learner
+    fitted on such columns takes as it is. A bad file raises `ValueError` with the row or line, and what is
+    passed over gives a `TableWarning`.
 
     Args:
         path: The file.

@@ -1,7 +1,8 @@
 """The learners in pure NumPy, as a reader would write them: dense solves and no caching.
 
-They share no maths with the native code, since their job is to disagree when it is wrong. They have its
-constructors and its learning and scoring methods, but no snapshots, merging, pruning or checks of data.
+They follow the native code's formulas and constants, but share none of its code. So they catch a slip in it,
+and not a wrong formula. They have its constructors and its learning and scoring methods, but no snapshots,
+merging, pruning or checks of data.
 Their ``select`` takes the best of ``scores``, so ``explore`` and ``epsilon`` do not randomise it.
 """
 

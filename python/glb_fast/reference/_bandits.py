@@ -27,23 +27,29 @@ def _optimistic_payoff(
 
 class _Linear(Learner):
     def scores(self, arms: ArrayLike) -> Array:
+        """Each arm's optimistic score."""
         return reals(arms) @ self.theta + self.radius * self._models[0].widths(reals(arms))
 
 
 class GLBOMD(_Linear):
+    """`glb_fast.GLBOMD`, in NumPy."""
+
     def __init__(self, dim: int, family: Family = "logistic", **options: Any) -> None:
         super().__init__(dim, {"family": family, **options})
 
     def select(
         self, arms: ArrayLike, mask: ArrayLike | None = None, values: Any = None, costs: Any = None
     ) -> int:
+        """The best choice by `scores`."""
         logits = reals(arms) @ self.theta
         return self._best(worth(self._settings.family, logits, self.scores(arms), values, costs), mask)
 
     def predict(self, arms: ArrayLike) -> Array:
+        """The expected outcomes, as the native class gives them."""
         return mean(self._settings.family, reals(arms) @ self.theta)
 
     def interval(self, arms: ArrayLike) -> tuple[Array, Array]:
+        """The low and high ends of each mean reward's interval."""
         family, model = self._settings.family, self._models[0]
         logits, margins = (
             reals(arms) @ self.theta,
@@ -52,25 +58,32 @@ class GLBOMD(_Linear):
         return mean(family, logits - margins), mean(family, logits + margins)
 
     def update(self, x: ArrayLike, reward: float, weight: float = 1.0) -> None:
+        """Learn from one observation."""
         self._learn(Observation(rows_of(x, self.dim), float(reward), weight))
 
     def update_many(self, X: ArrayLike, rewards: ArrayLike, weights: ArrayLike | None = None) -> None:
+        """A loop of `update`."""
         for observation in batch((X, rewards), weights):
             self.update(*observation)
 
 
 class DuelingBandit(_Linear):
+    """`glb_fast.DuelingBandit`, in NumPy."""
+
     def __init__(self, dim: int, **options: Any) -> None:
         super().__init__(dim, {"kind": "dueling", **options})
 
     def best(self, arms: ArrayLike) -> int:
+        """The row of highest estimated reward."""
         return self._best(reals(arms) @ self.theta)
 
     def select(self, arms: ArrayLike) -> tuple[int, int]:
+        """The best choice by `scores`."""
         leader = self.best(arms)
         return leader, self._best(self.scores(reals(arms) - reals(arms)[leader]))
 
     def query(self, arms: ArrayLike) -> tuple[int, int]:
+        """The two rows whose duel would teach the most."""
         rows = reals(arms)
         pairs = list(combinations(range(len(rows)), 2))
         differences = np.array([rows[a] - rows[b] for a, b in pairs])
@@ -78,25 +91,31 @@ class DuelingBandit(_Linear):
         return pairs[np.argmax(gains)]
 
     def predict(self, a: ArrayLike, b: ArrayLike) -> Any:
+        """The expected outcomes, as the native class gives them."""
         return mean("logistic", (reals(a) - reals(b)) @ self.theta)
 
     def update(self, a: ArrayLike, b: ArrayLike, outcome: float = 1.0, weight: float = 1.0) -> None:
+        """Learn from one observation."""
         self._learn(Observation(rows_of(reals(a) - reals(b), self.dim), float(outcome), weight))
 
 
 class MultinomialBandit(Learner):
+    """`glb_fast.MultinomialBandit`, in NumPy."""
+
     def __init__(self, dim: int, payoffs: ArrayLike, **options: Any) -> None:
         self.payoffs = reals(payoffs)
         super().__init__(dim, options, blocks=len(self.payoffs) - 1)
 
     @property
     def theta(self) -> Array:
+        """The estimate θ."""
         return super().theta.reshape(-1, self.dim)
 
     def _features(self, x: ArrayLike) -> Any:
         return np.kron(np.eye(len(self.payoffs))[:, 1:], reals(x))
 
     def scores(self, arms: ArrayLike) -> Array:
+        """Each arm's optimistic score."""
         s, model = self._settings, self._models[0]
         linear = np.array(
             [
@@ -120,12 +139,15 @@ class MultinomialBandit(Learner):
         return np.where((place > 0) & (place < 1), bent, linear)
 
     def select(self, arms: ArrayLike, mask: ArrayLike | None = None) -> int:
+        """The best choice by `scores`."""
         return self._best(self.scores(arms), mask)
 
     def predict(self, arms: ArrayLike) -> Array:
+        """The expected outcomes, as the native class gives them."""
         return np.array([softmax(np.append(0, self.theta @ x)) for x in reals(arms)])
 
     def update(self, x: ArrayLike, outcome: int, weight: float = 1.0) -> None:
+        """Learn from one observation."""
         self._learn(Observation(rows_of(x, self.dim), outcome, weight))
 
     def _step(self, model: Model, observation: Observation) -> None:
@@ -133,6 +155,8 @@ class MultinomialBandit(Learner):
 
 
 class AssortmentBandit(_Linear):
+    """`glb_fast.AssortmentBandit`, in NumPy."""
+
     def __init__(self, dim: int, size: int, **options: Any) -> None:
         self.size = size
         super().__init__(dim, options)
@@ -153,13 +177,16 @@ class AssortmentBandit(_Linear):
         )
 
     def predict(self, offered: ArrayLike) -> Array:
+        """The expected outcomes, as the native class gives them."""
         return softmax(self._features(offered) @ self.theta)[1:]
 
     def optimistic_revenue(self, offered: ArrayLike, revenues: ArrayLike) -> float:
+        """An upper bound on the offer's expected revenue."""
         payoffs = np.append(0, reals(revenues))
         return _optimistic_payoff(self._models[0], self._features(offered), payoffs, self.radius, True)
 
     def update(self, offered: ArrayLike, chosen: int | None, weight: float = 1.0) -> None:
+        """Learn from one observation."""
         self._learn(Observation(rows_of(offered, self.dim), 0 if chosen is None else chosen + 1, weight))
 
     def _step(self, model: Model, observation: Observation) -> None:

@@ -18,6 +18,8 @@ from glb_fast.reference._prior_choice import excess_width
 
 
 class ContextualBandit(Learner):
+    """`glb_fast.ContextualBandit`, in NumPy."""
+
     def __init__(
         self,
         dim: int,
@@ -40,18 +42,22 @@ class ContextualBandit(Learner):
 
     @property
     def counts(self) -> Any:
+        """The updates that each arm has had."""
         return np.array([model.count for model in self._models])
 
     @property
     def theta(self) -> Array:
+        """The estimate θ."""
         return np.array([model.theta for model in self._models])
 
     @property
     def precision(self) -> Array:
+        """The metric H."""
         return np.array([model.H for model in self._models])
 
     @property
     def radius(self) -> Array:
+        """The β of `scores`."""
         return np.array([self._radius(model) for model in self._models])
 
     def _least_radius_factor(self) -> float:
@@ -81,6 +87,7 @@ class ContextualBandit(Learner):
         return self._encoded(self._observation(context))[0]
 
     def scores(self, context: ArrayLike | None) -> Array:
+        """Each arm's optimistic score."""
         s, x = self._settings, self._features(context)
         logits, widths = self.theta @ x, np.array([model.widths(x) for model in self._models])
         radii2 = self.radius**2
@@ -97,15 +104,18 @@ class ContextualBandit(Learner):
         values: Any = None,
         costs: Any = None,
     ) -> Label:
+        """The best choice by `scores`."""
         allowed = set(self.arms if among is None else among)
         logits = self.theta @ self._features(context)
         scores = worth(self._settings.family, logits, self.scores(context), values, costs)
         return self.arms[self._best(scores, [arm in allowed for arm in self.arms])]
 
     def predict(self, context: ArrayLike | None) -> Array:
+        """The expected outcomes, as the native class gives them."""
         return mean(self._settings.family, self.theta @ self._features(context))
 
     def interval(self, context: ArrayLike | None) -> tuple[Array, Array]:
+        """The low and high ends of each mean reward's interval."""
         family, x = self._settings.family, self._features(context)
         variances = np.array([model.widths(x) ** 2 for model in self._models])
         if self.landmarks:
@@ -115,6 +125,7 @@ class ContextualBandit(Learner):
         return mean(family, self.theta @ x - margins), mean(family, self.theta @ x + margins)
 
     def update(self, context: ArrayLike | None, arm: Label, reward: float, weight: float = 1.0) -> None:
+        """Learn from one observation."""
         if weight == 0:
             return
         observation = self._observation(context, float(reward), weight, self.arms.index(arm))
@@ -171,14 +182,17 @@ class ContextualBandit(Learner):
     def update_many(
         self, contexts: ArrayLike, arms: Iterable[Label], rewards: ArrayLike, weights: ArrayLike | None = None
     ) -> None:
+        """A loop of `update`."""
         for observation in batch((contexts, arms, rewards), weights):
             self.update(*observation)
 
     def add_arm(self, arm: Label) -> None:
+        """Add an arm, which starts from the prior."""
         self.arms.append(arm)
         self._models.append(Model(self._settings, self._adaptation.target, self.rounds))
 
     def remove_arm(self, arm: Label) -> None:
+        """Drop an arm."""
         del self._models[self.arms.index(arm)]
         self.arms.remove(arm)
         if self.rounds:

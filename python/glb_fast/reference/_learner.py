@@ -32,18 +32,22 @@ class Learner:
 
     @property
     def theta(self) -> Array:
+        """The estimate θ."""
         return self._models[0].theta.copy()
 
     @property
     def precision(self) -> Array:
+        """The metric H."""
         return self._models[0].H.copy()
 
     @property
     def radius(self) -> Any:
+        """The β of `scores`."""
         return self._radius(self._models[0])
 
     @property
     def alarms(self) -> int:
+        """How often the data have contradicted the certified set."""
         return sum(model.alarms for model in self._models)
 
     def _confidence_radius(self, model: Model) -> float:

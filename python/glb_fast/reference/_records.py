@@ -50,6 +50,8 @@ class Weight:
 
 
 class RecordBandit:
+    """`glb_fast.RecordBandit`, in NumPy."""
+
     def __init__(
         self, family: Family = "logistic", *, categorical: Iterable[str] = (), **options: Any
     ) -> None:
@@ -62,14 +64,17 @@ class RecordBandit:
         self._sweep = self._sweeps()
 
     def predict(self, context: Record | None, actions: Iterable[Action]) -> Array:
+        """The expected outcomes, as the native class gives them."""
         return mean(self._settings.family, self._logits(context, actions)[0])
 
     def interval(self, context: Record | None, actions: Iterable[Action]) -> tuple[Array, Array]:
+        """The low and high ends of each mean reward's interval."""
         logits, own, shared = self._logits(context, actions)
         margins = self._settings.normal_quantile * np.sqrt(self._noise.variance() * (own + shared))
         return mean(self._settings.family, logits - margins), mean(self._settings.family, logits + margins)
 
     def scores(self, context: Record | None, actions: Iterable[Action]) -> Array:
+        """Each arm's optimistic score."""
         logits, own, _ = self._logits(context, actions)
         settled = 3 * own[logits.argmax()]
         neglect = np.sqrt(np.maximum(1, own / settled)) if settled else 1
@@ -84,6 +89,7 @@ class RecordBandit:
         values: Any = None,
         costs: Any = None,
     ) -> int:
+        """The best choice by `scores`."""
         logits, scores = self._logits(context, actions)[0], self.scores(context, actions)
         worths = np.where(
             True if mask is None else mask,
@@ -93,12 +99,14 @@ class RecordBandit:
         return int(self._rng.choice(np.flatnonzero(worths == worths.max())))
 
     def explain(self, context: Record | None, action: Action) -> dict[tuple[str | None, str | None], float]:
+        """What each pair of fields adds to the logit."""
         shares: dict[Any, float] = defaultdict(float)
         for (fields, _), x, weight in self._pairs(context, action):
             shares[fields[0].name, fields[1].name] += x * weight.mean
         return dict(sorted(shares.items(), key=lambda share: -abs(share[1])))
 
     def importance(self) -> dict[tuple[str | None, str | None], float]:
+        """How much each pair of fields has mattered."""
         sums: dict[Any, float] = defaultdict(float)
         for (fields, _), weight in self._weights.items():
             if fields not in (BIAS, SLOTS):
@@ -115,6 +123,7 @@ class RecordBandit:
         weight: float = 1.0,
         slot: int | None = None,
     ) -> None:
+        """Learn from one observation."""
         if weight == 0:
             return
         self.rounds += 1
