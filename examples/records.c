@@ -10,8 +10,13 @@ static void check(glb_status status) {
 int main(void) {
   const char *countries[] = {"PT", "SE", "JP"}, *kinds[] = {"lamp", "rug", "chair"};
   glb_bandit* bandit;
+  glb_config* config;
+  check(glb_config_create(GLB_RECORD, 0, &config));
+  check(glb_config_set(config, "epsilon", 0.05));
+  check(glb_config_build(config, &bandit));
+  glb_config_free(config);
+
   glb_records *user, *items;
-  check(glb_record_create(NULL, &bandit));
   check(glb_records_create(bandit, &user));
   check(glb_records_create(bandit, &items));
   for (int n = 0; n < 3; ++n) {

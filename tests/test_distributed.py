@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import re
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from typer.testing import CliRunner
 
 import glb_fast
 from glb_fast.cli.app import app
+from glb_fast.serving import Loop
 
 
 def start_ray(home):
@@ -133,15 +135,26 @@ def test_a_shards_error_reaches_the_caller(on_ray):
     assert re.search(r"reward.*got 7", on_ray(error_of_a_bad_shard))
 
 
-def run_example(code):
-    namespace = {"__name__": "example"}
-    exec(code, namespace)
+def run_example(page, folder):
+    text, namespace = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8"), {"__name__": "example"}
+    with chdir(folder):
+        exec(re.search(r"```py\n(.*?)```", text, re.DOTALL)[1], namespace)
     return namespace["bandit"]
 
 
-def test_the_manuals_example_reads_its_shards_on_the_workers(on_ray):
-    page = (Path(__file__).parents[1] / "docs" / "scaling.md").read_text(encoding="utf-8")
-    bandit = on_ray(run_example, re.search(r"```py\n(.*?)```", page, re.DOTALL)[1])
+def test_the_manuals_example_pools_journals(on_ray, tmp_path):
+    for name in "east", "west":
+        with Loop(tmp_path / f"{name}.db", window=0, default_reward=name == "east") as loop:
+            for _ in range(50):
+                loop.decide(None, [name])
+            loop.settle()
+    bandit = on_ray(run_example, "serving.md", tmp_path)
+    assert bandit.rounds == 100
+    assert bandit.predict(None, ["east", "west"]).round().tolist() == [1, 0]
+
+
+def test_the_manuals_example_reads_its_shards_on_the_workers(on_ray, tmp_path):
+    bandit = on_ray(run_example, "scaling.md", tmp_path)
     assert bandit.rounds == 40_000
     assert [bandit.predict([x, 0]).argmax() for x in (-2, 2)] == [0, 1]
 

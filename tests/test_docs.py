@@ -1,14 +1,22 @@
-"""The manual's examples run. The blocks of one page share their names."""
+"""The manual's examples run. The blocks of one page share their names and their folder.
 
+Those that need Ray are in test_distributed.py. `.ci/run` covers the `sh` blocks, which install and build.
+"""
+
+import os
 import re
 import runpy
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ADDRESS = "http://127.0.0.1:8080"
 
 
 @pytest.mark.parametrize(
@@ -16,9 +24,32 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 )
 def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
-    for block in BLOCK.findall(page.read_text("utf-8")):
-        exec(compile(block, str(page), "exec"), names)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("GLB_FAST_KEY", raising=False)
+    Path("examples").symlink_to(ROOT / "examples")
+    names, address = {"__name__": "example"}, None
+    with ExitStack() as servers:
+        for language, block in BLOCK.findall(page.read_text("utf-8")):
+            if language == "python":
+                exec(compile(block, str(page), "exec"), names)
+                if file := re.match(r"# (\w+\.py)\n", block):
+                    Path(file[1]).write_text(block)
+            for command in re.findall(r"^\$ (.*)", block.replace("\\\n", ""), re.MULTILINE):
+                if command.startswith("glb-fast serve"):
+                    server = subprocess.Popen(
+                        [*command.split(), "--port=0"], stdout=subprocess.PIPE, text=True
+                    )
+                    servers.enter_context(server)
+                    servers.callback(server.kill)
+                    address = server.stdout.readline().split()[-1]
+                else:
+                    line = (
+                        command.replace(ADDRESS, address).replace("curl", "curl -f")
+                        if "curl" in command
+                        else command
+                    )
+                    subprocess.run(line, shell=True, check=True)
 
 
 def test_the_reward_model_example_learns_more_from_chosen_pairs(capsys):

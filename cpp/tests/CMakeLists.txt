@@ -28,6 +28,7 @@ glb_fast_c_test(threads_test threads_test.c)
 glb_fast_c_test(c_example ${PROJECT_SOURCE_DIR}/examples/embed.c)
 glb_fast_c_test(serve_example ${PROJECT_SOURCE_DIR}/examples/serve.c)
 glb_fast_test(cpp_example ${PROJECT_SOURCE_DIR}/examples/embed.cpp glb_fast::glb_fast)
+glb_fast_test(cpp_records_example ${PROJECT_SOURCE_DIR}/examples/service.cpp "glb_fast::glb_fast;Threads::Threads")
 
 # Programs written against version 0.1.0 keep working. The files in released/ are frozen.
 glb_fast_c_test(abi_test abi_test.c)

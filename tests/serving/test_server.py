@@ -22,6 +22,7 @@ ACTIONS = [
     {"id": name, "features": [{"taste": name[0]}, {"facts": {"price": k}}]} for k, name in enumerate("abc")
 ]
 RANK, REWARD = "/personalizer/v1.0/rank", "/personalizer/v1.0/events/{}/reward"
+SLATE, LONG = "/personalizer/multislot/rank", [{"vector": [0.1] * 3200}]
 
 
 class Server:
@@ -194,9 +195,14 @@ def test_it_begins_from_a_model_that_was_fitted_on_a_table(tmp_path, command, fl
         (REWARD.format("e"), {"value": 1.5}, 400, "from 0 to 1"),
         (REWARD.format("e"), {"value": "1"}, 400, "value"),
         ("/personalizer/multislot/events/e/reward", {"reward": [{"slotId": "s", "value": 1}]}, 400, "slot"),
+        (RANK, "", 400, "empty"),
+        (RANK, {"actions": ACTIONS, "eventId": "a\nb"}, 400, "one line"),
+        (SLATE, {"actions": ACTIONS, "eventId": "e", "slots": [{"id": "s"}]}, 400, "another call"),
+        (SLATE, {"actions": ACTIONS * 400, "slots": [{"id": "s"}] * 100}, 400, "slots times"),
+        (RANK, {"actions": [{"id": "a", "features": LONG}], "contextFeatures": LONG}, 400, "pairs"),
         ("/personalizer/v1.0/configurations/service", {}, 404, "Not Found"),
     ],
-    ids=range(15),
+    ids=range(20),
 )
 def test_a_bad_request_is_told_why_and_changes_nothing(server, path, body, status, cause):
     server.rank(eventId="e")
@@ -225,3 +231,14 @@ def test_it_will_not_leave_loopback_without_a_key(command, monkeypatch, tmp_path
         with pytest.raises(SystemExit, match="GLB_FAST_KEY"):
             command(f"serve state.db --host {host}")
     assert not list(tmp_path.iterdir())
+
+
+def test_no_feature_is_lost_to_a_repeated_name(tmp_path):
+    cart = [{"sku": "1", "count": 2}, {"sku": "2", "count": 1}]
+    with serving(tmp_path) as server:
+        actions = [{"id": "a", "features": [{"id": "theirs"}]}]
+        server.rank(contextFeatures=[{"tag": "x"}, {"tag": "y"}, {"cart": cart}], actions=actions)
+        server.settled()
+    (log,) = logs.read(tmp_path / "state.db")
+    assert log.contexts[0] == {"tag": ["x", "y"], "cart": {"sku": ["1", "2"], "count": [2, 1]}}
+    assert log.played[0] == {"id": "a", "features.id": "theirs"}

@@ -55,6 +55,13 @@ class SharedLearner:
         self.params = {"family": "glb_fast.GLBOMD", "reward_family": family, **options}
         self._bandit = GrowingShared(max_features, {"family": family, **options})
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_slots" in state:  # version 0.1.0 held these three itself
+            shared = GrowingShared.__new__(GrowingShared)
+            vars(shared).update({name: state.pop(name) for name in ("_options", "_slots", "_bandit")})
+            state["_bandit"] = shared
+        vars(self).update(state)
+
     def predict(self, context: Any, actions: Sequence[Any]) -> tuple[Any, float]:
         """One of the actions, and its probability."""
         row, probability = self._bandit.sample(context, _listed(actions))

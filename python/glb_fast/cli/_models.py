@@ -129,8 +129,11 @@ def _in_turn() -> Iterator[Callable[..., None]]:
             running.result()
             running = thread.submit(*call)
 
-        yield submit
-        running.result()
+        try:
+            yield submit
+            running.result()
+        except TypeError as error:  # such as a field that no record can hold, which is the log's fault
+            raise ValueError(str(error)) from error
 
 
 def _learn_by_label(model: ContextualBandit, batch: Log) -> None:

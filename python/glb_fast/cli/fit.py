@@ -67,17 +67,18 @@ def fit(
     rounds, rewarded = learn(model, log)
     model.save(output)
 
+    most = f"all but {rewarded:,}" if rewarded else "all"
     if isinstance(model, ContextualBandit):
         arms = len(model.arms)
         print(f"Learned from {rounds:,} rows, with {arms:,} arms and {model.dim:,} features.")
         if rewarded < _FEW_REWARDS_PER_ARM * arms and not resume:
-            warn(f"the reward is 0 in all but {rewarded:,} rows: that can teach {arms:,} arms very little")
+            warn(f"the reward is 0 in {most} rows: that can teach {arms:,} arms very little")
     else:
         print(
             f"Learned from {rounds:,} rounds, as a RecordBandit whose table is {model.table_load:.1%} full."
         )
         if rewarded < _FEW_REWARDS_PER_ARM**2 and not resume:
-            warn(f"the reward is 0 in all but {rewarded:,} rows: that can teach very little")
+            warn(f"the reward is 0 in {most} rows: that can teach very little")
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, field
 from msgspec.json import Decoder
 
+from glb_fast._feature_lists import merged
 from glb_fast.logs._json import Round
 
 
@@ -63,7 +64,7 @@ def record_of(features: dict[str, Any], depth: int = 0) -> dict[str, Any]:
     for key, value in features.items():
         if type(value) in _NESTED:
             if type(value) is list and value and all(type(part) is dict for part in value):
-                value = {name: each for part in value for name, each in part.items()}
+                value = merged(value)
             if type(value) is dict:
                 features[key] = record_of(value, depth + 1)
         if key < "`":  # a quick test that most keys fail, and any that starts with _ passes

@@ -5,6 +5,7 @@ import hmac
 import logging
 import socket
 import time
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
 
@@ -99,8 +100,12 @@ class _Server(Collector):
             self._admit(request)
             body, start = await _body(request), time.perf_counter()
             try:
-                reply = call(body, **request.path_params)
-            except (DecodeError, ValueError, TypeError) as error:
+                reply = call(body.removeprefix(BOM_UTF8), **request.path_params)
+            except DecodeError as error:
+                raise HTTPException(
+                    400, f"cannot read the body's JSON: {error if body else 'it is empty'}"
+                ) from error
+            except (ValueError, TypeError) as error:
                 raise HTTPException(400, str(error)) from error
             except RecursionError as error:
                 raise HTTPException(400, "the body is nested too deeply") from error

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 
 from glb_fast import ContextualBandit, _core
 from glb_fast._encoding import Fields, encoder_in
+from glb_fast._feature_lists import merged
 from glb_fast.serving import Loop
 from glb_fast.serving._journal import Choice
 from glb_fast.serving._learners import Offer, offer_of
+
+_MOST_PLACINGS = 100_000  # each slot scores every action, and keeps its own exclusions
 
 Id = Annotated[str, Meta(min_length=1, max_length=256)]
 Features = list[dict[str, Any]] | None
@@ -89,6 +92,8 @@ class Personalizer:
 
     def rank_slate(self, body: bytes) -> bytes:
         request = _SLATE_RANK.decode(body)
+        if len(request.slots) * len(request.actions) > _MOST_PLACINGS:
+            raise ValueError(f"slots times actions must be at most {_MOST_PLACINGS:,}")
         ids, context, offer = self._read(request)
         names = [slot.id for slot in request.slots]
 
@@ -113,13 +118,13 @@ class Personalizer:
 
     def _reply(self, request: Rank, context: Any, offer: Offer, slots: Any, mask: Any, answer: Any) -> bytes:
         event_id, deferred = request.event_id or None, bool(request.defer_activation)
-        *_, reply = self._loop._decide(context, offer, event_id, slots, mask, deferred, answer)
-        if reply is None:
-            raise ValueError(f"the eventId {event_id!r} is taken by a decision that was not made over HTTP")
+        _, choice, reply = self._loop._decide(context, offer, event_id, slots, mask, deferred, answer)
+        if reply is None or (choice.slot_names is None) != (slots == 1):
+            raise ValueError(f"the eventId {event_id!r} is taken by a decision that another call made")
         return reply
 
     def _read(self, request: Rank) -> tuple[list[str], Any, Offer]:
-        ids, context = [action.id for action in request.actions], _flat(_merged(request.context_features))
+        ids, context = [action.id for action in request.actions], _flat(merged(request.context_features))
         if len(set(ids)) < len(ids):
             raise ValueError("actions must have different ids")
         if isinstance(self._learner, ContextualBandit):
@@ -127,8 +132,10 @@ class Personalizer:
             if unknown := set(ids) - set(arms):
                 raise ValueError(f"the action {min(unknown)!r} is not one of this ContextualBandit's arms")
             return ids, context if self._learner.dim else None, offer_of(self._learner, map(arms.get, ids))
-        records = [_merged(action.features) for action in request.actions]
+        records = [merged(action.features) for action in request.actions]
         for record, name in zip(records, ids, strict=True):
+            if record.get("id", name) != name:
+                record["features.id"] = record["id"]
             record["id"] = record[self._key or "id"] = name
         try:
             prepared = _core.Catalogue(records, set(self._learner.categorical))
@@ -149,22 +156,11 @@ class Personalizer:
         return learner.scores(context)[rows], learner.probabilities(context, among)[rows]
 
 
-def _merged(objects: list[dict[str, Any]] | None) -> dict[str, Any]:
-    """A list of objects as one record. Objects under one name are merged too."""
-    record = objects[0] if objects else {}
-    for more in objects[1:] if objects else ():
-        if not record.keys().isdisjoint(more):
-            shared = [name for name in more if type(more[name]) is type(record.get(name)) is dict]
-            more |= {name: _merged([record[name], more[name]]) for name in shared}
-        record |= more
-    return record
-
-
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """With each list of objects within it merged."""
     for name, value in record.items():
         if type(value) is list and value and all(type(each) is dict for each in value):
-            value = _merged(value)
+            value = merged(value)
         if type(value) is dict:
             record[name] = _flat(value)
     return record
@@ -189,5 +185,7 @@ def _slot_masks(ids: list[str], request: SlateRank) -> NDArray[np.bool_]:
             baseline = ids.index(slot.baseline_action) if slot.baseline_action in ids else 0
             masks[:place, baseline if masks[place, baseline] else masks[place].argmax()] = False
     if not masks.any(axis=1).all():
-        raise ValueError("slots must each be able to get an action of their own, and there are too few")
+        raise ValueError(
+            "slots must each be sure of an action: give each a different baselineAction that it allows"
+        )
     return masks

@@ -14,7 +14,7 @@ from glb_fast._frames import features_in
 from glb_fast.serving._journal import Choice, Outcome
 
 Learner = RecordBandit | ContextualBandit
-_MOST_SLOTS = 4096  # the learners' limit
+_MOST_SLOTS, _MOST_PAIRS = 4096, 10_000_000  # the learners' limits
 
 
 def _plain(value: Any) -> Any:
@@ -77,6 +77,25 @@ def choose(
         choice.probabilities.append(probability)
         choice.excluded.append([] if given is None else np.flatnonzero(~given).tolist())
     return choice
+
+
+def written(learner: Learner, choice: Choice) -> str:
+    """As JSON. A request that could be decided but not learned is refused now, while its caller can hear."""
+    text = to_json(choice)
+    if isinstance(learner, RecordBandit) and len(text) ** 2 > _MOST_PAIRS:  # a term takes a character or more
+        context, played, *_ = json.loads(text)
+        if (pairs := (1 + _terms(context)) * (1 + max(map(_terms, played)))) > _MOST_PAIRS:
+            raise ValueError(
+                f"the context and the action make up to {pairs:,} pairs, and an update takes {_MOST_PAIRS:,}"
+            )
+    return text
+
+
+def _terms(value: Any) -> int:
+    """At most. A number has a trend, two knots and a tail."""
+    if isinstance(value, dict):
+        return sum(map(_terms, value.values()))
+    return len(value) if isinstance(value, list) else 1 if isinstance(value, str) else 4
 
 
 def _slots(slots: Any) -> tuple[int, list[str] | None]:

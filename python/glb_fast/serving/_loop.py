@@ -231,7 +231,7 @@ class Loop:
         choice = _learners.choose(self.learner, context, offer, slots, mask)
         reply = answer(event_id, choice) if answer else None
         defaults = [self._default_reward] * len(choice.rows)
-        text, deadline = _learners.to_json(choice), self._clock() + self._window
+        text, deadline = _learners.written(self.learner, choice), self._clock() + self._window
         if not self._journal.add(event_id, offer.text, text, reply, deadline, defaults, not deferred):
             return self._decide(context, offer, event_id, slots, mask, deferred)  # another thread was first
         self._count("decisions")
@@ -319,6 +319,8 @@ def _checked_id(event_id: str) -> str:
         raise TypeError(f"event_id must be a str, got {type(event_id).__name__}")
     if not 0 < len(event_id) <= _LONGEST_ID:
         raise ValueError(f"event_id must have from 1 to {_LONGEST_ID} characters, got {len(event_id)}")
+    if "\n" in event_id:  # no path could name it
+        raise ValueError(f"event_id must be one line, got {event_id!r:.60}")
     return event_id
 
 
