@@ -26,10 +26,10 @@ def read(name: str, rows: int | None = None) -> dict[str, np.ndarray]:
     for column in frames[0].columns:
         cells = [frame.columns[column] for frame in frames]
         numbers = np.concatenate([each.numbers for each in cells])
-        is_numeric = np.isfinite(numbers).all()
-        columns[column] = (
-            numbers if is_numeric else np.concatenate([each.spread(each.coded[0]) for each in cells])
-        )
+        if not np.isfinite(numbers).all():
+            columns[column] = np.concatenate([each.spread(each.coded[0]) for each in cells])
+        else:  # classes may be whole numbers, and a label cannot be a float
+            columns[column] = numbers.astype(int) if (numbers % 1 == 0).all() else numbers
     return columns
 
 
