@@ -1,6 +1,7 @@
 """The manual's examples run. The blocks of one page share their names and their folder.
 
-Those that need Ray are in test_distributed.py. `.ci/run` covers the `sh` blocks, which install and build.
+Those that need Ray are in test_distributed.py. The `sh` blocks install, build and benchmark, as
+`.ci/run` does.
 """
 
 import os
@@ -16,6 +17,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMAND, WORD = re.compile(r"^\$ (.*)\n((?:[^$].*\n)*)", re.MULTILINE), re.compile("[A-Za-z]+")
 ADDRESS = "http://127.0.0.1:8080"
 
 
@@ -35,7 +37,7 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
                 exec(compile(block, str(page), "exec"), names)
                 if file := re.match(r"# (\w+\.py)\n", block):
                     Path(file[1]).write_text(block)
-            for command in re.findall(r"^\$ (.*)", block.replace("\\\n", ""), re.MULTILINE):
+            for command, shown in COMMAND.findall(block.replace("\\\n", "")):
                 if command.startswith("glb-fast serve"):
                     server = subprocess.Popen(
                         [*command.split(), "--port=0"], stdout=subprocess.PIPE, text=True
@@ -43,13 +45,14 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
                     servers.enter_context(server)
                     servers.callback(server.kill)
                     address = server.stdout.readline().split()[-1]
-                else:
-                    line = (
-                        command.replace(ADDRESS, address).replace("curl", "curl -f")
-                        if "curl" in command
-                        else command
-                    )
-                    subprocess.run(line, shell=True, check=True)
+                elif command.startswith("curl"):
+                    printed(command.replace(ADDRESS, address).replace("curl", "curl --fail"))
+                else:  # but for its numbers, which may differ between processors
+                    assert WORD.findall(shown) in ([], WORD.findall(printed(command)))
+
+
+def printed(command):
+    return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def test_the_reward_model_example_learns_more_from_chosen_pairs(capsys):

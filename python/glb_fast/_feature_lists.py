@@ -1,5 +1,6 @@
 """Personalizer's lists of objects as records, alike for its requests and for its logs."""
 
+import json
 from typing import Any
 
 
@@ -17,7 +18,11 @@ def merged(objects: list[dict[str, Any]] | None) -> dict[str, Any]:
 
 def _gathered(values: list[Any]) -> Any:
     """Objects make a record, numbers a vector, and anything else a set of texts."""
-    flat = [each for value in values for each in (value if type(value) is list else [value])]
+    flat = [
+        each for value in values for each in (value if type(value) is list else [value]) if each is not None
+    ]
     if all(type(each) is dict for each in flat):
         return merged(flat)
-    return flat if all(type(each) in (int, float) for each in flat) else list(map(str, flat))
+    if all(type(each) in (int, float) for each in flat):
+        return flat
+    return [each if type(each) is str else json.dumps(each) for each in flat]

@@ -93,7 +93,8 @@ class ContextualBandit(_Portable, _core.ContextualBandit):
     ``arms`` is a count, or a list of ``int`` or ``str`` labels. ``theta`` has a row for each arm, whose last
     entry is the intercept unless ``intercept=False``. With ``dim=0`` it is a plain A/B test, whose context is
     ``None``; a batch of those is a list of ``None``. Arrays are in the order of ``arms``. A boolean is never
-    a label, and an unknown arm raises ``KeyError``.
+    a label, and an unknown arm raises ``KeyError``. In a deciding call, ``among`` lists the labels that are
+    allowed. With ``dim=0``, ``update_many`` also takes a bare ``None`` for its contexts.
 
     With ``landmarks``, a count such as 128, it learns rewards that are curved in the context. Each landmark
     is a context that it keeps, and gives every arm one more coefficient. A context over twice as wide as that
@@ -175,6 +176,7 @@ class RecordBandit(_Portable, _core.RecordBandit):
     A record maps text to text, numbers, booleans, lists and other records. It crosses every field of the
     context with every field of an action, and learns which pairs matter. A bare text action ``"a"`` is
     ``{"id": "a"}``, and ``None`` is an empty context. A missing field, ``None`` and NaN all mean absent.
+    ``update_many`` also takes a bare ``None`` for its contexts.
 
     Args:
         family: ``"logistic"`` for rewards in [0, 1], ``"poisson"`` for counts, ``"gaussian"`` for any.

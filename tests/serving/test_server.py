@@ -237,8 +237,8 @@ def test_no_feature_is_lost_to_a_repeated_name(tmp_path):
     cart = [{"sku": "1", "count": 2}, {"sku": "2", "count": 1}]
     with serving(tmp_path) as server:
         actions = [{"id": "a", "features": [{"id": "theirs"}]}]
-        server.rank(contextFeatures=[{"tag": "x"}, {"tag": "y"}, {"cart": cart}], actions=actions)
+        server.rank(contextFeatures=[{"tag": "x"}, {"tag": [True, None]}, {"cart": cart}], actions=actions)
         server.settled()
     (log,) = logs.read(tmp_path / "state.db")
-    assert log.contexts[0] == {"tag": ["x", "y"], "cart": {"sku": ["1", "2"], "count": [2, 1]}}
+    assert log.contexts[0] == {"tag": ["x", "true"], "cart": {"sku": ["1", "2"], "count": [2, 1]}}
     assert log.played[0] == {"id": "a", "features.id": "theirs"}

@@ -9,6 +9,7 @@ from msgspec.json import Decoder, encode
 from numpy.typing import NDArray
 
 from glb_fast import ContextualBandit, _core
+from glb_fast._cells import Names
 from glb_fast._encoding import Fields, encoder_in
 from glb_fast._feature_lists import merged
 from glb_fast.serving import Loop
@@ -74,6 +75,7 @@ class Personalizer:
         fields = encoder_in(self._learner._columns)
         # A learner that was fitted with a table of actions knows their ids by that table's key.
         self._key = next(iter(fields.action)) if isinstance(fields, Fields) and fields.action else None
+        self._columns = Names(fields.context, "") if isinstance(fields, Fields) and fields.context else None
 
     def rank(self, body: bytes) -> bytes:
         request = _RANK.decode(body)
@@ -132,6 +134,8 @@ class Personalizer:
             if unknown := set(ids) - set(arms):
                 raise ValueError(f"the action {min(unknown)!r} is not one of this ContextualBandit's arms")
             return ids, context if self._learner.dim else None, offer_of(self._learner, map(arms.get, ids))
+        if self._columns:  # as the table that it was fitted on spelled them
+            context = {self._columns.get(name) or name: value for name, value in context.items()}
         records = [merged(action.features) for action in request.actions]
         for record, name in zip(records, ids, strict=True):
             if record.get("id", name) != name:
