@@ -161,7 +161,7 @@ def test_it_begins_from_a_model_that_was_fitted_on_a_table(tmp_path, command, fl
     with serving(tmp_path, "--model", tmp_path / "model.glb", "--epsilon", "0") as server:
         actions = [{"id": name} for name in "cba"]
         for city, best in ("xa", "yc"):
-            reply = server.rank(actions=actions, contextFeatures=[{"city": city}, {"age": 3}])
+            reply = server.rank(actions=actions, contextFeatures=[{"City": city}, {"age": 3}])
             assert reply["rewardActionId"] == best
         assert server.settled() == [("a", 0), ("c", 0)]
     command("fit state.db --output again.glb")
