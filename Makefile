@@ -6,7 +6,9 @@ export PATH := $(BIN):$(PATH)
 NATIVE := pyproject.toml CMakeLists.txt python/glb_fast/_core.pyi $(shell find cmake cpp/include cpp/bindings cpp/c_api -type f)
 C_FAMILY := $(shell find cpp bench examples -name '*.[ch]' -o -name '*.[ch]pp' | grep -v ^cpp/tests/released/)
 CMAKE := cmake -S . -G Ninja -DGLB_FAST_WERROR=ON
-SANITIZED := -O1 -g1 -fno-sanitize-recover=all -fsanitize=
+SANITIZED := -Og -g1 -fno-sanitize-recover=all -fsanitize=
+SANITIZED_CMAKE := $(CMAKE) -DCMAKE_BUILD_TYPE=None -DGLB_FAST_AVX2=OFF
+learner_tests = $(patsubst %,tests/learners/test_%.py,$(1))
 
 .PHONY: demo test test-oldest lint docs bench cpp-test sanitize fuzz
 
@@ -14,15 +16,15 @@ demo: .venv/demo.ready
 	$(BIN)/python examples/shop.py
 	$(BIN)/python examples/demo.py
 
-# Once on the best build of the extension, and its own tests again on the baseline build.
+# Everything on the best build of the extension, and the tests of its arithmetic again on the baseline build.
 test: .venv/test.ready
 	$(BIN)/pytest
-	GLB_FAST_ISA=baseline $(BIN)/pytest -q tests/learners
+	GLB_FAST_ISA=baseline $(BIN)/pytest -q $(call learner_tests,recorded worked_values numerics pruning decisions snapshots contract_state)
 
-# The same extension on the oldest NumPy and SciPy that pyproject.toml allows. They exist for Python 3.11 alone.
+# What passes arrays in and out, on the oldest NumPy and SciPy that pyproject.toml allows. They exist for Python 3.11 alone.
 test-oldest: .venv/test.ready .venv/oldest.ready
 	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/python -c 'import numpy; print("NumPy", numpy.__version__)'
-	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q tests/learners
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q $(call learner_tests,conversion contract_input frames records_input worked_values build)
 
 lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff check
@@ -38,18 +40,18 @@ bench: .venv/bench.ready
 
 # These three need the system's Eigen (Debian: libeigen3-dev). Fuzzing also needs Clang and its runtime.
 cpp-test: .venv/cmake.ready
-	$(CMAKE) -B build/cpp && cmake --build build/cpp && ctest --test-dir build/cpp --output-on-failure
+	$(CMAKE) -B build/cpp $(CMAKE_OPTIONS) && cmake --build build/cpp && ctest --test-dir build/cpp --output-on-failure
 
 sanitize: .venv/cmake.ready
-	CFLAGS="$(SANITIZED)address,undefined" CXXFLAGS="$(SANITIZED)address,undefined" $(CMAKE) -B build/asan -DCMAKE_BUILD_TYPE=None
-	cmake --build build/asan -t core_tests c_api_test c_api_records_test && ctest --test-dir build/asan -R 'core|c_api' --output-on-failure
-	CFLAGS="$(SANITIZED)thread" CXXFLAGS="$(SANITIZED)thread" $(CMAKE) -B build/tsan -DCMAKE_BUILD_TYPE=None
+	CFLAGS="$(SANITIZED)address,undefined" CXXFLAGS="$(SANITIZED)address,undefined" $(SANITIZED_CMAKE) -B build/asan
+	cmake --build build/asan -t core_test c_api_test c_api_records_test && ctest --test-dir build/asan -R 'core|c_api' --output-on-failure
+	CFLAGS="$(SANITIZED)thread" CXXFLAGS="$(SANITIZED)thread" $(SANITIZED_CMAKE) -B build/tsan
 	cmake --build build/tsan -t concurrent_test threads_test serve_example
 	ctest --test-dir build/tsan -R 'concurrent|threads|serve' --output-on-failure
 
 FUZZ_SECONDS ?= 600
 fuzz: .venv/cmake.ready
-	CC=clang CXX=clang++ CXXFLAGS="$(SANITIZED)address,undefined" $(CMAKE) -B build/fuzz -DCMAKE_BUILD_TYPE=None -DGLB_FAST_FUZZ=ON
+	CC=clang CXX=clang++ CXXFLAGS="$(SANITIZED)address,undefined" $(SANITIZED_CMAKE) -B build/fuzz -DGLB_FAST_FUZZ=ON
 	cmake --build build/fuzz -t fuzz_snapshot
 	mkdir -p build/fuzz/corpus && cp -r tests/snapshots/v* build/fuzz/corpus
 	cd build/fuzz && cpp/tests/fuzz_snapshot -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=4100 corpus

@@ -40,6 +40,7 @@ endforeach()
 
 Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.c)
 glb_fast_own_code(_cpu)
+target_compile_definitions(_cpu PRIVATE ${dispatch_definitions})
 install(TARGETS _cpu DESTINATION .)
 
 install(TARGETS glb_fast_c DESTINATION lib)

@@ -1,11 +1,11 @@
-// Says which builds of the extension this processor can run, before any of them is loaded.
+// Says which of the builds that we hold this processor can run, before any of them is loaded.
 #include <Python.h>
 
 static struct PyModuleDef definition = {.m_base = PyModuleDef_HEAD_INIT, .m_name = "_cpu"};
 
 PyMODINIT_FUNC PyInit__cpu(void) {
   int avx2 = 0;
-#ifdef __x86_64__
+#ifdef GLB_FAST_HAS_AVX2
   avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #endif
   PyObject* module = PyModule_Create(&definition);

@@ -15,8 +15,10 @@ endfunction()
 # Once on the build of the C library that suits this processor, and again on the baseline.
 function(glb_fast_c_test name source)
   glb_fast_test(${name} ${source} "glb_fast::c;Threads::Threads;m" ${ARGN})
-  add_test(NAME ${name}_baseline COMMAND ${name} ${ARGN})
-  set_tests_properties(${name}_baseline PROPERTIES TIMEOUT 300 ENVIRONMENT GLB_FAST_ISA=baseline DEPENDS ${name})
+  if(avx2 IN_LIST instruction_sets)
+    add_test(NAME ${name}_baseline COMMAND ${name} ${ARGN})
+    set_tests_properties(${name}_baseline PROPERTIES TIMEOUT 300 ENVIRONMENT GLB_FAST_ISA=baseline DEPENDS ${name})
+  endif()
 endfunction()
 
 glb_fast_test(core_test "core_test.cpp;released/headers.cpp" glb_fast::glb_fast)
@@ -35,16 +37,13 @@ glb_fast_c_test(abi_test abi_test.c)
 glb_fast_c_test(released_c_example released/embed.c)
 glb_fast_test(released_cpp_example released/embed.cpp glb_fast::glb_fast)
 
-# Under a sanitizer, the core again with AVX2. Without one, the Python tests cover that build.
-add_custom_target(core_tests DEPENDS core_test)
+# Under a sanitizer the core's test takes AVX2, and the C library's tests cover the baseline.
 if(avx2_flags AND CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   include(CheckCSourceRuns)
   check_c_source_runs(
     [[int main(void) { return !(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")); }]] RUNS_AVX2)
   if(RUNS_AVX2)
-    glb_fast_test(core_test_avx2 core_test.cpp glb_fast::glb_fast)
-    target_compile_options(core_test_avx2 PRIVATE ${avx2_flags})
-    add_dependencies(core_tests core_test_avx2)
+    target_compile_options(core_test PRIVATE ${avx2_flags})
   endif()
 endif()
 
