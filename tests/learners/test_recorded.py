@@ -203,10 +203,9 @@ def test_decisions_are_as_recorded(tuning, case):
     expected = json.loads((RECORDED / f"{tuning}.json").read_text())[case]
     actual = cases(tuning)[case]().record()
     assert actual.keys() == expected.keys()
-    slack = 1e-6 if tuning == "practical" else 1e-9  # with estimated noise, the two builds differ by 1e-8
     for name, values in actual.items():
         if name in ("probability", "theta", "radius", "scores"):
-            np.testing.assert_allclose(values, expected[name], rtol=slack, atol=slack, err_msg=name)
+            np.testing.assert_allclose(values, expected[name], rtol=1e-9, atol=1e-9, err_msg=name)
         else:
             assert values == expected[name], name
 

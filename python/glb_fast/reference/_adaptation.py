@@ -8,7 +8,7 @@ from glb_fast._types import Array
 from glb_fast.reference._model import Model
 from glb_fast.reference._prior import Target
 
-DRIFT, LAG, STEEPEST_FALL = 2.0183, 0.0503, 1e-3
+DRIFT, LAG, STEEPEST_FALL, TIE = 2.0183, 0.0503, 1e-3, 1 + 1e-9
 
 
 def _has_drifted(old: Any, new: Any) -> Any:
@@ -45,7 +45,7 @@ class Adaptation:
         self.couple(target.anchor[None])
 
     def catch_up(self, model: Model, moves: int) -> None:
-        """Each move takes the furthest term to the target, but divides none by over 1000."""
+        """Each move takes the furthest term, or the first of equals, to the target, but divides none by over 1000."""
         prior, size = model.prior, len(model.theta)
         wanted = self.target.precisions(prior.blocks)
         for _ in range(moves):
@@ -53,7 +53,7 @@ class Adaptation:
             with np.errstate(divide="ignore"):
                 ratios = np.divide(high, low, out=np.ones(len(low)), where=low != high)
             ratios[size:][np.any(prior.anchors != self.target.anchor, axis=1)] *= DRIFT**2
-            term = np.argmax(ratios)
+            term = np.argmax((ratios > 1) & (TIE * ratios >= ratios.max()))
             if ratios[term] == 1:
                 return
             with model.changing_prior():

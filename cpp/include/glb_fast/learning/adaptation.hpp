@@ -92,6 +92,8 @@ struct Adaptation {
   static constexpr double kDrift = 2.0183, kLag = 0.0503;
   // Taking away more at once would cancel too many digits; the rest follows in later moves.
   static constexpr double kSteepestFall = 1e-3;
+  // A change in the noise puts all terms equally far off. The first then moves, whatever the rounding.
+  static constexpr double kTie = 1 + 1e-9;
 
   static bool has_drifted(double from, double to) noexcept {
     return to > kDrift * from || to * kDrift < from;
@@ -112,7 +114,7 @@ struct Adaptation {
       // An anchor goes before an axis that is only a little off, as its own lag has no ratio.
       if (term >= prior.size() && prior.anchors.col(term - prior.size()) != target.anchors)
         ratio *= square(kDrift);
-      if (ratio > most) most = ratio, furthest = term;
+      if (ratio > most) most = kTie * ratio, furthest = term;
     }
     ellipsoid.lags = furthest >= 0;
     if (!ellipsoid.lags) return;
