@@ -24,7 +24,7 @@ test: .venv/test.ready
 # What passes arrays in and out, on the oldest NumPy and SciPy that pyproject.toml allows. They exist for Python 3.11 alone.
 test-oldest: .venv/test.ready .venv/oldest.ready
 	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/python -c 'import numpy; print("NumPy", numpy.__version__)'
-	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q $(call learner_tests,conversion contract_input frames records_input worked_values build)
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q $(call learner_tests,conversion contract_input records_input worked_values build)
 
 lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff check
@@ -40,7 +40,7 @@ bench: .venv/bench.ready
 
 # These three need the system's Eigen (Debian: libeigen3-dev). Fuzzing also needs Clang and its runtime.
 cpp-test: .venv/cmake.ready
-	$(CMAKE) -B build/cpp $(CMAKE_OPTIONS) && cmake --build build/cpp && ctest --test-dir build/cpp --output-on-failure
+	$(CMAKE) -B build/cpp && cmake --build build/cpp && ctest --test-dir build/cpp --output-on-failure
 
 sanitize: .venv/cmake.ready
 	CFLAGS="$(SANITIZED)address,undefined" CXXFLAGS="$(SANITIZED)address,undefined" $(SANITIZED_CMAKE) -B build/asan

@@ -21,9 +21,10 @@ function(glb_fast_c_test name source)
   endif()
 endfunction()
 
-glb_fast_test(core_test "core_test.cpp;released/headers.cpp" glb_fast::glb_fast)
+glb_fast_test(core_test core_test.cpp glb_fast::glb_fast)
 glb_fast_test(concurrent_test concurrent_test.cpp "glb_fast::glb_fast;Threads::Threads")
 glb_fast_c_test(c_api_test c_api_test.c ${PROJECT_SOURCE_DIR}/tests/snapshots/v1)
+target_compile_definitions(c_api_test PRIVATE ${dispatch_definitions})
 glb_fast_c_test(c_api_records_test c_api_records_test.c)
 glb_fast_c_test(records_example ${PROJECT_SOURCE_DIR}/examples/records.c)
 glb_fast_c_test(threads_test threads_test.c)
@@ -35,7 +36,7 @@ glb_fast_test(cpp_records_example ${PROJECT_SOURCE_DIR}/examples/service.cpp "gl
 # Programs written against version 0.1.0 keep working. The files in released/ are frozen.
 glb_fast_c_test(abi_test abi_test.c)
 glb_fast_c_test(released_c_example released/embed.c)
-glb_fast_test(released_cpp_example released/embed.cpp glb_fast::glb_fast)
+glb_fast_test(released_cpp_example "released/embed.cpp;released/headers.cpp" glb_fast::glb_fast)
 
 # Under a sanitizer the core's test takes AVX2, and the C library's tests cover the baseline.
 if(avx2_flags AND CMAKE_CXX_FLAGS MATCHES "-fsanitize")

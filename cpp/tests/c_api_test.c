@@ -162,7 +162,7 @@ static void a_model_from_python_is_served_with_its_labels(const char* folder) {
 static void the_build_suits_the_processor(void) {
   const char* forced = getenv("GLB_FAST_ISA");
   int avx2 = 0;
-#ifdef __x86_64__
+#ifdef GLB_FAST_HAS_AVX2
   avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #endif
   if (forced && strcmp(forced, "baseline") == 0) avx2 = 0;

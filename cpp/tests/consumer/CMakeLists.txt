@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.18...4.0)
 project(consumer C CXX)
 
 if(VENDORED)
+  set(GLB_FAST_AVX2 OFF)
   add_subdirectory(../../.. glb_fast EXCLUDE_FROM_ALL)
 else()
   find_package(glb_fast 0.1 REQUIRED)
