@@ -45,7 +45,7 @@ class Adaptation:
         self.couple(target.anchor[None])
 
     def catch_up(self, model: Model, moves: int) -> None:
-        """Each move takes the furthest term, or the first of equals, to the target, but divides none by over 1000."""
+        """Each move takes the furthest term (first of equals) to its target, dividing it by 1000 at most."""
         prior, size = model.prior, len(model.theta)
         wanted = self.target.precisions(prior.blocks)
         for _ in range(moves):
