@@ -21,10 +21,11 @@ test: .venv/test.ready
 	$(BIN)/pytest
 	GLB_FAST_ISA=baseline $(BIN)/pytest -q $(call learner_tests,recorded worked_values numerics pruning decisions snapshots contract_state)
 
-# What passes arrays in and out, on the oldest NumPy and SciPy that pyproject.toml allows. They exist for Python 3.11 alone.
+# What passes arrays in and out, on the oldest NumPy and SciPy that pyproject.toml allows, with a pandas of their age.
+# They exist for Python 3.11 alone.
 test-oldest: .venv/test.ready .venv/oldest.ready
 	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/python -c 'import numpy; print("NumPy", numpy.__version__)'
-	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q $(call learner_tests,conversion contract_input records_input worked_values build)
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q $(call learner_tests,conversion contract_input frames records_input worked_values build)
 
 lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff check
@@ -73,7 +74,7 @@ $(BIN)/python:
 .venv/oldest.ready: pyproject.toml | $(BIN)/python
 	rm -rf .venv/oldest
 	$(BIN)/pip install --quiet --no-deps --only-binary :all: --target .venv/oldest \
-		$$(grep -oE '(numpy|scipy)>=[0-9.]+' pyproject.toml | sed 's/>=/==/; s/$$/.*/')
+		$$(grep -oE '(numpy|scipy)>=[0-9.]+' pyproject.toml | sed 's/>=/==/; s/$$/.*/') 'pandas==2.0.*' pytz
 	touch $@
 
 .venv/demo.ready: pyproject.toml | .venv/native.ready
