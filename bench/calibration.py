@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from printing import print_table
 from scipy.special import expit, logit
-from tables import print_table
 
 import glb_fast
 from glb_fast.environments import on_sphere

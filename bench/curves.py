@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 from limits import Limit, enforce
 from neural import NeuralBandit
+from printing import print_table
 from regret import Labelled, generated_tables, real_tables
 from scipy.special import expit
 from scipy.stats import gmean
-from tables import data_folder, print_table
+from tables import data_folder
 
 from glb_fast import GLBOMD, ContextualBandit
 from glb_fast.environments import on_sphere

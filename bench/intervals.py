@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 from joblib import Parallel, delayed
-from tables import print_table
+from printing import print_table
 
 from glb_fast import ContextualBandit, offline
 from glb_fast.offline._report import Standings

@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 from contestants import Problem, our_rounds
 from limits import Limit, enforce
-from tables import print_table
+from printing import print_table
 
 import glb_fast
 

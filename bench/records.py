@@ -18,8 +18,9 @@ from typing import Any
 import numpy as np
 import psutil
 from limits import Limit, enforce
+from printing import print_table
 from record_problems import Round, flights, labelled, ratings, shop
-from tables import data_folder, print_table
+from tables import data_folder
 from vowpalwabbit import Workspace
 
 from glb_fast import RecordBandit, merge

@@ -14,8 +14,9 @@ import numpy as np
 from generated import SHAPES, generate
 from joblib import Parallel, delayed
 from limits import Limit, enforce
+from printing import print_table
 from rivals import SquareCB, laplace_ucb, linucb
-from tables import data_folder, encode, print_table, read
+from tables import data_folder, encode, read
 
 import glb_fast
 from glb_fast.environments import FixedArms, FreshArms, LabelledTable, LateRewards, on_sphere

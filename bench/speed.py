@@ -27,7 +27,7 @@ from contestants import (
     updates,
     vowpal_wabbit_rounds,
 )
-from tables import print_table
+from printing import print_table
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import glb_fast

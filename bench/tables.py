@@ -1,14 +1,10 @@
-"""Real tables in, Markdown tables out."""
+"""The real tables in $GLB_FAST_DATA, as columns and as features."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from glb_fast._cells import Frame
 from glb_fast.logs import _table
@@ -44,10 +40,3 @@ def encode(columns: dict[str, np.ndarray], standardise: bool = False) -> np.ndar
         numbers = features[:, : sum(column.width for column in encoding.numbers)]
         numbers[:] = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
     return features
-
-
-def print_table(title: str, headings: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
-    table = Table(*headings, box=box.MARKDOWN)
-    for row in rows:
-        table.add_row(*row)
-    Console(width=170).print(title, table, highlight=False)
