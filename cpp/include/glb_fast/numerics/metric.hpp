@@ -52,14 +52,17 @@ class Metric {
     for (; start < size && (block_at(&x[start]) == 0).all(); start += kBlock) {
       block_at(&probe.whitened[start]).setZero();
     }
-    Block variance = Block::Zero();
-    for (Index j = start; j < size; j += kBlock) {
+    // Against the direction of add(), so that each begins on what the other left of a large U in the cache.
+    for (Index j = size - kBlock; j >= start; j -= kBlock) {
       Block sums[kBlock] = {Block::Zero(), Block::Zero(), Block::Zero(), Block::Zero()};
       for (Index i = start; i <= j; i += kBlock) {
         for (int c = 0; c < kBlock; ++c) sums[c] += block_at(factor + (j + c) * size + i) * block_at(&x[i]);
       }
-      const Block whitened = sum_each(sums);
-      block_at(&probe.whitened[j]) = whitened;
+      block_at(&probe.whitened[j]) = sum_each(sums);
+    }
+    Block variance = Block::Zero();
+    for (Index j = start; j < size; j += kBlock) {
+      const Block whitened = block_at(&probe.whitened[j]);
       variance += block_at(&diagonal_[j]) * whitened * whitened;
     }
     probe.start = start;
