@@ -50,14 +50,15 @@ def contest(table: Labelled, seeds: range, quick: bool) -> dict[str, np.ndarray]
         return min((np.mean(run, axis=0) for run in runs), key=lambda figures: figures[0])
 
     linucb = {"family": "gaussian", "regularization": 1, "dispersion": 1}
-    networks = [{"rate": rate, "exploration": e} for rate, e in product((0.001, 0.003, 0.01), (1, 10))]
+    grid = [(0.003, 0)] if quick else product((0.001, 0.003, 0.01, 0.03), (0, 0.3, 1))
+    networks = [{"rate": rate, "exploration": exploration} for rate, exploration in grid]
     return {
         "128 landmarks": best(raw, ContextualBandit, [{"landmarks": 128}]),
         "linear": best(raw, ContextualBandit, [{}]),
         "LinUCB": best(
             standardised, ContextualBandit, (linucb | {"radius": alpha} for alpha in (0.1, 0.3, 1))
         ),
-        "neural": best(standardised, NeuralBandit, networks[2:3] if quick else networks),
+        "neural": best(standardised, NeuralBandit, networks),
     }
 
 
