@@ -1,6 +1,6 @@
 """The GLB-OMD paper's experiments, with every algorithm. docs/field.md reports the results.
 
-    python bench/paper.py                  # 10 trials: about 30 minutes of one core
+    python bench/paper.py                  # 10 trials: 10 to 30 minutes of one core
     python bench/paper.py --quick          # every step, on short runs
     python bench/paper.py omd-practical    # play this algorithm again, and report it beside the saved rest
 

@@ -24,7 +24,7 @@ from glb_fast.serving._journal import Choice, Journal, Outcome, Window
 from glb_fast.serving._learners import Learner, Offer
 
 _LONGEST_ID = 256
-_MOST_REPLAYED = 100_000  # about a second of a restart
+_MOST_REPLAYED = 100_000  # a few seconds of a restart
 
 COUNTS = {
     "decisions": "Decisions made",
