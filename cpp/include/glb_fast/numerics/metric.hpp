@@ -60,6 +60,7 @@ class Metric {
       }
       block_at(&probe.whitened[j]) = sum_each(sums);
     }
+    // A loop of its own, since a sum in the order above would round differently from released results.
     Block variance = Block::Zero();
     for (Index j = start; j < size; j += kBlock) {
       const Block whitened = block_at(&probe.whitened[j]);
