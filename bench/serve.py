@@ -1,19 +1,21 @@
 """How fast is `glb-fast serve`, and does it stay so? This process sends it the shop's requests on loopback.
 
-    python bench/serve.py [rate] [checkpoints] [growth] [--quick]
+    python bench/serve.py [rate] [checkpoints] [growth] [stalls] [--quick]
 
 Windows last a second, so the server learns as fast as it decides. `growth` writes about 8 GB.
 """
 
 import argparse
 import asyncio
+import http.client
 import json
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -29,7 +31,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from glb_fast import server
+from glb_fast import RecordBandit, server
 
 RANK = "/personalizer/v1.0/rank"
 PARSERS = {"msgspec": msgspec.json.decode, "json": json.loads}
@@ -72,6 +74,21 @@ class Running:
         assert process.stdout
         self.process, self._port = process, int(process.stdout.readline().rpartition(":")[2])
         self._sent = count()
+
+    def status(self, path: str, body: bytes) -> int:
+        with closing(http.client.HTTPConnection("127.0.0.1", self._port)) as connection:
+            connection.request("POST", path, body)
+            return connection.getresponse().status
+
+    def longest_wait(self, seconds: float) -> float:
+        """Of small ranks, sent one after another for this long."""
+        longest = 0.0
+        end = time.perf_counter() + seconds
+        while (start := time.perf_counter()) < end:
+            assert self.status(RANK, b'{"actions": [{"id": "a"}]}') == 201
+            longest = max(longest, time.perf_counter() - start)
+            time.sleep(0.01)
+        return longest
 
     def load(self, calls: int, connections: int = 4) -> tuple[float, np.ndarray]:
         """Ranks a second, and each one's seconds. One in twenty is also rewarded."""
@@ -157,8 +174,49 @@ def growth(folder: Path, scale: float) -> None:
         print(f"After kill -9, the first answer takes {time.perf_counter() - start:.1f} s")
 
 
+def largest_requests(scale: float) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each is near one of the server's limits."""
+
+    def names(prefix: object, count: int) -> list[str]:
+        return [f"{prefix}-{k:x}" for k in range(max(1, int(count * scale)))]
+
+    def flags(prefix: object, count: int) -> list[dict[str, bool]]:
+        return [dict.fromkeys(names(prefix, count), True)]
+
+    def rank(context: object, actions: list[object], **more: object) -> dict[str, object]:
+        listed = [{"id": f"{k:x}", "features": each} for k, each in enumerate(actions)]
+        return {"contextFeatures": context, "actions": listed, **more}
+
+    slots = [{"id": str(k)} for k in range(100)]
+    yield "pairs to learn", rank(flags("c", 1045), [flags("a", 1045)])
+    yield "pairs to decide", rank(flags("d", 999), [flags(k, 998) for k in range(10)])
+    yield "100 slots", rank(flags("e", 5400), [None] * 1000, slots=slots)
+    yield "excluded from slots", rank(None, [None] * 1000, slots=slots, excludedActions=names("", 100_000))
+    yield "actions", rank(None, [None] * int(33_000 * scale))
+    yield "fields under a long name", rank([{"n" * 4000: flags("", 60_000)[0]}], [None])
+    yield "values of one name", rank([{"a": True}] * int(90_000 * scale), [None])
+
+
+def stalls(folder: Path, scale: float) -> None:
+    """The table is full first, which makes learning slowest."""
+    model = RecordBandit(max_memory=int(2**28 * scale))
+    while model.table_load < 1:
+        model.update({"a": [f"{model.rounds}-{k}" for k in range(500)]}, {"b": list(map(str, range(500)))}, 1)
+    model.save(folder / "full.glb")
+    options = "--model", folder / "full.glb", "--window", 2 * scale, "--checkpoint-every", 1e9
+    with running(*ours(folder / "stalls.db", *options)) as each, ThreadPoolExecutor(1) as thread:
+        for name, request in largest_requests(scale):
+            body = msgspec.json.encode(request)
+            path = "/personalizer/multislot/rank" if "slots" in request else RANK
+            waiting = thread.submit(each.longest_wait, 6 * scale)
+            assert each.status(path, body) == 201, name
+            print(f"{name:<28}{len(body):>10,} bytes: others wait up to {waiting.result():.2f} s")
+    with running(*ours(folder / "stalls.db", "--checkpoint-every", 0)) as each:
+        print(f"{'checkpoints of a full table':<44}: others wait up to {each.longest_wait(15 * scale):.2f} s")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (rate, checkpoints, growth)}
+    parts = {part.__name__: part for part in (rate, checkpoints, growth, stalls)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--quick", action="store_true", help="on a two-hundredth of the requests")

@@ -33,6 +33,7 @@ class Question {
         stakes_(values, costs, count()) {}
 
   Index count() const noexcept { return actions_->count(); }
+  Request request() const noexcept { return {*context_, *actions_}; }
   Mask mask() const noexcept { return mask_; }
   Stakes stakes() const noexcept { return stakes_; }
 
@@ -40,9 +41,8 @@ class Question {
   template <class Work>
   void decide(Work&& work, Index passes = 1) const {
     const double cost = kCostOfAPair * double(actions_->size()) * double(context_->terms(0) + passes);
-    self_.decide(count(), cost, [&](const Bandit& bandit, Scratch& scratch) {
-      return work(bandit, scratch, Request{*context_, *actions_});
-    });
+    self_.decide(count(), cost,
+                 [&](const Bandit& bandit, Scratch& scratch) { return work(bandit, scratch, request()); });
   }
 
  private:
@@ -82,6 +82,34 @@ py::tuple sample_slate(Self self, py::handle context, py::handle actions, py::ha
   };
   asked.decide(work, slate.count);
   return py::make_tuple(Array<Index>(slate.count, slate.arms.data()), slate.probabilities());
+}
+
+// The rows and their chances, then each action's score and its probability in the first slot.
+py::tuple answer(Self self, py::handle context, py::handle actions, py::handle slots, py::handle masks) {
+  const Question asked(self, context, actions);
+  const MaskArgument allowed(masks, to_integer(slots, "slots") * asked.count());
+  Slate slate(slots, asked.count());
+  raise_unless_ok(check_count("slots", to_integer(slots, "slots"), 1, limits::kSlots));
+  Array<double> scores(asked.count());
+  Array<double> probabilities(asked.count());
+  Answer answer{slate.count, slate.arms.data(), slate.chances.data(), scores.mutable_data(),
+                probabilities.mutable_data()};
+  const auto work = [&](const Bandit& bandit, Scratch& scratch, Request request) {
+    return bandit.answer(scratch, request, allowed, answer);
+  };
+  asked.decide(work, slate.count);
+  py::list rows;
+  py::list chances;
+  for (Index slot = 0; slot < answer.slots; ++slot) {
+    rows.append(slate.arms[slot]);
+    chances.append(slate.chances[slot]);
+  }
+  return py::make_tuple(rows, chances, scores, probabilities);
+}
+
+py::tuple pairs(Self self, py::handle context, py::handle actions) {
+  const PairCounts counts = count_pairs(Question(self, context, actions).request());
+  return py::make_tuple(counts.deciding, counts.learning);
 }
 
 Array<double> probabilities(Self self, py::handle context, py::handle actions, py::handle mask,
@@ -215,6 +243,8 @@ void bind_records(py::module_& module) {
   Class::holding<Records>(module, "glb_fast._core.Catalogue", "Actions that are encoded once.")
       .def("__init__", records::make_catalogue);
   module.attr("most_actions") = limits::kActions;
+  module.attr("most_slots") = limits::kSlots;
+  module.attr("most_pairs_learned") = limits::kPairsPerUpdate;
 
   const auto context = "context"_a, actions = "actions"_a;
   const auto mask = "mask"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
@@ -229,6 +259,8 @@ void bind_records(py::module_& module) {
           .def("sample", records::sample, context, actions, mask, values, costs)
           .def("sample_slate", records::sample_slate, context, actions, "k"_a, mask, values, costs)
           .def("probabilities", records::probabilities, context, actions, mask, values, costs)
+          .def("_answer", records::answer, context, actions, "slots"_a, "masks"_a)
+          .def("count_pairs", records::pairs, context, actions)
           .def("rank", records::rank, context, actions, "k"_a, mask, values, costs)
           .def("scores", records::scores, context, actions)
           .def("predict", records::predict, context, actions)

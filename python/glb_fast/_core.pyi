@@ -15,6 +15,8 @@ compiler: str
 eigen: str
 simd: str
 most_actions: int
+most_slots: int
+most_pairs_learned: int
 
 def adopt_shortcuts(cls: type) -> None: ...
 def load(path: str | PathLike[str], class_of: Callable[[int], type]) -> Any: ...
@@ -387,6 +389,14 @@ class RecordBandit(Learner):
         slots: Sequence[int | None] | ArrayLike | None = None,
     ) -> None:
         """The same as a loop of ``update``, but all or nothing. Takes lists of records, or data frames."""
+    def _answer(
+        self, context: Record | None, actions: Actions, slots: int, masks: ArrayLike | None
+    ) -> tuple[list[int], list[float], Array, Array]: ...
+    def count_pairs(self, context: Record | None, actions: Actions) -> tuple[int, int]:
+        """The pairs of terms that deciding on this request takes, and learning from its largest action.
+
+        The time of each is in proportion, so a service can refuse a request before it does the work.
+        """
     def explain(self, context: Record | None, action: Action) -> dict[tuple[str | None, str | None], float]:
         """What each (context field, action field) adds to the logit of ``predict``, largest first.
 

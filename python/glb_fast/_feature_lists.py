@@ -1,15 +1,40 @@
 """Personalizer's lists of objects as records, alike for its requests and for its logs."""
 
 import json
+from types import NoneType
 from typing import Any
 
+_NESTED = {dict, list}
+_DEEPEST = 32  # as the learners have it
 
-def merged(objects: list[dict[str, Any]] | None) -> dict[str, Any]:
+
+def record_of(features: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+    """A list of objects is one namespace. Keys that start with _ are not features, but for `_text`."""
+    if depth > _DEEPEST:
+        raise ValueError("its features are nested too deeply")
+    special = False
+    for key, value in features.items():
+        if type(value) in _NESTED:
+            if type(value) is list and set(map(type, value)) - {NoneType} == {dict}:
+                value = merged(value)
+            if type(value) is dict and not key.startswith("_"):
+                features[key] = record_of(value, depth + 1)
+        if key < "`":  # a quick test that most keys fail, and any that starts with _ passes
+            special = True
+    if not special:
+        return features
+    words = {"_text": text.split()} if type(text := features.get("_text")) is str else {}
+    return {key: value for key, value in features.items() if not key.startswith("_")} | words
+
+
+def merged(objects: list[dict[str, Any] | None] | None) -> dict[str, Any]:
     """One record, which may be the first object itself. The values under a repeated name are gathered."""
-    if not objects or len(objects) == 1:
-        return objects[0] if objects else {}
+    if not objects:
+        return {}
+    if len(objects) == 1:
+        return objects[0] or {}
     values: dict[str, list[Any]] = {}
-    for each in objects:
+    for each in filter(None, objects):
         for name, value in each.items():
             if value is not None:
                 values.setdefault(name, []).append(value)

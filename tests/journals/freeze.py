@@ -1,6 +1,5 @@
-"""Writes the journal of a new format version: `python tests/journals/freeze.py tests/journals/v2`."""
+"""Writes the journal of a new format version: `python tests/journals/freeze.py tests/journals/v3`."""
 
-import shutil
 import sqlite3
 import sys
 import tempfile
@@ -32,4 +31,3 @@ with (
     # Copied while it is open, since closing would save a checkpoint.
     with closing(sqlite3.connect(f"{scratch}/live")) as database:
         database.execute("VACUUM INTO ?", [str(folder / "state.db")])
-    shutil.copytree(f"{scratch}/live-checkpoints", folder / "state.db-checkpoints")

@@ -1,6 +1,8 @@
-"""The file: kills, second writers, a full disk, retention, versions, and reading it as a log."""
+"""The file: kills, second writers, a full disk, retention, and reading it as a log."""
 
+import itertools
 import json
+import os
 import random
 import resource
 import shutil
@@ -9,8 +11,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
-from pathlib import Path
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
@@ -20,7 +21,6 @@ from glb_fast import ContextualBandit, RecordBandit, logs
 from glb_fast.serving import Loop
 
 USER, ITEMS = {"country": "PT"}, ["a", "b", "c"]
-FROZEN = Path(__file__).parents[1] / "journals"
 
 # It prints each answer that it has had. Its clock is the number of the round.
 WORKER = """
@@ -56,7 +56,8 @@ def test_nothing_answered_is_lost_or_learned_twice_after_kills_at_random_moments
                 now, action, rewarded = json.loads(line)
                 answered[str(now)] = action, rewarded
         assert worker.returncode == -signal.SIGKILL
-    with Loop(path, retention=1e12) as loop:
+    clock = itertools.count(10**9, 10)
+    with Loop(path, clock=lambda: next(clock)) as loop:
         loop.settle()
     rounds, twin = rounds_in(path), RecordBandit()
     kept = {context["round"]: (action, reward) for context, action, reward in rounds}
@@ -67,7 +68,7 @@ def test_nothing_answered_is_lost_or_learned_twice_after_kills_at_random_moments
         twin.update(context, action, reward, slot=0)
     for context, _, _ in rounds[::50]:
         assert loop.learner.predict(context, ITEMS) == pytest.approx(twin.predict(context, ITEMS), rel=1e-9)
-    assert len(list((tmp_path / "state.db-checkpoints").iterdir())) == 1
+    assert os.listdir(tmp_path) == ["state.db"]
 
 
 def test_a_restart_does_not_repeat_earlier_draws(open_loop, tmp_path):
@@ -75,7 +76,6 @@ def test_a_restart_does_not_repeat_earlier_draws(open_loop, tmp_path):
     draws = []
     for name in ("one", "two"):  # as if each had been killed before its next checkpoint
         shutil.copy(tmp_path / "state.db", tmp_path / name)
-        shutil.copytree(tmp_path / "state.db-checkpoints", tmp_path / f"{name}-checkpoints")
         with Loop(tmp_path / name) as loop:
             draws.append([loop.decide(USER, ITEMS).rows for _ in range(40)])
     assert draws[0] != draws[1]
@@ -97,6 +97,16 @@ def test_a_second_writer_is_refused_from_any_process_and_by_any_name(open_loop, 
     assert open_loop().learner.rounds == 0
 
 
+@contextmanager
+def full_disk(largest_file):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, limits[1]))  # Python ignores its signal
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
 def test_a_full_disk_gives_an_error_and_the_loop_goes_on_once_there_is_room(open_loop, clock):
     loop, answered = open_loop(), []
 
@@ -104,18 +114,12 @@ def test_a_full_disk_gives_an_error_and_the_loop_goes_on_once_there_is_room(open
         for _ in range(10_000):
             answered.append(loop.decide({"text": "x" * 500}, ITEMS))
 
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    try:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, limits[1]))  # Python ignores its signal
-        with pytest.raises(OSError, match="cannot use"):
-            fill()
-        resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
-        clock.now += 10
-        for call in (loop.settle, loop.checkpoint):
-            with pytest.raises(OSError, match=r"state\.db"):
-                call()
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with full_disk(300_000), pytest.raises(OSError, match="cannot use"):
+        fill()
+    clock.now += 10
+    for call in (loop.settle, loop.checkpoint):
+        with full_disk(10), pytest.raises(OSError, match=r"state\.db"):
+            call()
     assert loop.settle() == len(answered) > 3
     loop.close()
     assert open_loop().learner.rounds == len(answered)
@@ -147,7 +151,7 @@ def test_other_files_are_refused_and_left_alone(open_loop, tmp_path):
         database.execute("CREATE TABLE things (name)")
     open_loop().close()
     with closing(sqlite3.connect(tmp_path / "state.db")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     for name, message in [("notes", "not a glb_fast"), ("other", "not a glb_fast"), ("state.db", "newer")]:
         before = (tmp_path / name).read_bytes()
         with pytest.raises(ValueError, match=message):
@@ -155,28 +159,136 @@ def test_other_files_are_refused_and_left_alone(open_loop, tmp_path):
         assert (tmp_path / name).read_bytes() == before
 
 
-def test_a_journal_without_its_checkpoints_says_so(open_loop, tmp_path):
-    open_loop().close()
-    shutil.rmtree(tmp_path / "state.db-checkpoints")
-    with pytest.raises(OSError, match="moved or copied with that folder"):
-        open_loop()
+def test_a_full_disk_stops_the_windows_of_those_whose_rewards_it_refuses(open_loop, clock):
+    loop = open_loop()
+    clicked = loop.decide(USER, ITEMS)
+    with full_disk(10):
+        with pytest.raises(OSError, match="cannot use"):
+            loop.reward(clicked.event_id, 1)
+        clock.now += 100
+        with pytest.raises(OSError, match="cannot use"):
+            loop.settle()
+        assert isinstance(loop.trouble, OSError)
+    assert (loop.settle(), loop.trouble) == (0, None)
+    assert loop.reward(clicked.event_id, 1)
+    clock.now += 10
+    assert loop.settle() == 1
 
 
-def test_a_journal_of_version_1_resumes_whole(tmp_path, clock):
-    """tests/journals/freeze.py made it, with one decision at each stage."""
-    shutil.copytree(FROZEN / "v1", tmp_path, dirs_exist_ok=True)
-    clock.now = 25
-    with Loop(tmp_path / "state.db", clock=clock) as loop:
-        assert (loop.learner.rounds, loop.learner.epsilon) == (2, 0.25)
-        assert loop.decide(USER, ITEMS, event_id="open").actions == ["c", "a"]
-        assert not loop.reward("open", 0, slot="top")
-        assert loop.reward("open", 0.75, slot="side")
-        assert loop.activate("deferred")
-        clock.now = 99
-        assert loop.settle() == 2
-    assert rounds_in(tmp_path / "state.db") == [
-        (USER, action, reward) for action, reward in zip("abcab", [1, 0.5, 1, 0.75, 0.5], strict=True)
-    ]
+def files_holding(folder, text):
+    return [path.name for path in folder.iterdir() if text.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("length", [1, 5000])
+def test_a_decision_past_its_retention_is_in_no_file(open_loop, clock, tmp_path, length):
+    with open_loop(window=1e6) as loop:
+        loop.decide(USER, ITEMS)  # which stays open throughout
+    loop = open_loop(retention=100, checkpoint_every=0)
+    loop.decide({"mail": "user-secret" * length}, ["item-secret" * length], event_id="event-secret")
+    clock.now += 10
+    loop.settle()
+    assert all(files_holding(tmp_path, f"{part}-secret") for part in ("user", "item", "event"))
+    clock.now += 100
+    loop.settle()
+    assert files_holding(tmp_path, "-secret") == []
+
+
+def test_pruning_goes_on_after_the_clock_was_a_year_ahead(open_loop, clock, tmp_path):
+    loop = open_loop(retention=100, checkpoint_every=0)
+    loop.decide({"when": "before"}, ITEMS)
+    clock.now += 3e7
+    loop.settle()
+    clock.now -= 3e7
+    for _ in range(30):
+        loop.decide({"when": "after"}, ITEMS)
+        clock.now += 10
+        assert loop.settle() == 1
+    assert [context for context, _, _ in rounds_in(tmp_path / "state.db")] == [{"when": "after"}] * 10
+
+
+def test_a_change_of_the_systems_date_closes_no_window(tmp_path, monkeypatch):
+    date = [time.time()]
+    monkeypatch.setattr(time, "time", lambda: date[0])
+    with Loop(tmp_path / "state.db") as loop:
+        decision = loop.decide(USER, ITEMS)
+        date[0] += 3e7
+        assert loop.settle() == 0
+        assert loop.reward(decision.event_id, 1)
+
+
+def test_a_journal_keeps_its_options_until_others_are_given(tmp_path):
+    options = {
+        "window": 86_400,
+        "default_reward": 0.5,
+        "aggregate": "sum",
+        "retention": float("inf"),
+        "checkpoint_every": 5,
+        "durable": True,
+    }
+    Loop(tmp_path / "state.db", **options).close()
+    Loop(tmp_path / "state.db", window=0, durable=False).close()
+    with pytest.raises(ValueError, match="default_reward"):
+        Loop(tmp_path / "state.db", retention=1, default_reward=2)
+    with Loop(tmp_path / "state.db") as loop:
+        assert loop.options == options | {"window": 0, "durable": False}
+
+
+def test_a_snapshot_of_many_parts_is_replaced_whole(open_loop, tmp_path):
+    loop = open_loop()
+    for size in (300, 400):
+        loop.learner.update({"tags": list(map(str, range(size)))}, {"tags": list(map(str, range(size)))}, 1)
+        loop.checkpoint()
+    loop.close()
+    with closing(sqlite3.connect(tmp_path / "state.db")) as database:
+        (stored,) = database.execute("SELECT sum(length(bytes)) FROM parts").fetchone()
+    assert stored == len(loop.learner.to_bytes()) > 4 << 20
+    request = {"tags": ["7"]}, [{"tags": ["399"]}]
+    assert open_loop().learner.predict(*request) == loop.learner.predict(*request)
+
+
+def test_long_names_take_memory_in_proportion_and_block_no_start(tmp_path):
+    """With its path written out for each field, a context would take 160 MB, and these 2.2 GB."""
+    program = """
+import resource, sys
+from glb_fast.serving import Loop
+with Loop(sys.argv[1], window=0) as loop:
+    for k in range(14):
+        loop.decide({"n" * 4000: {str(field): True for field in range(40_000)}}, ["a"])
+    print(loop.settle(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+    command = [sys.executable, "-c", program, tmp_path / "state.db"]
+    launcher = ["sh", "-c", '"$@"; exit', "sh"]  # or it would inherit this process's peak
+    learned, kilobytes = map(int, subprocess.check_output([*launcher, *command]).split())
+    assert learned == 14
+    assert kilobytes < 160_000
+
+
+def test_a_decision_that_runs_out_of_memory_blocks_no_other(open_loop, clock):
+    class Fussy(RecordBandit):
+        def update(self, context, *rest):
+            if context:
+                raise MemoryError
+            super().update(context, *rest)
+
+    loop = open_loop(Fussy())
+    for context in (None, USER, None):
+        loop.decide(context, ITEMS)
+    clock.now += 10
+    assert (loop.settle(), loop.counts["unlearnable"]) == (2, 1)
+
+
+def test_whatever_was_served_can_be_read(open_loop, clock, command):
+    loop = open_loop(RecordBandit(categorical=["zips", "shop.ids"], epsilon=1, seed=0))
+    for k in range(40):
+        decision = loop.decide({"zips": [1100, "SW1A"]}, ["a", {"id": "b", "shop": {"ids": [7, "x"]}}])
+        loop.reward(decision.event_id, k % 2)
+    clock.now += 10
+    loop.settle()
+    command("fit state.db --output model.glb")
+    assert glb_fast.load("model.glb").rounds == 40
+    assert set(json.loads(command("report state.db --json").out)["arms"]) == {"a", "b"}
+    assert "40" in command("evaluate state.db --policy model.glb").out
+    assert "20" in command("evaluate state.db --holdout 0.5").out
 
 
 @pytest.mark.parametrize("kind", ["records", "vectors", "no context"])

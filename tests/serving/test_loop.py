@@ -139,7 +139,7 @@ def test_each_slot_has_its_own_mask_and_reward(open_loop, clock):
 def test_a_decision_keeps_its_own_deadline_and_default(open_loop, clock):
     with open_loop(window=100, default_reward=1) as loop:
         slow = loop.decide(USER, ITEMS)
-    loop = open_loop(window=1)
+    loop = open_loop(window=1, default_reward=0)
     quick = loop.decide(USER, ITEMS)
     for seconds in (1, 99):
         clock.now += seconds

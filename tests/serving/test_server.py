@@ -1,72 +1,26 @@
 """A real server on loopback, called by Microsoft's own clients and by hand."""
 
-import http.client
+import gzip
 import json
-import os
 import re
+import shutil
 import signal
 import subprocess
-import sys
-import time
-from contextlib import closing, contextmanager
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
+from servers import ACTIONS, KEY, RANK, serving
 
 import glb_fast
 from glb_fast import logs
 from glb_fast.serving import Loop
 
-KEY = "open-sesame"
-ACTIONS = [
-    {"id": name, "features": [{"taste": name[0]}, {"facts": {"price": k}}]} for k, name in enumerate("abc")
-]
-RANK, REWARD = "/personalizer/v1.0/rank", "/personalizer/v1.0/events/{}/reward"
-SLATE, LONG = "/personalizer/multislot/rank", [{"vector": [0.1] * 3200}]
+REWARD = "/personalizer/v1.0/events/{}/reward"
+SLATE = "/personalizer/multislot/rank"
+LONG = [{"vector": [0.1] * 3200}]
 
 
-class Server:
-    def __init__(self, process, state):
-        self.process, self.state = process, state
-        self.url = process.stdout.readline().split()[-1]
-
-    def ask(self, path, body=None, key=KEY, **headers):
-        body = json.dumps(body) if isinstance(body, dict) else body
-        with closing(http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=30)) as connection:
-            headers["Ocp-Apim-Subscription-Key"] = key
-            connection.request("GET" if body is None else "POST", path, body, headers)
-            reply = connection.getresponse()
-            return reply.status, reply.read()
-
-    def rank(self, **request):
-        status, reply = self.ask(RANK, {"actions": ACTIONS, **request})
-        assert status == 201, reply
-        return json.loads(reply)
-
-    def counts(self):
-        families = text_string_to_metric_families(self.ask("/metrics")[1].decode())
-        return {
-            each.name.removeprefix("glb_fast_"): each.samples[0].value for each in families if each.samples
-        }
-
-    def settled(self):
-        """Stops it, and gives each round's action and reward."""
-        self.process.terminate()
-        assert self.process.wait(30) == 0
-        with Loop(self.state, clock=lambda: time.time() + 3600) as loop:
-            loop.settle()
-        return [row for log in logs.read(self.state) for row in zip(log.names, log.rewards, strict=True)]
-
-
-@contextmanager
-def serving(folder, *options):
-    command = [sys.executable, "-m", "glb_fast.cli", "serve", folder / "state.db", "--port", "0", *options]
-    environment = os.environ | {"GLB_FAST_KEY": KEY}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            yield Server(process, folder / "state.db")
-        finally:
-            process.kill()
+def tags(count, prefix=""):
+    return [{"tags": [f"{prefix}{k}" for k in range(count)]}]
 
 
 @pytest.fixture(scope="module")
@@ -132,10 +86,7 @@ def test_it_learns_on_a_timer_and_resumes_after_a_kill(tmp_path):
             drink = "ab"[k % 2]
             reply = server.rank(contextFeatures=[{"user": [{"likes": drink}]}], eventId=str(k))
             server.ask(REWARD.format(k), {"value": int(reply["rewardActionId"] == drink)})
-        for _ in range(300):
-            if server.counts()["learned"] == 150:
-                break
-            time.sleep(0.1)
+        server.wait_until(lambda: server.counts()["learned"] == 150)
         assert glb_fast.from_bytes(server.ask("/snapshot")[1]).rounds == 150
     with serving(tmp_path, "--epsilon", "0.001", "--confidence-scale", "0") as server:
         assert server.rank(eventId="149") == reply
@@ -200,9 +151,39 @@ def test_it_begins_from_a_model_that_was_fitted_on_a_table(tmp_path, command, fl
         (SLATE, {"actions": ACTIONS, "eventId": "e", "slots": [{"id": "s"}]}, 400, "another call"),
         (SLATE, {"actions": ACTIONS * 400, "slots": [{"id": "s"}] * 100}, 400, "slots times"),
         (RANK, {"actions": [{"id": "a", "features": LONG}], "contextFeatures": LONG}, 400, "pairs"),
+        (
+            RANK,
+            {"actions": [{"id": "a", "features": tags(3000)}], "contextFeatures": tags(3000)},
+            400,
+            "pairs",
+        ),
+        (
+            SLATE,
+            {
+                "contextFeatures": tags(9000),
+                "actions": [{"id": str(k), "features": tags(2, k)} for k in range(1000)],
+                "slots": [{"id": "s"}],
+            },
+            400,
+            "all the actions make 27,012,001 pairs",
+        ),
+        (
+            SLATE,
+            {
+                "contextFeatures": tags(9000),
+                "actions": [{"id": str(k)} for k in range(100)],
+                "slots": [{"id": str(k)} for k in range(100)],
+            },
+            400,
+            "in each slot, make 1,800,200 pairs",
+        ),
+        (RANK, {"actions": ACTIONS, "excludeActions": ["a"]}, 400, "excludeActions"),
+        (RANK, {"actions": [{"id": "a", "feature": []}]}, 400, "feature"),
+        (SLATE, {"actions": ACTIONS, "slots": [{"id": "s", "excluded": ["a"]}]}, 400, "excluded"),
+        (REWARD.format("e"), {"value": -1}, 400, "--family gaussian"),
         ("/personalizer/v1.0/configurations/service", {}, 404, "Not Found"),
     ],
-    ids=range(20),
+    ids=range(27),
 )
 def test_a_bad_request_is_told_why_and_changes_nothing(server, path, body, status, cause):
     server.rank(eventId="e")
@@ -242,3 +223,111 @@ def test_no_feature_is_lost_to_a_repeated_name(tmp_path):
     (log,) = logs.read(tmp_path / "state.db")
     assert log.contexts[0] == {"tag": ["x", "true"], "cart": {"sku": ["1", "2"], "count": [2, 1]}}
     assert log.played[0] == {"id": "a", "features.id": "theirs"}
+
+
+def test_underscores_and_nulls_are_no_features(tmp_path):
+    features = [None, {"_debug": [[1], "x"], "user": [None, {"_id": 7, "age": 3}]}]
+    with serving(tmp_path) as server:
+        server.rank(contextFeatures=features, actions=[{"id": "a", "features": features}])
+        server.ask(RANK, '{"actions": [{"id": "b", "features": [{"\\u005fhidden": 1}]}]}')
+        server.settled()
+    (log,) = logs.read(tmp_path / "state.db")
+    assert log.contexts[0] == {"user": {"age": 3}}
+    assert log.played == [{"user": {"age": 3}, "id": "a"}, {"id": "b"}]
+
+
+def test_booleans_count_as_one_value_each(server):
+    flags = [{f"flag {k}": True for k in range(800)}]
+    assert (
+        server.rank(contextFeatures=flags, actions=[{"id": "a", "features": flags}])["rewardActionId"] == "a"
+    )
+
+
+@pytest.mark.parametrize("preview", [1, 2, 3])
+def test_every_preview_is_served(server, preview):
+    assert server.ask(f"/personalizer/v1.1-preview.{preview}/rank", {"actions": ACTIONS})[0] == 201
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body", "status", "cause"),
+    [
+        ("gzip", gzip.compress(json.dumps({"actions": ACTIONS}).encode()), 201, "ranking"),
+        ("gzip", gzip.compress(b" " * 10**7), 413, "too large"),
+        ("gzip", gzip.compress(b"{}")[:-3], 400, "gzip"),
+        ("gzip", b"{}", 400, "gzip"),
+        ("br", b"{}", 415, "Content-Encoding"),
+    ],
+    ids=range(5),
+)
+def test_a_compressed_body_is_read_or_refused_by_its_cause(server, encoding, body, status, cause):
+    got, reply = server.ask(RANK, body, **{"Content-Encoding": encoding})
+    assert (got, cause.encode() in reply) == (status, True)
+
+
+def test_a_client_that_offers_to_upgrade_is_answered(server):
+    body = json.dumps({"actions": ACTIONS})
+    command = [
+        "curl",
+        "-sf",
+        "--http2",
+        "-H",
+        f"Ocp-Apim-Subscription-Key: {KEY}",
+        "-d",
+        body,
+        server.url + RANK,
+    ]
+    assert "rewardActionId" in json.loads(subprocess.check_output(command))
+
+
+@pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK")
+def test_javas_own_client_is_answered(server, tmp_path):
+    (tmp_path / "Call.java").write_text("""
+import java.net.URI;
+import java.net.http.*;
+
+class Call {
+  public static void main(String[] given) throws Exception {
+    var request = HttpRequest.newBuilder(URI.create(given[0])).header("Ocp-Apim-Subscription-Key", given[1])
+        .POST(HttpRequest.BodyPublishers.ofString(given[2])).build();
+    var reply = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
+    System.out.print(reply.statusCode());
+  }
+}""")
+    command = ["java", tmp_path / "Call.java", server.url + RANK, KEY, json.dumps({"actions": ACTIONS})]
+    assert subprocess.check_output(command) == b"201"
+
+
+def test_a_web_page_can_neither_teach_nor_read_a_server_with_no_key(tmp_path):
+    with serving(tmp_path, key="") as server:
+        port = server.address[1]
+        foreign = [
+            {"Origin": "https://shop.example"},
+            {"Origin": "null"},
+            {"Origin": f"http://127.0.0.1:{port + 1}"},
+            {"Host": f"shop.example:{port}"},
+            {"Host": "127.0.0.1.shop.example"},
+            {"Host": "shop", "Origin": "http://shop"},
+        ]
+        own = [
+            {},
+            {"Origin": server.url},
+            {"Host": f"localhost:{port}"},
+            {"Host": "[::1]"},
+            {"Host": "upstream"},
+        ]
+        for path, body, success in [(RANK, {"actions": ACTIONS}, 201), ("/snapshot", None, 200)]:
+            assert {server.ask(path, body, **headers)[0] for headers in foreign} == {403}
+            assert {server.ask(path, body, **headers)[0] for headers in own} == {success}
+        assert server.counts()["decisions"] == len(own)
+
+
+def test_with_a_key_any_host_will_do(server):
+    assert server.ask(RANK, {"actions": ACTIONS}, Host="ranker.shop.example")[0] == 201
+
+
+def test_a_restart_keeps_the_flags_of_the_loop(tmp_path):
+    for flags in (["--retention", "1e7", "--durable", "--window", "5"], ["--window", "7"], []):
+        with serving(tmp_path, *flags) as server:
+            server.rank()
+    with Loop(tmp_path / "state.db") as loop:
+        assert [loop.options[name] for name in ("retention", "durable", "window")] == [1e7, True, 7]

@@ -16,6 +16,8 @@ from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import warn
 from glb_fast.cli._models import Model, load_model
 
+_KEPT = "as last time, and at first "
+
 
 def serve(
     state: Annotated[Path, Argument(help="The journal. It is made if it is missing, and resumed if not.")],
@@ -24,14 +26,31 @@ def serve(
     ] = None,
     host: Annotated[str, Option(help="Anything but loopback needs a key in GLB_FAST_KEY.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")] = 8080,
-    window: Annotated[float, Option(help="Seconds to wait for a decision's reward.")] = 600,
-    default_reward: Annotated[float, Option(help="The reward of a decision that gets none.")] = 0,
-    aggregate: Annotated[Literal["first", "sum"], Option(help="Which of several rewards counts.")] = "first",
-    retention: Annotated[float, Option(help="Seconds to keep a settled decision in the journal.")] = 604_800,
-    checkpoint_every: Annotated[float, Option(help="Seconds between checkpoints.")] = 60,
+    keep_alive: Annotated[
+        float,
+        Option(min=1, max=86_400, help="Seconds to keep an idle connection. Give more than a proxy does."),
+    ] = 75,
+    window: Annotated[
+        float | None, Option(show_default=_KEPT + "600", help="Seconds to wait for a decision's reward.")
+    ] = None,
+    default_reward: Annotated[
+        float | None, Option(show_default=_KEPT + "0", help="The reward of a decision that gets none.")
+    ] = None,
+    aggregate: Annotated[
+        Literal["first", "sum"] | None,
+        Option(show_default=_KEPT + "first", help="Which of several rewards counts."),
+    ] = None,
+    retention: Annotated[
+        float | None,
+        Option(show_default=_KEPT + "604800", help="Seconds to keep a settled decision in the journal."),
+    ] = None,
+    checkpoint_every: Annotated[
+        float | None, Option(show_default=_KEPT + "60", help="Seconds between checkpoints.")
+    ] = None,
     durable: Annotated[
-        bool, Option("--durable", help="Wait for the disk, so a power cut loses nothing.")
-    ] = False,
+        bool | None,
+        Option(show_default=_KEPT + "off", help="Wait for the disk, so a power cut loses nothing."),
+    ] = None,
     family: options.FamilyOption = None,
     epsilon: Annotated[
         float | None, Option(show_default="0.05", help="Share of decisions to spread evenly.")
@@ -67,7 +86,7 @@ def serve(
     first = _servable(load_model(model), model) if model and not is_resumed else fresh
     first.reseed(seed)
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # the server raises it again once it has stopped
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the loop is closed, as on Ctrl-C
     with (
         _listener(host, port) as listener,
         serving.Loop(
@@ -93,7 +112,7 @@ def serve(
             warn("with an epsilon of 0, the journal cannot evaluate other policies: give --epsilon 0.05")
         address, port = listener.getsockname()[:2]
         print(f"Serving {state} on http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
-        server.serve(server.create_app(loop, key), listener)
+        server.serve(server.create_app(loop, key), listener, keep_alive=keep_alive)
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, field
 from msgspec.json import Decoder
 
-from glb_fast._feature_lists import merged
+from glb_fast._feature_lists import record_of
 from glb_fast.logs._json import Round
 
 
@@ -28,7 +28,6 @@ class _Line(Struct, gc=False):
 
 _LINE, _LIST, _OBJECT = Decoder(_Line), Decoder(list[Raw]), Decoder(dict[str, Any])
 _ANY: Decoder[Any] = Decoder(Any)
-_NESTED = {dict, list}
 
 
 def dsjson_round(text: bytes) -> Round | None:
@@ -54,25 +53,6 @@ def dsjson_round(text: bytes) -> Round | None:
         actions,
         [(line.action - 1 if line.row is None else line.row, 0.0 - line.cost, line.propensity)],
     )
-
-
-def record_of(features: dict[str, Any], depth: int = 0) -> dict[str, Any]:
-    """A list of objects is one namespace. Keys that start with _ are not features, but for `_text`."""
-    if depth > 32:
-        raise ValueError("it is nested too deeply")
-    special = False
-    for key, value in features.items():
-        if type(value) in _NESTED:
-            if type(value) is list and value and all(type(part) is dict for part in value):
-                value = merged(value)
-            if type(value) is dict:
-                features[key] = record_of(value, depth + 1)
-        if key < "`":  # a quick test that most keys fail, and any that starts with _ passes
-            special = True
-    if not special:
-        return features
-    words = {"_text": text.split()} if type(text := features.get("_text")) is str else {}
-    return {key: value for key, value in features.items() if not key.startswith("_")} | words
 
 
 class _Actions(Sequence[dict[str, Any]]):

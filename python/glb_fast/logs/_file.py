@@ -42,7 +42,6 @@ class LogFile(ABC):
     needs_records = True  # whether only a RecordBandit can learn it
     family: Family = "logistic"  # of a new learner, unless the user says
     has_vectors = False  # whether its contexts may be rows of features already
-    encoded_for: Collection[str] = ()  # the categorical fields of the learner that will take `Log.prepared`
     known_rounds: int | None = None  # once a pass has counted them
     propensities: Literal["ignored", "optional", "required"] = "optional"
 
@@ -51,6 +50,8 @@ class LogFile(ABC):
         self.arm, self.reward = options.get("arm", "arm"), options.get("reward", "reward")
         self.propensity = options.get("propensity") or "propensity"
         self.ignore, self.categorical = (listed(options.get(name)) for name in ("ignore", "categorical"))
+        # The categorical fields of the learner that will take `Log.prepared`.
+        self.encoded_for: Collection[str] = self.categorical
         if len(set(map(column_key, (self.arm, self.reward, self.propensity)))) < 3:
             raise ValueError("the arm, the reward and the propensity each need a column of their own")
         if (rows := options.get("rows")) is not None and rows < 1:

@@ -1,27 +1,26 @@
 """A loop's journal as a log: the decisions that were settled when it was opened."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from glb_fast._encoding import Encoding, NumberColumn, encoder_in
 from glb_fast._types import Label
+from glb_fast.journal import Reader
 from glb_fast.logs._bytes import BadLines
 from glb_fast.logs._file import Options
 from glb_fast.logs._round_log import Line, RoundLog
-from glb_fast.serving._journal import Reader
 
 
 class JournalLog(RoundLog):
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__(path, options, self._settled, lambda parsed: parsed)
-        with closing(Reader(path)) as journal:
-            self._learner, self._last = journal.checkpoint()[2], journal.last_place()
-        if self._last == 0:
+        self._journal = Reader(path)
+        self._learner = self._journal.learner
+        if self._journal.last_place == 0:
             raise ValueError(f"{path} has no settled decision: each is settled once its window has closed")
         self.family = self._learner["family"]
         self.categorical += self._learner.get("categorical", [])
+        self.encoded_for = self.categorical
         self.has_vectors = "dim" in self._learner
         self.needs_records = not self.has_vectors or options.get("actions") is not None
 
@@ -36,14 +35,7 @@ class JournalLog(RoundLog):
         return encoding, self._learner["arms"]
 
     def _settled(self, _: BadLines) -> Iterator[Line]:
-        number, actions = None, None
-        with closing(Reader(self.path)) as journal:
-            for page in journal.outcomes(0, self._last):
-                for place, choice, rewards, offer in page:
-                    if offer != number:
-                        number, actions = offer, journal.offer(offer)
-                    if rewards is not None and actions is not None:
-                        slate: Any = zip(
-                            choice.rows, rewards, choice.probabilities, choice.excluded, strict=True
-                        )
-                        yield place, (choice.context, actions, list(slate))
+        for place, choice, rewards, actions in self._journal.outcomes():
+            if rewards is not None:
+                slate = zip(choice.rows, rewards, choice.probabilities, choice.excluded, strict=True)
+                yield place, (choice.context, actions, list(slate))

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
+from glb_fast.journal import is_journal
 from glb_fast.logs._bytes import JSON_LINES, PARQUET, BadLines, filled_lines, format_of, require_file, warn
 from glb_fast.logs._dsjson import dsjson_round
 from glb_fast.logs._file import LogFile, Options, listed
@@ -14,7 +15,6 @@ from glb_fast.logs._journal_log import JournalLog
 from glb_fast.logs._json import objects, plain_round
 from glb_fast.logs._round_log import RoundLog
 from glb_fast.logs._vw import text_examples, text_round
-from glb_fast.serving._journal import is_journal
 
 
 def open_log(path: str | PathLike[str], **options: Unpack[Options]) -> LogFile:

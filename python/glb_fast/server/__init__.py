@@ -3,6 +3,7 @@
 from glb_fast._extras import needs_extra
 
 with needs_extra("serve"):
-    from glb_fast.server._app import create_app, serve
+    from glb_fast.server._app import create_app
+    from glb_fast.server._http import serve
 
 __all__ = ["create_app", "serve"]

@@ -1,15 +1,9 @@
-"""The routes, their guards, and the timer that settles the loop."""
+"""The routes of a loop."""
 
-import asyncio
-import hmac
-import logging
-import socket
 import time
-from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
 
-import uvicorn
 from msgspec import DecodeError
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
@@ -23,22 +17,24 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from glb_fast.server._admission import admit
+from glb_fast.server._bodies import Bodies
+from glb_fast.server._downloads import SnapshotDownloads
 from glb_fast.server._personalizer import Personalizer
 from glb_fast.serving import COUNTS, Loop
 
-_LARGEST_BODY = 1 << 20
-_SETTLE_EVERY = 0.1
 _PREFIXES = (
     "/personalizer/v1.0",
     "/personalizer",
     "/personalizer/v1.1-preview.1",
+    "/personalizer/v1.1-preview.2",
     "/personalizer/v1.1-preview.3",
 )
-_CODES = {401: "Unauthorized", 404: "ResourceNotFound", 503: "InternalServerError"}
+_CODES = {401: "Unauthorized", 403: "Forbidden", 404: "ResourceNotFound", 503: "InternalServerError"}
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -66,23 +62,12 @@ def create_app(loop: Loop, key: str | None = None) -> Starlette:
     )
 
 
-def serve(app: Starlette, listener: socket.socket) -> None:
-    """Run an application on a bound socket, until SIGTERM or Ctrl-C."""
-    config = uvicorn.Config(
-        app,
-        log_level="warning",
-        access_log=False,
-        proxy_headers=False,
-        ws="none",
-        timeout_graceful_shutdown=5,
-    )
-    uvicorn.Server(config).run([listener])
-
-
 class _Server(Collector):
     def __init__(self, loop: Loop, key: str | None) -> None:
-        self._loop, self._key = loop, key.encode() if key else None
-        self._trouble: str | None = None  # why the last settling failed
+        self._loop = loop
+        self._key = key
+        self._bodies = Bodies()
+        self._downloads = SnapshotDownloads(loop)
         self._registry = registry = CollectorRegistry()
         buckets = [0.0001 * 2**k for k in range(14)]
         self._seconds = Histogram(
@@ -97,10 +82,11 @@ class _Server(Collector):
         observe = self._seconds.labels(call.__name__).observe
 
         async def endpoint(request: Request) -> Response:
-            self._admit(request)
-            body, start = await _body(request), time.perf_counter()
+            admit(request, self._key)
+            body = await self._bodies.read(request)
+            start = time.perf_counter()
             try:
-                reply = call(body.removeprefix(BOM_UTF8), **request.path_params)
+                reply = call(body, **request.path_params)
             except DecodeError as error:
                 raise HTTPException(
                     400, f"cannot read the body's JSON: {error if body else 'it is empty'}"
@@ -117,19 +103,17 @@ class _Server(Collector):
         return endpoint
 
     async def health(self, request: Request) -> Response:
-        if self._trouble:
-            raise HTTPException(503, "learning has stopped: see the server's log")
+        if self._loop.trouble:
+            raise HTTPException(503, "it cannot write its journal, or cannot learn: see the server's log")
         return JSONResponse({"status": "ok"})
 
     async def metrics(self, request: Request) -> Response:
-        self._admit(request)
+        admit(request, self._key)
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)
 
     async def snapshot(self, request: Request) -> Response:
-        self._admit(request)
-        return Response(
-            await asyncio.to_thread(self._loop.learner.to_bytes), media_type="application/octet-stream"
-        )
+        admit(request, self._key)
+        return self._downloads
 
     def collect(self) -> Iterator[Metric]:
         for name, meaning in COUNTS.items():
@@ -152,40 +136,5 @@ class _Server(Collector):
 
     @asynccontextmanager
     async def settling(self, app: Starlette) -> AsyncIterator[None]:
-        timer = asyncio.create_task(self._keep_settling())
-        try:
+        with self._loop.settling():
             yield
-        finally:
-            timer.cancel()
-
-    async def _keep_settling(self) -> None:
-        while True:
-            try:
-                await asyncio.to_thread(self._loop.settle)
-                self._trouble = None
-            except Exception as error:  # such as a full disk, which may pass
-                if self._trouble != type(error).__name__:
-                    logging.getLogger("uvicorn.error").error("cannot settle: %s", error)
-                self._trouble = type(error).__name__
-            await asyncio.sleep(1 if self._trouble else _SETTLE_EVERY)
-
-    def _admit(self, request: Request) -> None:
-        if self._key is not None:
-            given = request.headers.get("ocp-apim-subscription-key", "").encode("latin-1")
-            if not hmac.compare_digest(given, self._key):
-                raise HTTPException(401, "the header Ocp-Apim-Subscription-Key is missing or wrong")
-
-
-async def _body(request: Request) -> bytes:
-    too_large = HTTPException(413, f"the body is too large: it may take {_LARGEST_BODY:,} bytes")
-    if int(request.headers.get("content-length", 0)) > _LARGEST_BODY:
-        raise too_large
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > _LARGEST_BODY:
-                raise too_large
-    except ClientDisconnect as error:
-        raise HTTPException(400, "the body was cut short") from error
-    return bytes(body)

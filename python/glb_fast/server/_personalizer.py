@@ -1,6 +1,8 @@
 """Personalizer's bodies as calls on a loop."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,26 +10,31 @@ from msgspec import Meta, Struct
 from msgspec.json import Decoder, encode
 from numpy.typing import NDArray
 
-from glb_fast import ContextualBandit, _core
+from glb_fast import Catalogue, ContextualBandit
 from glb_fast._cells import Names
 from glb_fast._encoding import Fields, encoder_in
-from glb_fast._feature_lists import merged
-from glb_fast.serving import Loop
-from glb_fast.serving._journal import Choice
-from glb_fast.serving._learners import Offer, offer_of
+from glb_fast._feature_lists import merged, record_of
+from glb_fast.serving import Decision, Loop, Standing
 
-_MOST_PLACINGS = 100_000  # each slot scores every action, and keeps its own exclusions
+# Each of these takes up to about a second, for which other requests wait.
+_MOST_PLACINGS = 100_000  # slots times actions
+_MOST_PAIRS_DECIDED = 10_000_000
+_MOST_PAIRS_LEARNED = 1_100_000  # which lets an embedding of 1,024 numbers meet another
 
 Id = Annotated[str, Meta(min_length=1, max_length=256)]
-Features = list[dict[str, Any]] | None
+Features = list[dict[str, Any] | None] | None
 
 
-class Action(Struct, gc=False):
+class Body(Struct, rename="camel", forbid_unknown_fields=True, gc=False):
+    """A mistyped key is refused, since passing over it could serve an action that was banned."""
+
+
+class Action(Body):
     id: Id
     features: Features = None
 
 
-class Rank(Struct, rename="camel", kw_only=True):
+class Rank(Body, kw_only=True):
     actions: Annotated[list[Action], Meta(min_length=1)]
     context_features: Features = None
     excluded_actions: list[str] | None = None
@@ -35,26 +42,27 @@ class Rank(Struct, rename="camel", kw_only=True):
     defer_activation: bool | None = None
 
 
-class Slot(Struct, rename="camel"):
+class Slot(Body):
     id: Id
+    features: Features = None
     excluded_actions: list[str] | None = None
     baseline_action: str | None = None
 
 
-class SlateRank(Rank, rename="camel", kw_only=True):
+class SlateRank(Rank, kw_only=True):
     slots: Annotated[list[Slot], Meta(min_length=1, max_length=100)]
 
 
-class Reward(Struct):
+class Reward(Body):
     value: float
 
 
-class SlotReward(Struct, rename="camel"):
+class SlotReward(Body):
     slot_id: str
     value: float
 
 
-class SlateReward(Struct):
+class SlateReward(Body):
     reward: Annotated[list[SlotReward], Meta(min_length=1)]
 
 
@@ -63,111 +71,141 @@ class Ranked(Struct, gc=False):
     probability: float
 
 
-_RANK, _SLATE_RANK = Decoder(Rank), Decoder(SlateRank)
-_REWARD, _SLATE_REWARD = Decoder(Reward), Decoder(SlateReward)
+_RANK = Decoder(Rank)
+_SLATE_RANK = Decoder(SlateRank)
+_REWARD = Decoder(Reward)
+_SLATE_REWARD = Decoder(SlateReward)
+_MAY_START_WITH_UNDERSCORE = re.compile(rb'"(_|\\u005[fF])')
 
 
 class Personalizer:
     """Each call takes a request's body and its event's id, if its path has one. A rank gives a body back."""
 
     def __init__(self, loop: Loop) -> None:
-        self._loop, self._learner = loop, loop.learner
+        self._loop = loop
+        self._learner = loop.learner
         fields = encoder_in(self._learner._columns)
         # A learner that was fitted with a table of actions knows their ids by that table's key.
-        self._key = next(iter(fields.action)) if isinstance(fields, Fields) and fields.action else None
+        self._key = next(iter(fields.action)) if isinstance(fields, Fields) and fields.action else "id"
         self._columns = Names(fields.context, "") if isinstance(fields, Fields) and fields.context else None
 
     def rank(self, body: bytes) -> bytes:
         request = _RANK.decode(body)
-        ids, context, offer = self._read(request)
+        ids = _ids(request)
         mask = _allowed(ids, request.excluded_actions)
 
-        def answer(event_id: str, choice: Choice) -> bytes:
-            scores, chances = self._standing(context, offer, mask)
-            scores = scores if mask is None else np.where(mask, scores, -np.inf)
-            scores[choice.rows[0]], chances[choice.rows[0]] = np.inf, choice.probabilities[0]
+        def write_reply(decision: Decision, standing: Standing) -> bytes:
+            scores = standing.scores if mask is None else np.where(mask, standing.scores, -np.inf)
+            chances = standing.probabilities
+            scores[decision.rows[0]] = np.inf
+            chances[decision.rows[0]] = decision.probabilities[0]
             order = (-scores).argsort(kind="stable")
             ranking = list(map(Ranked, map(ids.__getitem__, order.tolist()), chances[order].tolist()))
-            return encode({"ranking": ranking, "eventId": event_id, "rewardActionId": ranking[0].id})
+            return encode({"ranking": ranking, "eventId": decision.event_id, "rewardActionId": ranking[0].id})
 
-        return self._reply(request, context, offer, 1, mask, answer)
+        return self._respond(write_reply, request, body, None, mask)
 
     def rank_slate(self, body: bytes) -> bytes:
         request = _SLATE_RANK.decode(body)
         if len(request.slots) * len(request.actions) > _MOST_PLACINGS:
             raise ValueError(f"slots times actions must be at most {_MOST_PLACINGS:,}")
-        ids, context, offer = self._read(request)
+        ids = _ids(request)
         names = [slot.id for slot in request.slots]
 
-        def answer(event_id: str, choice: Choice) -> bytes:
-            if len(choice.rows) < len(names):
-                raise ValueError(f"no action is left for the slot {names[len(choice.rows)]!r}")
-            slots = [
-                {"id": name, "rewardActionId": ids[row]} for name, row in zip(names, choice.rows, strict=True)
-            ]
-            return encode({"slots": slots, "eventId": event_id})
+        def write_reply(decision: Decision, _: Standing) -> bytes:
+            if len(decision.rows) < len(names):
+                raise ValueError(f"no action is left for the slot {names[len(decision.rows)]!r}")
+            filled = zip(names, decision.rows, strict=True)
+            slots = [{"id": name, "rewardActionId": ids[row]} for name, row in filled]
+            return encode({"slots": slots, "eventId": decision.event_id})
 
-        return self._reply(request, context, offer, names, _slot_masks(ids, request), answer)
+        return self._respond(write_reply, request, body, names, _slot_masks(ids, request))
 
     def reward(self, body: bytes, event_id: str) -> None:
         self._loop.reward(event_id, _REWARD.decode(body).value)
 
     def reward_slate(self, body: bytes, event_id: str) -> None:
-        self._loop._give(event_id, [(each.slot_id, each.value) for each in _SLATE_REWARD.decode(body).reward])
+        rewards = _SLATE_REWARD.decode(body).reward
+        self._loop.reward_slots(event_id, [(each.slot_id, each.value) for each in rewards])
 
     def activate(self, body: bytes, event_id: str) -> None:
         self._loop.activate(event_id)
 
-    def _reply(self, request: Rank, context: Any, offer: Offer, slots: Any, mask: Any, answer: Any) -> bytes:
-        event_id, deferred = request.event_id or None, bool(request.defer_activation)
-        _, choice, reply = self._loop._decide(context, offer, event_id, slots, mask, deferred, answer)
-        if reply is None or (choice.slot_names is None) != (slots == 1):
-            raise ValueError(f"the eventId {event_id!r} is taken by a decision that another call made")
-        return reply
-
-    def _read(self, request: Rank) -> tuple[list[str], Any, Offer]:
-        ids, context = [action.id for action in request.actions], _flat(merged(request.context_features))
-        if len(set(ids)) < len(ids):
-            raise ValueError("actions must have different ids")
+    def _respond(
+        self,
+        write_reply: Callable[[Decision, Standing], bytes],
+        request: Rank,
+        body: bytes,
+        slots: list[str] | None,
+        mask: NDArray[np.bool_] | None,
+    ) -> bytes:
+        context = self._context(request)
+        actions: Any
         if isinstance(self._learner, ContextualBandit):
-            arms = {str(arm): arm for arm in self._learner.arms}
-            if unknown := set(ids) - set(arms):
-                raise ValueError(f"the action {min(unknown)!r} is not one of this ContextualBandit's arms")
-            return ids, context if self._learner.dim else None, offer_of(self._learner, map(arms.get, ids))
+            actions = self._arms(request)
+        else:
+            actions = self._catalogue(request, body)
+            self._refuse_the_costly(context, actions, len(slots) if slots else 1)
+        return self._loop.respond(
+            write_reply,
+            context,
+            actions,
+            actions_json=encode(list(actions)),
+            event_id=request.event_id or None,
+            slots=slots or 1,
+            mask=mask,
+            deferred=bool(request.defer_activation),
+        )
+
+    def _context(self, request: Rank) -> dict[str, Any] | None:
+        if isinstance(self._learner, ContextualBandit) and not self._learner.dim:
+            return None
+        context = record_of(merged(request.context_features))
         if self._columns:  # as the table that it was fitted on spelled them
-            context = {self._columns.get(name) or name: value for name, value in context.items()}
+            return {self._columns.get(name) or name: value for name, value in context.items()}
+        return context
+
+    def _arms(self, request: Rank) -> list[int | str]:
+        arms = {str(arm): arm for arm in self._learner.arms}
+        for action in request.actions:
+            if action.id not in arms:
+                raise ValueError(f"the action {action.id!r} is not one of this ContextualBandit's arms")
+        return [arms[action.id] for action in request.actions]
+
+    def _catalogue(self, request: Rank, body: bytes) -> Catalogue:
+        """Most actions are records as they stand, and are spared the walk through their features."""
         records = [merged(action.features) for action in request.actions]
-        for record, name in zip(records, ids, strict=True):
-            if record.get("id", name) != name:
+        if not _MAY_START_WITH_UNDERSCORE.search(body):
+            with suppress(TypeError):  # which a list of objects raises
+                return self._prepared(records, request)
+        return self._prepared(list(map(record_of, records)), request)
+
+    def _prepared(self, records: list[dict[str, Any]], request: Rank) -> Catalogue:
+        for record, action in zip(records, request.actions, strict=True):
+            if record.get("id", action.id) != action.id:
                 record["features.id"] = record["id"]
-            record["id"] = record[self._key or "id"] = name
-        try:
-            prepared = _core.Catalogue(records, set(self._learner.categorical))
-        except TypeError:  # most requests have no lists of objects, and are spared the search
-            records = list(map(_flat, records))
-            prepared = _core.Catalogue(records, set(self._learner.categorical))
-        return ids, context, Offer(records, prepared, encode(records))
+            record["id"] = record[self._key] = action.id
+        return self._learner.prepare(records)
 
-    def _standing(self, context: Any, offer: Offer, mask: Any) -> tuple[Any, Any]:
-        """Each action's score, and its probability."""
-        learner = self._learner
-        if not isinstance(learner, ContextualBandit):
-            request = context, offer.prepared
-            return learner.scores(*request), learner.probabilities(*request, mask)
-        places = {arm: place for place, arm in enumerate(learner.arms)}
-        rows = [places[arm] for arm in offer.actions]
-        among = [arm for row, arm in enumerate(offer.actions) if mask is None or mask[row]]
-        return learner.scores(context)[rows], learner.probabilities(context, among)[rows]
+    def _refuse_the_costly(self, context: dict[str, Any] | None, actions: Catalogue, slots: int) -> None:
+        deciding, learning = self._learner.count_pairs(context, actions)
+        if deciding > _MOST_PAIRS_DECIDED:
+            raise ValueError(
+                f"the values of the context and those of all the actions make {deciding:,} pairs, and a rank "
+                f"may have {_MOST_PAIRS_DECIDED:,}"
+            )
+        if learning * slots > _MOST_PAIRS_LEARNED:
+            raise ValueError(
+                f"the values of the context and those of the largest action, in each slot, make "
+                f"{learning * slots:,} pairs, and a rank may have {_MOST_PAIRS_LEARNED:,}"
+            )
 
 
-def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    """With each list of objects within it merged."""
-    for name, value in record.items():
-        if type(value) is list and value and all(type(each) is dict for each in value):
-            value = merged(value)
-        if type(value) is dict:
-            record[name] = _flat(value)
-    return record
+def _ids(request: Rank) -> list[str]:
+    ids = [action.id for action in request.actions]
+    if len(set(ids)) < len(ids):
+        raise ValueError("actions must have different ids")
+    return ids
 
 
 def _allowed(ids: list[str], excluded: Iterable[str] | None) -> NDArray[np.bool_] | None:
@@ -180,8 +218,9 @@ def _allowed(ids: list[str], excluded: Iterable[str] | None) -> NDArray[np.bool_
 
 def _slot_masks(ids: list[str], request: SlateRank) -> NDArray[np.bool_]:
     masks = np.ones((len(request.slots), len(ids)), bool)
+    banned = set(ids).intersection(request.excluded_actions or ())
     for place, slot in enumerate(request.slots):
-        allowed = _allowed(ids, [*(request.excluded_actions or ()), *(slot.excluded_actions or ())])
+        allowed = _allowed(ids, banned.union(slot.excluded_actions or ()))
         masks[place] = True if allowed is None else allowed
     # The slots before it could take all that a slot allows. Then its baseline is kept for it.
     for place, slot in reversed(list(enumerate(request.slots))):

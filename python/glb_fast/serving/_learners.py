@@ -6,15 +6,15 @@ from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from glb_fast import Catalogue, ContextualBandit, RecordBandit, _core
 from glb_fast._cells import as_text
 from glb_fast._frames import features_in
-from glb_fast.serving._journal import Choice, Outcome
+from glb_fast._types import Array
+from glb_fast.journal import Choice
 
 Learner = RecordBandit | ContextualBandit
-_MOST_SLOTS, _MOST_PAIRS = 4096, 10_000_000  # the learners' limits
 
 
 def _plain(value: Any) -> Any:
@@ -32,70 +32,87 @@ to_json = json.JSONEncoder(default=_plain, separators=(",", ":"), skipkeys=True,
 
 
 class Offer(NamedTuple):
-    """The actions of a decision: as given, as a RecordBandit takes them, and as JSON."""
+    """The actions of a decision, and the same as JSON."""
 
-    actions: Sequence[Any]
-    prepared: Any
+    actions: Any  # a catalogue, or a list of labels
     text: bytes
 
 
-def offer_of(learner: Learner, actions: Any) -> Offer:
+class Standing(NamedTuple):
+    """How each action stood when a decision was drawn.
+
+    Attributes:
+        scores: As the learner's `scores` gives them.
+        probabilities: The chance of filling the first slot.
+    """
+
+    scores: Array
+    probabilities: Array
+
+
+def offer_of(learner: Learner, actions: Any, text: bytes | None) -> Offer:
     if isinstance(learner, RecordBandit):
         catalogue = actions if isinstance(actions, Catalogue) else learner.prepare(actions)
-        return Offer(catalogue, catalogue, to_json(list(catalogue)).encode())  # type: ignore[arg-type]
+        return Offer(catalogue, text or to_json(list(catalogue)).encode())
     if isinstance(actions, str):
         raise TypeError(f"actions must be a list of the learner's arms, got {actions!r}")
     labels = learner.arms if actions is None else list(islice(actions, _core.most_actions))
     labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
     if len(set(labels)) < len(labels):
         raise ValueError("actions must not name an arm twice")
-    return Offer(labels, None, to_json(labels).encode())
+    return Offer(labels, text or to_json(labels).encode())
 
 
 def choose(
-    learner: Learner, context: Any, offer: Offer, slots: int | Sequence[str], mask: ArrayLike | None
-) -> Choice:
+    learner: Learner, context: Any, actions: Any, slots: int | Sequence[str], mask: ArrayLike | None
+) -> tuple[Choice, Standing]:
     """Fill each slot from the actions that it allows and that no earlier one took, while there are any."""
     count, names = _slots(slots)
-    masks = _masks(mask, count, len(offer.actions))
-    choice = Choice(_context(learner, context), [], [], [], [], names)
-    for given in masks:
-        allowed = given
-        if choice.rows:
-            allowed = np.ones(len(offer.actions), bool) if given is None else given.copy()
-            allowed[choice.rows] = False
-            if not allowed.any():
-                break
-        if isinstance(learner, RecordBandit):
-            row, probability = learner.sample(context, offer.prepared, allowed)
-        else:
-            among = offer.actions if allowed is None else list(compress(offer.actions, allowed))
-            arm, probability = learner.sample(context, among)
-            row = offer.actions.index(arm)
-        choice.played.append(offer.actions[row])
-        choice.rows.append(row)
-        choice.probabilities.append(probability)
-        choice.excluded.append([] if given is None else np.flatnonzero(~given).tolist())
-    return choice
+    masks = _masks(mask, count, len(actions))
+    if isinstance(learner, RecordBandit):
+        _refuse_the_unlearnable(learner, context, actions)
+        flat = None if masks is None else masks.ravel()
+        rows, chances, scores, probabilities = learner._answer(context, actions, count, flat)
+    else:
+        features = features_in(context, "context", learner._columns, learner.dim)
+        rows, chances, scores, probabilities = _answer_by_label(learner, features, actions, count, masks)
+        # A record stays one, so that other learners can read the journal by name.
+        if context is not None and not isinstance(context, Mapping):
+            context = np.asarray(features)
+    played = [actions[row] for row in rows]
+    excluded = [[] if masks is None else np.flatnonzero(~masks[slot]).tolist() for slot in range(len(rows))]
+    return Choice(context, played, rows, chances, excluded, names), Standing(scores, probabilities)
 
 
-def written(learner: Learner, choice: Choice) -> str:
-    """As JSON. A request that could be decided but not learned is refused now, while its caller can hear."""
-    text = to_json(choice)
-    if isinstance(learner, RecordBandit) and len(text) ** 2 > _MOST_PAIRS:  # a term takes a character or more
-        context, played, *_ = json.loads(text)
-        if (pairs := (1 + _terms(context)) * (1 + max(map(_terms, played)))) > _MOST_PAIRS:
-            raise ValueError(
-                f"the context and the action make up to {pairs:,} pairs, and an update takes {_MOST_PAIRS:,}"
-            )
-    return text
+def _refuse_the_unlearnable(learner: RecordBandit, context: Any, actions: Catalogue) -> None:
+    """Now, while its caller can hear."""
+    _, pairs = learner.count_pairs(context, actions)
+    if pairs > _core.most_pairs_learned:
+        raise ValueError(
+            f"the context and an action make {pairs:,} pairs, and an update takes "
+            f"{_core.most_pairs_learned:,}"
+        )
 
 
-def _terms(value: Any) -> int:
-    """At most. A number has a trend, two knots and a tail."""
-    if isinstance(value, dict):
-        return sum(map(_terms, value.values()))
-    return len(value) if isinstance(value, list) else 1 if isinstance(value, str) else 4
+def _answer_by_label(
+    learner: ContextualBandit, features: Any, labels: list[Any], slots: int, masks: NDArray[np.bool_] | None
+) -> tuple[list[int], list[float], Array, Array]:
+    left = np.ones(len(labels), bool)
+    first = labels if masks is None else list(compress(labels, masks[0]))
+    probabilities = learner.probabilities(features, first)
+    rows: list[int] = []
+    chances = []
+    for slot in range(slots):
+        among = list(compress(labels, left if masks is None else left & masks[slot]))
+        if not among:
+            break
+        arm, chance = learner.sample(features, among)
+        rows.append(labels.index(arm))
+        chances.append(chance)
+        left[rows[-1]] = False
+    places = {arm: place for place, arm in enumerate(learner.arms)}
+    offered = [places[label] for label in labels]
+    return rows, chances, learner.scores(features)[offered], probabilities[offered]
 
 
 def _slots(slots: Any) -> tuple[int, list[str] | None]:
@@ -107,14 +124,14 @@ def _slots(slots: Any) -> tuple[int, list[str] | None]:
             raise ValueError("slots must have different names")
     else:
         raise TypeError(f"slots must be a count or a list of names, got {slots!r:.60}")
-    if not 1 <= count <= _MOST_SLOTS:
-        raise ValueError(f"slots must number from 1 to {_MOST_SLOTS}, got {count}")
+    if not 1 <= count <= _core.most_slots:
+        raise ValueError(f"slots must number from 1 to {_core.most_slots}, got {count}")
     return count, names
 
 
-def _masks(mask: ArrayLike | None, slots: int, actions: int) -> Any:
+def _masks(mask: ArrayLike | None, slots: int, actions: int) -> NDArray[np.bool_] | None:
     if mask is None:
-        return [None] * slots
+        return None
     array = np.asarray(mask)
     if array.dtype != bool or array.shape not in ((actions,), (slots, actions)):
         raise ValueError(
@@ -124,29 +141,16 @@ def _masks(mask: ArrayLike | None, slots: int, actions: int) -> Any:
     return np.broadcast_to(array, (slots, actions))
 
 
-def _context(learner: Learner, context: Any) -> Any:
-    """As it will be learned. A record stays one, so that other learners can read the journal by name."""
-    if isinstance(learner, RecordBandit) or context is None or isinstance(context, Mapping):
-        return context
-    return np.asarray(features_in(context, "context", learner._columns, learner.dim))
-
-
-def learn(learner: Learner, outcomes: Sequence[Outcome]) -> None:
-    """All or nothing."""
-    rows = [
-        (choice.context, played, reward, slot)
-        for _, choice, rewards, _ in outcomes
-        if rewards is not None
-        for slot, (played, reward) in enumerate(zip(choice.played, rewards, strict=True))
-    ]
-    if not rows:
-        return
-    contexts, played, rewards, slots = map(list, zip(*rows, strict=True))
-    if isinstance(learner, RecordBandit):
-        learner.update_many(contexts, played, rewards, slots=slots)
+def learn(learner: Learner, choice: Choice, rewards: list[float]) -> None:
+    """All its slots or none."""
+    slots = len(rewards)
+    if isinstance(learner, ContextualBandit):
+        features = features_in(choice.context, "context", learner._columns, learner.dim)
+        learner.update_many([features] * slots if learner.dim else None, choice.played, rewards)
+    elif slots == 1:  # as most are, and this call is quicker
+        learner.update(choice.context, choice.played[0], rewards[0])
     else:
-        features = features_in(contexts, "contexts", learner._columns, learner.dim) if learner.dim else None
-        learner.update_many(features, played, rewards)
+        learner.update_many([choice.context] * slots, choice.played, rewards, slots=range(slots))
 
 
 def describe(learner: Learner) -> dict[str, Any]:

@@ -12,6 +12,20 @@
 
 namespace glb_fast {
 
+// What a request costs, as pairs of a context's and an action's terms.
+struct PairCounts {
+  Index deciding;
+  Index learning;  // from its largest action
+};
+
+inline PairCounts count_pairs(const Request& request) noexcept {
+  Index largest = 0;
+  for (Index row = 0; row < request.actions.count(); ++row)
+    largest = std::max(largest, request.actions.terms(row));
+  const Index context = request.context.terms(0);
+  return {context * detail::RecordScoring::distinct_terms(request.actions), context * largest};
+}
+
 class RecordBandit final : public detail::PolicyOn<Request> {
  public:
   // Of the options it takes family, epsilon, confidence_scale, delta, half_life and seed.

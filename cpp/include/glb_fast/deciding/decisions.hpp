@@ -87,21 +87,25 @@ Status sample(const Arms& arms, Index& arm, double& probability) noexcept {
   return {};
 }
 
-// Each slot is a sample from the arms that are left. Only the first can be refused.
+// Each slot is a sample from the arms that it allows and that are left, while there are any. Its mask starts
+// `stride` entries after that of the slot before. Only the first can be refused.
 template <class Arms>
-Status sample_slate(Arms arms, Index& count, Index* slate, double* probabilities) noexcept {
+Status sample_slate(Arms arms, Index& count, Index* slate, double* probabilities, Index stride = 0) noexcept {
   GLB_FAST_TRY(check(count >= 0, "k", "not be negative", double(count)));
-  const Index slots = std::min(count, count_allowed(arms.mask, arms.count()));
+  const Index slots = std::min(count, stride > 0 ? arms.count() : count_allowed(arms.mask, arms.count()));
   GLB_FAST_TRY(check_count("the number of slots", slots, 0, limits::kSlots));
   if (slots == 0) return arms.shortlist(Bonus::none, {});  // which checks the features
   std::uint8_t* const left = arms.scratch.unplaced.data();
-  for (Index arm = 0; arm < arms.count(); ++arm) left[arm] = allowed(arms.mask, arm);
-  arms.mask = left;
-  for (Index slot = 0; slot < slots; ++slot) {
+  const Mask masks = std::exchange(arms.mask, left);
+  Index slot = 0;
+  for (; slot < slots; ++slot) {
+    for (Index arm = 0; arm < arms.count(); ++arm) left[arm] = allowed(masks, slot * stride + arm);
+    for (Index earlier = 0; earlier < slot; ++earlier) left[slate[earlier]] = false;
+    if (count_allowed(left, arms.count()) == 0) break;
     GLB_FAST_TRY(sample(arms, slate[slot], probabilities[slot]));
-    left[slate[slot]] = false;
   }
-  return count = slots, Status{};
+  count = slot;
+  return {};
 }
 
 // Calls write(contender) for every arm.

@@ -8,6 +8,15 @@
 
 namespace glb_fast::detail {
 
+struct Answer {
+  Index slots;  // wanted, and then filled
+  Index* slate;
+  double* chances;
+  // For each arm
+  double* scores;
+  double* probabilities;
+};
+
 template <class Input>
 class PolicyOn : public Ranker {
  public:
@@ -53,6 +62,20 @@ class PolicyOn : public Ranker {
   Status sample_slate(Input input, Index& count, Index* slate, double* chances, Mask mask = nullptr,
                       Stakes stakes = {}) noexcept {
     return sample_slate(scratch(), input, count, slate, chances, mask, stakes);
+  }
+
+  // What scores(), probabilities() for the first slot, and sample_slate() give, for one scoring's price.
+  // `masks` is null, or has a row for each slot.
+  Status answer(Scratch& scratch, Input input, Mask masks, Answer& answer) const noexcept {
+    return with_arms(call(scratch, input, masks), [&](const auto& arms) {
+      auto all = arms;
+      all.mask = nullptr;
+      GLB_FAST_TRY(all.shortlist(Bonus::exploring, {Contest::kEveryArm}));
+      for (const Contender& arm : scratch.contenders) answer.scores[arm.arm] = arm.score(1);
+      Random random = scratch.stream;
+      GLB_FAST_TRY(decisions::distribute(arms, random, answer.probabilities));
+      return decisions::sample_slate(arms, answer.slots, answer.slate, answer.chances, arms.count());
+    });
   }
 
   // These two are Ranker's, on this input.

@@ -72,7 +72,8 @@ class Fields {
 
   void observe(const Records& records, const Value& value, Side side) noexcept {
     const Field& field = records.fields()[value.field];
-    const Position at = meet(on_side(side, field.key), records.name_of(field));
+    const Position at = meet(on_side(side, field.key), field.name.path_size,
+                             [&](char* to) { records.write_path(field.name, to); });
     if (at == 0) return;
     if (field.shape == Shape::vector) known_[at].observe_vector(value.number);
     if (field.shape != Shape::number) return;
@@ -82,7 +83,8 @@ class Fields {
   // Takes in another model's field. Of two scales it keeps the one that has seen more.
   Position take_in(const Fields& other, Position theirs) noexcept {
     const KnownField& field = other.known_[theirs];
-    const Position at = meet(field.key, other.name(theirs));
+    const Position at =
+        meet(field.key, field.name_size, [&](char* to) { other.name(theirs).copy(to, field.name_size); });
     if (at == 0) return 0;
     if (field.vectors > known_[at].vectors)
       known_[at].vectors = field.vectors, known_[at].length = field.length;
@@ -121,12 +123,14 @@ class Fields {
 
  private:
   // 0 if there is no room.
-  Position meet(Key key, std::string_view name) noexcept {
+  template <class WriteName>
+  Position meet(Key key, std::uint32_t name_size, WriteName&& write_name) noexcept {
     if (const Position at = known_.find(key)) return at;
-    if (known_.is_full() || names_.size() + name.size() > names_.capacity()) return 0;
+    if (known_.is_full() || names_.size() + name_size > names_.capacity()) return 0;
     const auto first = std::uint32_t(names_.size());
-    names_.insert(names_.end(), name.begin(), name.end());
-    return known_.add({key, 0, 0, first, std::uint32_t(name.size()), 0, 0});
+    names_.resize(first + name_size);
+    write_name(names_.data() + first);
+    return known_.add({key, 0, 0, first, name_size, 0, 0});
   }
 
   NumberScale* find_or_add_scale(Position at) noexcept {

@@ -26,13 +26,20 @@ namespace detail {
 
 enum class Shape : std::uint8_t { category, number, vector };
 
+// The last part of a path such as "user.zip". Fields share the parts before it, so memory follows the input.
+struct Name {
+  std::uint32_t at, size;  // among the names' bytes
+  std::uint32_t parent;    // the nested record that it is in, if the path is longer than it
+  std::uint32_t path_size;
+};
+
 // A name that is text in one record and a number in the next is two fields.
 struct Field {
   Key key;
   Shape shape;
   bool categorical;
-  std::uint32_t name, name_size;  // among the names' bytes
-  std::uint32_t width;            // of its longest vector
+  Name name;
+  std::uint32_t width;  // of its longest vector
 };
 
 struct Category {
@@ -69,6 +76,7 @@ class Records {
       : categorical_(std::move(categorical)), fields_(room / 8), categories_(room) {
     values_.reserve(room), numbers_.reserve(room), names_.reserve(room), records_.reserve(room / 8);
     path_.reserve(room / 8);
+    nests_.reserve(room / 8);
   }
 
   // Several texts of one field are a set.
@@ -128,8 +136,10 @@ class Records {
   Records& open(std::string_view name) {
     if (depth_ == limits::kNesting) refuse(name, "not contain itself, nor be nested deeper than", depth_);
     check_name(name), count_values(name, 1);
+    nests_.push_back(add_name(name));
     path_.append(name).push_back('.');
     levels_[depth_ + 1] = Level(detail::key_of(levels_[depth_].keys.back(), name), path_.size());
+    levels_[depth_ + 1].nest = std::uint32_t(nests_.size() - 1);
     return ++depth_, *this;
   }
   Records& close() {
@@ -140,8 +150,8 @@ class Records {
   // Ends a record. One that is refused here is dropped.
   Records& end() {
     require(check(depth_ == 0, "every nested record", "be closed before the end of its record"));
-    require(check_count("the values and names in a list of records", Index(size() + names_.size()), 0,
-                        limits::kListValues));
+    require(check_count("the values and names in a list of records",
+                        Index(size() + names_.size() + nests_.size()), 0, limits::kListValues));
     put_in_order();
     records_.push_back({values_.size(), terms_});
     return terms_ = 1, counted_ = 0, *this;
@@ -150,6 +160,7 @@ class Records {
   void clear() noexcept {
     fields_.clear(), categories_.clear(), values_.clear(), numbers_.clear(), names_.clear();
     records_.clear(), path_.clear();
+    nests_.clear();
     depth_ = counted_ = 0, terms_ = 1;
   }
 
@@ -182,8 +193,18 @@ class Records {
   const std::vector<detail::Field>& fields() const noexcept { return fields_.entries(); }
   const std::vector<detail::Category>& categories() const noexcept { return categories_.entries(); }
   const double* numbers_of(const detail::Value& value) const noexcept { return numbers_.data() + value.at; }
-  std::string_view name_of(const detail::Field& field) const noexcept {
-    return std::string_view(names_).substr(field.name, field.name_size);
+  // Writes its path_size bytes.
+  void write_path(const detail::Name& name, char* path) const noexcept {
+    const std::size_t start = name.path_size - name.size;
+    names_.copy(path + start, name.size, name.at);
+    if (start == 0) return;
+    path[start - 1] = '.';
+    write_path(nests_[name.parent], path);
+  }
+  std::string path_of(const detail::Field& field) const {
+    std::string path(field.name.path_size, '.');
+    write_path(field.name, path.data());
+    return path;
   }
   std::size_t size() const noexcept { return values_.size() + numbers_.size() + records_.size(); }
 
@@ -209,6 +230,7 @@ class Records {
 
     std::array<detail::Key, 4> keys;  // the parents of its fields of each shape, and of its nested records
     std::size_t path_size;
+    std::uint32_t nest = 0;
   };
   struct Extent {
     std::size_t end;  // of its values
@@ -231,9 +253,15 @@ class Records {
   }
   [[gnu::noinline]] detail::Field new_field(std::string_view name, detail::Shape shape, detail::Key key) {
     check_name(name);
+    const std::size_t parents = path_.size();
+    const bool categorical = categorical_->count(path_.append(name)) > 0;
+    path_.resize(parents);
+    return {key, shape, categorical, add_name(name), 0};
+  }
+  detail::Name add_name(std::string_view name) {
     const auto at = std::uint32_t(names_.size());
-    const std::string_view path = std::string_view(names_.append(path_).append(name)).substr(at);
-    return {key, shape, categorical_->count(path) > 0, at, std::uint32_t(path.size()), 0};
+    names_.append(name);
+    return {at, std::uint32_t(name.size()), levels_[depth_].nest, std::uint32_t(path_.size() + name.size())};
   }
 
   Records& add(const detail::Value& value, Index terms) {
@@ -282,7 +310,7 @@ class Records {
     const auto same_field = [](const Value& a, const Value& b) { return a.field == b.field; };
     for (auto set = first; (set = std::adjacent_find(set, values_.end(), same_field)) != values_.end();) {
       if (!is_category(*set)) {
-        const std::string name(name_of(fields_[set->field]));
+        const std::string name = path_of(fields_[set->field]);
         values_.erase(first, values_.end()), terms_ = 1, counted_ = 0;
         throw Refusal({Code::invalid_value, describe(name).c_str(), "have one number or vector in a record"});
       }
@@ -319,6 +347,7 @@ class Records {
   std::vector<detail::Value> values_;
   std::vector<double> numbers_;
   std::string names_;
+  std::vector<detail::Name> nests_;  // of the nested records
   std::vector<Extent> records_;
 
   // Of the record that is being built

@@ -14,8 +14,7 @@ class RecordScoring {
   GLB_FAST_ROUND Status score(const Request& request) noexcept {
     const Records& actions = request.actions;
     GLB_FAST_TRY(request.check_for(*model_.categorical));
-    Index terms = 1 + Index(actions.categories().size());
-    for (const Field& field : actions.fields()) terms += terms_of(field);
+    const Index terms = distinct_terms(actions);
     GLB_FAST_TRY(check_pairs(request.context.terms(0), terms, limits::kPairsPerDecision));
     GLB_FAST_TRY(work_.reserve(request.context.terms(0), terms + actions.fields().size()));
 
@@ -24,6 +23,12 @@ class RecordScoring {
     sum_over_context();
     for (Index row = 0; row < actions.count(); ++row) work_.actions[row] = sum_over_action(actions, row);
     return {};
+  }
+
+  static Index distinct_terms(const Records& actions) noexcept {
+    Index terms = 1 + Index(actions.categories().size());
+    for (const Field& field : actions.fields()) terms += terms_of(field);
+    return terms;
   }
 
  private:

@@ -45,10 +45,10 @@ inline std::vector<Share> explain(const RecordModel& model, const Request& reque
                                   RecordWork& work) {
   const auto encode = [&](const Records& records, Index row, Side side, Terms& terms) {
     terms.encode(model.fields, records, row, side);
-    std::vector<Shares::Name> names(1);
+    std::vector<std::optional<std::string>> names(1);
     for (const Value& value : records.values(row)) {
       if (names.size() == 1 || value.field != (&value - 1)->field)
-        names.push_back(records.name_of(records.fields()[value.field]));
+        names.push_back(records.path_of(records.fields()[value.field]));
     }
     return names;
   };

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include "glb_fast/snapshot/format.hpp"
@@ -17,6 +18,8 @@ namespace detail::posix {
 inline void check(bool succeeded, const std::string& path) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), path);
 }
+
+inline constexpr int kForReading = O_RDONLY | O_NONBLOCK;  // so that opening a pipe cannot hang
 
 class File {
  public:
@@ -86,12 +89,30 @@ inline std::filesystem::path final_target(const std::string& path) {
   return target;
 }
 
+// Whether it is an SQLite database, as a server's journal is, or the log or the index that one keeps beside
+// it.
+inline bool belongs_to_a_database(std::string path) {
+  const auto is_database = [&] {
+    constexpr char kMagic[] = "SQLite format 3";
+    char start[sizeof kMagic] = {};
+    std::ifstream(path, std::ios::binary).read(start, sizeof start);
+    return std::memcmp(start, kMagic, sizeof kMagic) == 0;
+  };
+  if (is_database()) return true;
+  const std::size_t stem = std::min(path.rfind('-'), path.size());
+  if (path.substr(stem) != "-wal" && path.substr(stem) != "-shm") return false;
+  path.resize(stem);
+  return std::filesystem::is_regular_file(path) && is_database();
+}
+
 // Calls write(sink) on a file beside the target, flushes, and renames: whenever the process or the power
 // fails, the path holds the whole old file or the whole new one.
 inline void replace(const std::string& path, const std::function<void(const Sink&)>& write) {
   const std::filesystem::path target = final_target(path);
   require(glb_fast::check(!std::filesystem::is_other(target), "path",
                           "be a regular file, not a device or a pipe"));
+  require(glb_fast::check(!belongs_to_a_database(target), "path",
+                          "not be a journal or another SQLite database, which a snapshot would destroy"));
   const File folder(target.parent_path(), O_RDONLY | O_DIRECTORY);
   const std::string draft =
       target.parent_path() / (".glb_fast." + std::to_string(std::random_device()()) + ".tmp");
@@ -107,8 +128,6 @@ inline void replace(const std::string& path, const std::function<void(const Sink
   }
   folder.flush();
 }
-
-inline constexpr int kForReading = O_RDONLY | O_NONBLOCK;  // so that opening a pipe cannot hang
 
 }  // namespace detail::posix
 

@@ -1,0 +1,35 @@
+"""Who may call."""
+
+import hmac
+import re
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+_LOOPBACK = re.compile(r"(localhost|127\.\d+\.\d+\.\d+|\[::1\])(:\d+)?", re.IGNORECASE)
+
+
+def admit(request: Request, key: str | None) -> None:
+    if key:
+        _check_key(request, key)
+    else:
+        _refuse_web_pages(request)
+
+
+def _check_key(request: Request, key: str) -> None:
+    given = request.headers.get("ocp-apim-subscription-key", "").encode("latin-1")
+    if not hmac.compare_digest(given, key.encode()):
+        raise HTTPException(401, "the header Ocp-Apim-Subscription-Key is missing or wrong")
+
+
+def _refuse_web_pages(request: Request) -> None:
+    """A browser reaches loopback for any page, but names the page in Origin, or its domain in Host."""
+    host = request.headers.get("host", "")
+    origin = request.headers.get("origin")
+    is_loopback = _LOOPBACK.fullmatch(host)
+    if origin is not None and not (is_loopback and origin == f"http://{host}"):
+        raise HTTPException(403, "a web page may not call a server that has no key: set one in GLB_FAST_KEY")
+    if "." in host and not is_loopback:  # a bare name, such as a proxy gives its upstream, is no domain
+        raise HTTPException(
+            403, f"the Host {host!r:.100} is not this machine: to be called by that name, set GLB_FAST_KEY"
+        )

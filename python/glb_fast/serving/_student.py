@@ -1,0 +1,59 @@
+"""A learner that keeps up with a journal's outcomes, and learns each exactly once."""
+
+import math
+from collections.abc import Callable
+
+import glb_fast
+from glb_fast.journal import Checkpoint, Outcome, Writer
+from glb_fast.serving import _learners
+from glb_fast.serving._learners import Learner
+
+
+class Student:
+    def __init__(self, learner: Learner, place: int) -> None:
+        self.learner = learner
+        # The place before an update, the learner's rounds then, and the place after. It is one value, so that
+        # Ctrl-C cannot come between its parts.
+        self._progress = place, math.inf, place
+
+    @property
+    def place(self) -> int:
+        """Of the last outcome learned. The learner's own count says whether an interrupted update was."""
+        before, rounds, after = self._progress
+        return after if self.learner.rounds > rounds else before
+
+    def catch_up(self, journal: Writer, count: Callable[[str], None]) -> None:
+        """One decision at a time, so that no other waits for more than that."""
+        for outcome in journal.outcomes(self.place):
+            self._progress = self.place, self.learner.rounds, outcome.place
+            result = self._learn(outcome)
+            self._progress = outcome.place, math.inf, outcome.place
+            count(result)
+
+    def checkpoint(self) -> Checkpoint:
+        description = _learners.describe(self.learner)  # first: the snapshot has at least these arms
+        return Checkpoint(self.learner.to_bytes(), self.place, description)
+
+    def _learn(self, outcome: Outcome) -> str:
+        if outcome.rewards is None:
+            return "never_activated"
+        try:
+            _learners.learn(self.learner, outcome.choice, outcome.rewards)
+        except (ValueError, TypeError, KeyError, MemoryError):  # no one decision may block all the later ones
+            return "unlearnable"
+        return "learned"
+
+
+def restored(journal: Writer) -> tuple[Student, Checkpoint]:
+    checkpoint = journal.checkpoint()
+    try:
+        learner = glb_fast.from_bytes(checkpoint.snapshot)
+    except ValueError as error:
+        raise ValueError(
+            f"the checkpoint in {journal.checkpoint_path()} does not load: {error}. Restore a backup, or run "
+            f"`glb-fast fit {journal.path} --output model.glb` to learn the decisions that are kept, and "
+            "start a new journal with `--model model.glb`"
+        ) from error
+    assert isinstance(learner, Learner)
+    learner.reseed()  # its saved stream has been drawn from since
+    return Student(learner, checkpoint.place), checkpoint
