@@ -27,7 +27,7 @@ class File:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.failure: OSError | None = None  # of a transaction, until its owner clears it
+        self.failure: OSError | None = None  # of a write, until its owner clears it
         self._log_path = Path(f"{path}-wal")
         self._lock = threading.RLock()
         self._descriptors: dict[Path, int] = {}
@@ -79,10 +79,7 @@ class File:
                     database.execute("BEGIN IMMEDIATE")
                     yield database
             except sqlite3.Error as error:
-                plain = plain_error(self.path, error)
-                if isinstance(plain, OSError):
-                    self.failure = plain
-                raise plain from error
+                raise self._failed(error) from error
 
     def note_erasure(self) -> None:
         """What was deleted is still in the log, until `tidy` empties that."""
@@ -127,6 +124,13 @@ class File:
                     self._database.execute("PRAGMA journal_mode = DELETE")
             else:
                 self._rescue()
+
+    def _failed(self, error: sqlite3.Error) -> Exception:
+        """Of a write."""
+        plain = plain_error(self.path, error)
+        if isinstance(plain, OSError):
+            self.failure = plain
+        return plain
 
     def _rescue(self) -> None:
         """A file that was moved gets what its log has. One that was deleted is written again."""

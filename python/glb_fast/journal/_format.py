@@ -54,15 +54,15 @@ class Choice(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A new decision. Its actions and its Choice are JSON."""
+    """A new decision. Its actions, its Choice and its default rewards are JSON."""
 
-    event: str
     actions: bytes
+    event: str
     choice: str
     reply: bytes | None
     made: float
     deadline: float
-    default_rewards: list[float]
+    default_rewards: str
     active: bool
 
 

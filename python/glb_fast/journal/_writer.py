@@ -26,6 +26,18 @@ from glb_fast.journal._reader import last_place, read_page
 _ROWS = 256
 _BYTES = 1 << 20
 
+# A decision is one statement, which takes a sixth less time than three in a transaction do.
+_ADDING = f"""
+    PRAGMA temp_store = MEMORY;
+    CREATE TEMP VIEW entries AS SELECT {", ".join(f"NULL AS {name}" for name in Entry._fields)};
+    CREATE TEMP TRIGGER adding INSTEAD OF INSERT ON entries BEGIN
+        INSERT INTO offers SELECT NULL, new.actions WHERE new.actions IS NOT NULL;
+        INSERT INTO decisions VALUES (NULL, new.event, new.deadline, (SELECT max(id) FROM offers), new.choice,
+                                      new.reply, new.made);
+        INSERT INTO windows VALUES (new.deadline, last_insert_rowid(), new.active, new.default_rewards, '[]');
+    END"""
+_ADD = f"INSERT INTO entries VALUES ({', '.join('?' * len(Entry._fields))})"
+
 Missed = Literal["unknown", "late"]
 
 
@@ -35,7 +47,7 @@ class Writer(File):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.is_new = self.version == 0
-        self._last_offer: tuple[bytes, int | None] = b"", None
+        self._last_actions = b""
 
     # What the last run left
 
@@ -82,6 +94,8 @@ class Writer(File):
             database.execute("INSERT INTO loop VALUES (?, ?, ?, ?)", (json.dumps(options), *times))
         self.version = VERSION
         self.start_logging(options["durable"])
+        with self.locked() as database:
+            database.executescript(_ADDING)
         self.sync()
         if old_snapshot:
             _version_1.remove_snapshot(old_snapshot)
@@ -97,24 +111,14 @@ class Writer(File):
     def add(self, entry: Entry) -> bool:
         """False, having written nothing, if the event is there already."""
         with self._lock:
-            with self.transaction() as database:
-                actions, offer = self._last_offer
-                if actions != entry.actions:
-                    offer = database.execute(
-                        "INSERT INTO offers VALUES (NULL, ?)", (entry.actions,)
-                    ).lastrowid
-                added = database.execute(
-                    "INSERT OR IGNORE INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                    (entry.event, entry.deadline, offer, entry.choice, entry.reply, entry.made),
-                )
-                if not added.rowcount:
-                    database.rollback()
-                    return False
-                database.execute(
-                    "INSERT INTO windows VALUES (?, ?, ?, ?, '[]')",
-                    (entry.deadline, added.lastrowid, entry.active, repr(entry.default_rewards)),
-                )
-            self._last_offer = entry.actions, offer
+            is_repeated = entry.actions == self._last_actions
+            try:
+                self._database.execute(_ADD, (None, *entry[1:]) if is_repeated else entry)
+            except sqlite3.IntegrityError:
+                return False
+            except sqlite3.Error as error:
+                raise self._failed(error) from error
+            self._last_actions = entry.actions
         return True
 
     def reward(self, event: str, uptime: float, change: Callable[[Window], None]) -> Missed | None:
@@ -180,7 +184,7 @@ class Writer(File):
                        AND ?2 IS NOT (SELECT offer FROM decisions WHERE id > ?1 ORDER BY id LIMIT 1)""",
                     [row[1:3] for row in old],
                 )
-                self._last_offer = b"", None
+                self._last_actions = b""
             self.note_erasure()
             self.sync()  # during which others get the lock
             has_deleted = True

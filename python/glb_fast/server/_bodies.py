@@ -5,7 +5,7 @@ import zlib
 from codecs import BOM_UTF8
 
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 _LARGEST = 1 << 20
 _SECONDS = 10
@@ -29,8 +29,6 @@ class Bodies:
                 body = await self._receive(request)
         except TimeoutError as error:
             raise HTTPException(408, f"the body must arrive within {_SECONDS} seconds") from error
-        except ClientDisconnect as error:
-            raise HTTPException(400, "the body was cut short") from error
         return (_unzipped(body) if encoding == "gzip" else body).removeprefix(BOM_UTF8)
 
     async def _receive(self, request: Request) -> bytes:
@@ -38,17 +36,20 @@ class Bodies:
         _check_size(length)
         body = bytearray()
         try:
-            async for chunk in request.stream():
+            while True:
+                message = await request.receive()
+                if message["type"] == "http.disconnect":
+                    raise HTTPException(400, "the body was cut short")
+                chunk = message.get("body", b"")
                 body += chunk
                 self._waiting += len(chunk)
                 _check_size(len(body))
-                if len(body) == length:  # which spares a turn of the event loop
-                    break
+                if len(body) == length or not message.get("more_body"):  # the first spares a wait
+                    return bytes(body)
                 if len(body) > _SMALL and self._waiting > _MOST_WAITING:
                     raise HTTPException(503, "too many large bodies are on their way: try again")
         finally:
             self._waiting -= len(body)
-        return bytes(body)
 
 
 def _unzipped(body: bytes) -> bytes:

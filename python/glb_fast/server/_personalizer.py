@@ -1,6 +1,5 @@
 """Personalizer's bodies as calls on a loop."""
 
-import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Annotated, Any
@@ -75,7 +74,6 @@ _RANK = Decoder(Rank)
 _SLATE_RANK = Decoder(SlateRank)
 _REWARD = Decoder(Reward)
 _SLATE_REWARD = Decoder(SlateReward)
-_MAY_START_WITH_UNDERSCORE = re.compile(rb'"(_|\\u005[fF])')
 
 
 class Personalizer:
@@ -175,7 +173,7 @@ class Personalizer:
     def _catalogue(self, request: Rank, body: bytes) -> Catalogue:
         """Most actions are records as they stand, and are spared the walk through their features."""
         records = [merged(action.features) for action in request.actions]
-        if not _MAY_START_WITH_UNDERSCORE.search(body):
+        if b'"_' not in body and b"\\" not in body:  # so no name starts with an underscore
             with suppress(TypeError):  # which a list of objects raises
                 return self._prepared(records, request)
         return self._prepared(list(map(record_of, records)), request)

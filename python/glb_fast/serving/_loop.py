@@ -27,7 +27,7 @@ from glb_fast.serving._timeline import Timeline
 
 _MOST_REPLAYED = 100_000  # a few seconds of a restart
 # In seconds
-_SETTLE_EVERY = 0.1  # on a timer
+_SETTLE_EVERY = 0.025  # on a timer. Decisions wait for each burst of learning, so those are short
 _RETRY_AFTER = 1.0  # a failure
 _CHORES_EVERY = 1.0  # noting the time, and deleting what is old
 
@@ -282,7 +282,7 @@ class Loop:
 
     @contextmanager
     def settling(self) -> Iterator[None]:
-        """Within this, a thread settles ten times a second. A failure is logged, and shows in `trouble`."""
+        """Within this, a thread keeps settling. A failure is logged, and shows in `trouble`."""
         stop = threading.Event()
         timer = threading.Thread(target=self._keep_settling, args=[stop], name="settling", daemon=True)
         self._timeline.now()
@@ -362,7 +362,7 @@ class Loop:
             reply=reply,
             made=uptime,
             deadline=uptime + self._options.window,
-            default_rewards=[self._options.default_reward] * len(choice.rows),
+            default_rewards=repr([self._options.default_reward] * len(choice.rows)),
             active=not deferred,
         )
         if not self._journal.add(entry):  # another thread was first
