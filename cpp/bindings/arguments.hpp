@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 
 #include "classes.hpp"
+#include "converters.hpp"
 #include "glb_fast/glb_fast.hpp"
 
 namespace glb_fast::python {

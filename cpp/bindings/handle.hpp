@@ -181,13 +181,12 @@ class Self {
   }
 
   [[gnu::noinline]] py::object by_name(py::handle value, const char* name) const {
-    return py::module_::import("glb_fast._frames")
-        .attr("features_in")(value, name, read(std::mem_fn(&Ranker::columns)), layout().dim);
+    return Converters::features_in(value, name, read(std::mem_fn(&Ranker::columns)), layout().dim);
   }
 
   [[gnu::noinline]] void take_names(py::handle value) const {
     if (!read(std::mem_fn(&Ranker::columns)).empty()) return;
-    const std::string text = py::str(py::module_::import("glb_fast._frames").attr("columns_in")(value));
+    const std::string text = py::str(Converters::columns_in(value));
     write(0, [&](Bandit& bandit) {
       if (bandit.columns().empty()) bandit.set_columns(text);
     });

@@ -34,10 +34,8 @@ class RecordReader {
   // A list, a data frame, or whatever else yields records. It stops at one more than `most`, since an
   // iterator may never end.
   void read_many(py::handle records, Side side, Index most) {
-    const py::object rows =
-        PyList_CheckExact(records.ptr())
-            ? py::reinterpret_borrow<py::object>(records)
-            : py::module_::import("glb_fast._frames").attr("records_in")(records, argument_);
+    const py::object rows = PyList_CheckExact(records.ptr()) ? py::reinterpret_borrow<py::object>(records)
+                                                             : Converters::records_in(records, argument_);
     for (const py::handle record : rows) {
       const Index row = records_.count();
       if (row == most)

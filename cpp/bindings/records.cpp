@@ -242,9 +242,6 @@ std::int64_t max_memory(Self self) {
 void bind_records(py::module_& module) {
   Class::holding<Records>(module, "glb_fast._core.Catalogue", "Actions that are encoded once.")
       .def("__init__", records::make_catalogue);
-  module.attr("most_actions") = limits::kActions;
-  module.attr("most_slots") = limits::kSlots;
-  module.attr("most_pairs_learned") = limits::kPairsPerUpdate;
 
   const auto context = "context"_a, actions = "actions"_a;
   const auto mask = "mask"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();

@@ -14,10 +14,30 @@ isa: str
 compiler: str
 eigen: str
 simd: str
-most_actions: int
-most_slots: int
-most_pairs_learned: int
 
+class _Limits:
+    """As limits.hpp has them."""
+
+    dim: int
+    landmarks: int
+    contextual_arms: int
+    outcomes: int
+    slots: int
+    label_bytes: int
+    actions: int
+    nesting: int
+    record_values: int
+    pairs_per_update: int
+    magnitude: float
+
+limits: _Limits
+
+def set_converters(
+    records_in: Callable[[Any, str], Iterable[Any]],
+    features_in: Callable[[Any, str, str, int], Any],
+    columns_in: Callable[[Any], str],
+    /,
+) -> None: ...
 def adopt_shortcuts(cls: type) -> None: ...
 def load(path: str | PathLike[str], class_of: Callable[[int], type]) -> Any: ...
 def from_bytes(snapshot: bytes, class_of: Callable[[int], type]) -> Any: ...

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from glb_fast import _core
 from glb_fast._encoding import Encoding, encoder_in
-from glb_fast._frames import records_in
+from glb_fast._frames import columns_in, features_in, records_in
 from glb_fast._types import Action, Actions, Array, Family, Label, Options, RecordOptions
 from glb_fast.regions import Ball, Box
 
@@ -152,7 +152,7 @@ class Catalogue(_core.Catalogue):
     """
 
     def __init__(self, actions: Actions, categorical: Sequence[str] = ()) -> None:
-        rows = islice(records_in(actions, "actions"), _core.most_actions + 1)
+        rows = islice(records_in(actions, "actions"), _core.limits.actions + 1)
         copies = [row.copy() if isinstance(row, dict) else row for row in rows]
         super().__init__(copies, set(categorical))
         self._actions, self._categorical = copies, tuple(categorical)
@@ -218,7 +218,7 @@ class RecordBandit(_Portable, _core.RecordBandit):
 def _field_names(names: Any) -> set[str]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise TypeError(f"categorical must be a list of field names, got {names!r}")
-    listed = list(islice(names, _core.most_actions))
+    listed = list(islice(names, _core.limits.actions))
     for name in listed:
         if not isinstance(name, str):
             raise TypeError(f"categorical must hold field names as str, got {name!r}")
@@ -232,6 +232,7 @@ _Same = TypeVar("_Same", bound=Learner)
 _CLASSES = (GLBOMD, ContextualBandit, DuelingBandit, MultinomialBandit, AssortmentBandit, RecordBandit)
 for _class in _CLASSES:
     _core.adopt_shortcuts(_class)
+_core.set_converters(records_in, features_in, columns_in)
 
 
 def _restore(cls: Any, snapshot: bytes) -> Any:

@@ -56,7 +56,7 @@ def offer_of(learner: Learner, actions: Any, text: bytes | None) -> Offer:
         return Offer(catalogue, text or to_json(list(catalogue)).encode())
     if isinstance(actions, str):
         raise TypeError(f"actions must be a list of the learner's arms, got {actions!r}")
-    labels = learner.arms if actions is None else list(islice(actions, _core.most_actions))
+    labels = learner.arms if actions is None else list(islice(actions, _core.limits.actions))
     labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
     if len(set(labels)) < len(labels):
         raise ValueError("actions must not name an arm twice")
@@ -87,10 +87,10 @@ def choose(
 def _refuse_the_unlearnable(learner: RecordBandit, context: Any, actions: Catalogue) -> None:
     """Now, while its caller can hear."""
     _, pairs = learner.count_pairs(context, actions)
-    if pairs > _core.most_pairs_learned:
+    if pairs > _core.limits.pairs_per_update:
         raise ValueError(
             f"the context and an action make {pairs:,} pairs, and an update takes "
-            f"{_core.most_pairs_learned:,}"
+            f"{_core.limits.pairs_per_update:,}"
         )
 
 
@@ -124,8 +124,8 @@ def _slots(slots: Any) -> tuple[int, list[str] | None]:
             raise ValueError("slots must have different names")
     else:
         raise TypeError(f"slots must be a count or a list of names, got {slots!r:.60}")
-    if not 1 <= count <= _core.most_slots:
-        raise ValueError(f"slots must number from 1 to {_core.most_slots}, got {count}")
+    if not 1 <= count <= _core.limits.slots:
+        raise ValueError(f"slots must number from 1 to {_core.limits.slots}, got {count}")
     return count, names
 
 
