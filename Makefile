@@ -37,7 +37,7 @@ docs: .venv/docs.ready
 	$(BIN)/mkdocs build --strict
 
 bench: .venv/bench.ready
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/speed.py
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench.speed.rounds
 
 # These three need the system's Eigen (Debian: libeigen3-dev). Fuzzing also needs Clang and its runtime.
 cpp-test: .venv/cmake.ready

@@ -51,7 +51,7 @@ endif()
 # These replace glibc's malloc to count its calls, as a sanitizer would too.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   glb_fast_test(allocation_test allocation_test.cpp glb_fast::glb_fast)
-  glb_fast_test(latency ${PROJECT_SOURCE_DIR}/bench/latency.cpp glb_fast::glb_fast 1000)
+  glb_fast_test(latency ${PROJECT_SOURCE_DIR}/bench/speed/latency.cpp glb_fast::glb_fast 1000)
   target_include_directories(latency PRIVATE .)
 endif()
 

@@ -1,4 +1,4 @@
-"""Sizes at which quadratic work would take minutes. bench/ratios.py times their growth."""
+"""Sizes at which quadratic work would take minutes. bench/speed/ratios.py times their growth."""
 
 import drivers
 import numpy as np

@@ -1,6 +1,5 @@
-"""The default tuning on raw traffic: the small variants of bench/traffic.py."""
+"""The default tuning on raw traffic: the small variants of bench/learning/traffic.py."""
 
-import runpy
 from functools import reduce
 from pathlib import Path
 
@@ -8,8 +7,7 @@ import numpy as np
 import pytest
 
 import glb_fast
-
-QUICK = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "traffic.py"))["QUICK"]
+from bench.learning.traffic import QUICK
 
 
 @pytest.mark.parametrize("variant", QUICK, ids=str)

@@ -1,26 +1,25 @@
 """Landmarks beside the linear model, LinUCB and a neural bandit; and decisions by known prices.
 
-    python bench/curves.py [--quick] [--seeds N] [PART ...]
+    python -m bench.learning.curves [--quick] [--seeds N] [PART ...]
 
 The parts are tables, embeddings, pricing, revenue. The real tables need $GLB_FAST_DATA.
 A quick run fails if a figure is over its limit.
 """
 
-import argparse
 import time
 from collections.abc import Iterable
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
-from limits import Limit, enforce
-from neural import NeuralBandit
-from printing import print_table
-from regret import Labelled, generated_tables, real_tables
 from scipy.special import expit
 from scipy.stats import gmean
-from tables import data_folder
 
+from bench.shared.command import add_parts, make_parser
+from bench.shared.limits import Limit, enforce
+from bench.shared.neural import NeuralBandit
+from bench.shared.printing import print_table
+from bench.shared.tables import Labelled, data_folder, generated_tables, real_tables
 from glb_fast import GLBOMD, ContextualBandit
 from glb_fast.environments import on_sphere
 
@@ -28,9 +27,11 @@ from glb_fast.environments import on_sphere
 def play(bandit: Any, contexts: np.ndarray, rates: np.ndarray, seed: int) -> tuple[float, float]:
     """The mean regret, and the microseconds of a round."""
     clicks = (np.random.default_rng(seed).random((len(rates), 1)) < rates).tolist()
-    played, start = [], time.thread_time()
+    played = []
+    start = time.thread_time()
     for context, click in zip(contexts, clicks, strict=True):
-        played.append(arm := bandit.select(context))
+        arm = bandit.select(context)
+        played.append(arm)
         bandit.update(context, arm, click[arm])
     seconds = time.thread_time() - start
     return np.mean(rates.max(axis=1) - rates[np.arange(len(rates)), played]), 1e6 * seconds / len(rates)
@@ -40,7 +41,8 @@ def contest(table: Labelled, seeds: range, quick: bool) -> dict[str, np.ndarray]
     """Each learner's share of mistakes and its time. The rivals get their best setting, in hindsight."""
     _, raw, standardised, labels = table
     right = labels[:, None] == np.unique(labels)
-    shape, rates = (raw.shape[1], right.shape[1]), right.astype(float)
+    shape = (raw.shape[1], right.shape[1])
+    rates = right.astype(float)
 
     def best(contexts: np.ndarray, make: Any, settings: Iterable[dict[str, Any]]) -> np.ndarray:
         runs = (
@@ -66,10 +68,10 @@ def tables(seeds: range, quick: bool) -> list[Limit]:
     rows = 3000 if quick else 10_000
     groups = {"Generated": islice(generated_tables(rows, seeds[0]), 3 if quick else None)}
     if data_folder():
-        groups["Real"] = islice(real_tables(rows), None)
+        groups["Real"] = real_tables(rows)
     limits = []
     for title, group in groups.items():
-        results = {table[0]: contest(table, seeds[:3], quick) for table in group}
+        results = {table.name: contest(table, seeds[:3], quick) for table in group}
         names = list(next(iter(results.values())))
         mistakes, times = np.array([list(result.values()) for result in results.values()]).transpose(2, 0, 1)
         ratios = gmean(mistakes / mistakes[:, [names.index("LinUCB")]])
@@ -83,7 +85,11 @@ def tables(seeds: range, quick: bool) -> list[Limit]:
 
 
 def embeddings(seeds: range, quick: bool) -> list[Limit]:
-    dim, arms, topics, rounds, runs = 384, 8, 12, 5000, []
+    dim = 384
+    arms = 8
+    topics = 12
+    rounds = 5000
+    runs = []
     for seed in seeds:
         rng = np.random.default_rng(seed)
         topic = rng.integers(topics, size=rounds)
@@ -112,14 +118,19 @@ def share_of_best_margin(seed: int, rounds: int = 10_000) -> float:
     """Each seed has its own unit of money, sensitivity to price, and customers."""
     rng = np.random.default_rng(seed)
     unit = 10 ** rng.uniform(-1, 2)
-    prices, margins = unit * np.linspace(10, 49, 14), unit * np.linspace(2, 41, 14)
+    prices = unit * np.linspace(10, 49, 14)
+    margins = unit * np.linspace(2, 41, 14)
     truth = np.array([rng.uniform(0.5, 3), -rng.uniform(0.06, 0.18) / unit, *rng.normal(0, 0.6, 2)])
-    bandit, earned, best = GLBOMD(4, seed=seed), 0.0, 0.0
+    bandit = GLBOMD(4, seed=seed)
+    earned = 0.0
+    best = 0.0
     offers = np.column_stack([np.ones(14), prices, np.zeros((14, 2))])
     for offers[:, 2:], luck in zip(rng.normal(size=(rounds, 2)), rng.random(rounds), strict=True):
-        chances, i = expit(offers @ truth), bandit.select(offers, values=margins)
+        chances = expit(offers @ truth)
+        i = bandit.select(offers, values=margins)
         bandit.update(offers[i], luck < chances[i])
-        earned, best = earned + margins[i] * chances[i], best + (margins * chances).max()
+        earned = earned + margins[i] * chances[i]
+        best = best + (margins * chances).max()
     return earned / best
 
 
@@ -133,13 +144,15 @@ def pricing(seeds: range, quick: bool) -> list[Limit]:
 def shares_of_best_revenue(seed: int, rounds: int = 30_000, arms: int = 6) -> np.ndarray:
     """As conversion times order value, and then by one Gaussian model."""
     rng = np.random.default_rng(seed)
-    rates, sizes = rng.uniform(0.02, 0.08, arms), rng.uniform(30, 90, arms)
+    rates = rng.uniform(0.02, 0.08, arms)
+    sizes = rng.uniform(30, 90, arms)
     conversion = ContextualBandit(0, arms, seed=seed)
     order, whole = (ContextualBandit(0, arms, "gaussian", seed=seed) for _ in range(2))
     played = []
     for luck, size in zip(rng.random(rounds), rng.lognormal(-0.32, 0.8, rounds), strict=True):
         values = np.where(order.counts < 5, 100, order.interval(None)[1])
-        arm, rival = int(conversion.select(None, values=values)), int(whole.select(None))
+        arm = int(conversion.select(None, values=values))
+        rival = int(whole.select(None))
         conversion.update(None, arm, luck < rates[arm])
         if luck < rates[arm]:
             order.update(None, arm, size * sizes[arm])
@@ -155,14 +168,12 @@ def revenue(seeds: range, quick: bool) -> list[Limit]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (tables, embeddings, pricing, revenue)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART", help=", ".join(parts))
-    parser.add_argument("--quick", action="store_true", help="short runs on 3 seeds, held to limits")
+    parser = make_parser(__doc__, quick="short runs on 3 seeds, held to limits")
+    add_parts(parser, [tables, embeddings, pricing, revenue])
     parser.add_argument("--seeds", type=int, default=40, help="the tables take the first 3")
     arguments = parser.parse_args()
     seeds = range(100_000, 100_000 + (3 if arguments.quick else arguments.seeds))
-    limits = [limit for name in arguments.parts for limit in parts[name](seeds, arguments.quick)]
+    limits = [limit for part in arguments.parts for limit in part(seeds, arguments.quick)]
     if arguments.quick:
         enforce(limits)
 

@@ -1,12 +1,11 @@
 """Ratios within one run: two threads over one, the wheel's C library over C++, and how costs grow.
 
-    python bench/ratios.py [--quick] [PART ...]
+    python -m bench.speed.ratios [--quick] [PART ...]
 
 The parts are native, which needs a C++ compiler, threads and growth. The first two need two idle cores.
 A learning thread makes an update each millisecond or so. A quick run fails if a growth is over its limit.
 """
 
-import argparse
 import os
 import subprocess
 import tempfile
@@ -20,11 +19,12 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from contestants import Problem, our_rounds
-from limits import Limit, enforce
-from printing import print_table
 
 import glb_fast
+from bench.shared.command import add_parts, make_parser
+from bench.shared.limits import Limit, enforce
+from bench.shared.printing import print_table
+from bench.speed.contestants import Problem, our_rounds
 
 SECONDS_PER_TURN = 0.05
 Measure = Callable[[], float]
@@ -53,7 +53,8 @@ def native(turns: int) -> list[Limit]:
     flags += ["-mavx2", "-mfma"] if glb_fast.build_info()["isa"] == "avx2" else []
     flags += ["-isystem", glb_fast.get_include(), f"-L{library}", f"-Wl,-rpath,{library}", "-lglb_fast"]
     with tempfile.TemporaryDirectory() as folder:
-        source, program = Path(__file__).with_suffix(".cpp"), Path(folder, "ratios")
+        source = Path(__file__).with_suffix(".cpp")
+        program = Path(folder, "ratios")
         subprocess.run([os.environ.get("CXX", "c++"), source, *flags, "-o", program], check=True)
         output = subprocess.check_output([program, str(SECONDS_PER_TURN), str(turns)], text=True)
     lines = [line.split("\t") for line in output.splitlines()]
@@ -81,8 +82,10 @@ def learning(bandit: glb_fast.GLBOMD, problem: Problem) -> Iterator[None]:
 
 
 def threads(turns: int) -> list[Limit]:
-    problem, rates = Problem(50, 3000), {}
-    bandit, arms = trained(problem), problem.sets[0]
+    problem = Problem(50, 3000)
+    rates = {}
+    bandit = trained(problem)
+    arms = problem.sets[0]
 
     def decide(start: float) -> int:
         calls = 0
@@ -132,10 +135,8 @@ def growth(turns: int) -> list[Limit]:
     on_plane = trained(Problem(2, 100)).probabilities
     problem = Problem(20, 100_000)
     arms = problem.sets[0]
-    young, old = (
-        trained(Problem(20, 1000), explore="thompson"),
-        glb_fast.GLBOMD(20, explore="thompson", seed=0),
-    )
+    young = trained(Problem(20, 1000), explore="thompson")
+    old = glb_fast.GLBOMD(20, explore="thompson", seed=0)
     old.update_many(arms, arms @ problem.theta > np.resize(problem.thresholds, len(arms)))
     cases = {
         "add_arm: 80,000 times over 8,000": (timed(add_arms, 80_000), timed(add_arms, 8000), 40),
@@ -149,7 +150,8 @@ def growth(turns: int) -> list[Limit]:
     for name, bandit, most in ("5,000 rounds", young, np.inf), ("10⁵ logged rows", old, 20):
         sides = timed(bandit.sample, arms), timed(bandit.select, arms)
         cases[f"Thompson sample over select, d = 20, K = 10⁵, after {name}"] = (*sides, most)
-    rows, limits = [], []
+    rows = []
+    limits = []
     for name, (first, second, most) in cases.items():
         a, b, ratio = compare(first, second, min(turns, 9))
         rows.append([name, f"{1e3 * a:.1f}", f"{1e3 * b:.1f}", f"{ratio:.1f}"])
@@ -159,16 +161,11 @@ def growth(turns: int) -> list[Limit]:
 
 
 def main() -> None:
-    parts = {"native": native, "threads": threads, "growth": growth}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--quick", action="store_true", help="three turns, and growth held to limits")
+    parser = make_parser(__doc__, quick="three turns, and growth held to limits")
+    add_parts(parser, [native, threads, growth])
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
-        parser.error(f"unknown part {min(unknown)}")
-    limits = [
-        limit for name in arguments.parts or parts for limit in parts[name](3 if arguments.quick else 21)
-    ]
+    turns = 3 if arguments.quick else 21
+    limits = [limit for part in arguments.parts for limit in part(turns)]
     if arguments.quick:
         enforce(limits)
 

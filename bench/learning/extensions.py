@@ -1,17 +1,16 @@
 """How well the learners beyond one reward do, with default options.
 
-    python bench/extensions.py [--quick] [--seeds N] [--first-seed N]
+    python -m bench.learning.extensions [--quick] [--seeds N] [--first-seed N]
 
 A quick run fails if a figure is over its limit.
 """
 
-import argparse
-
 import numpy as np
-from limits import Limit, enforce
-from tables import data_folder, read
 
 import glb_fast
+from bench.shared.command import make_parser
+from bench.shared.limits import Limit, enforce
+from bench.shared.tables import data_folder, read
 from glb_fast import mdp
 from glb_fast.environments import Assortments, Duels, MultinomialArms, on_sphere
 
@@ -39,7 +38,8 @@ def query_against_random(seed: int, labels: int) -> list[float]:
     errors = []
     for active in True, False:
         rng = np.random.default_rng(seed)
-        theta, bandit = on_sphere(rng, 20, 5.0), glb_fast.DuelingBandit(20)
+        theta = on_sphere(rng, 20, 5.0)
+        bandit = glb_fast.DuelingBandit(20)
         for _ in range(labels):
             pool = on_sphere(rng, (30, 20))
             a, b = pool[list(bandit.query(pool) if active else (0, 1))]
@@ -51,7 +51,8 @@ def query_against_random(seed: int, labels: int) -> list[float]:
 
 def late_share_of_best(seed: int, rounds: int) -> list[float]:
     """In the last sixth of the rounds: a multinomial learner, and an assortment learner."""
-    rng, payoffs = np.random.default_rng(seed), [0, 0.3, 1]
+    rng = np.random.default_rng(seed)
+    payoffs = [0, 0.3, 1]
     outcomes = MultinomialArms(on_sphere(rng, (30, 4)), on_sphere(rng, (2, 4), 2.0), payoffs)
     shop = Assortments(on_sphere(rng, (12, 4)), on_sphere(rng, 4, 2.0), 3, rng.uniform(0.2, 1, 12))
     games = [
@@ -78,7 +79,9 @@ def region_regrets(seed: int, rounds: int) -> list[float]:
     shares = []
     for region, dual_norm in (glb_fast.Ball(1), 2), (glb_fast.Box(-1, 1), 1):
         rng = np.random.default_rng(seed)
-        theta, bandit, means = on_sphere(rng, 5, 2.0), glb_fast.GLBOMD(5, "gaussian"), []
+        theta = on_sphere(rng, 5, 2.0)
+        bandit = glb_fast.GLBOMD(5, "gaussian")
+        means = []
         for _ in range(rounds):
             x = bandit.maximize(region)
             means.append(x @ theta)
@@ -95,8 +98,7 @@ def river_regret(seed: int, episodes: int, scale: float) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="10 seeds and no football, held to limits")
+    parser = make_parser(__doc__, quick="10 seeds and no football, held to limits")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()

@@ -8,13 +8,14 @@ from itertools import cycle, islice, pairwise
 from typing import Any
 
 import numpy as np
-from rivals import vowpal_wabbit_line
 
 import glb_fast
+from bench.shared.rivals import vowpal_wabbit_line
 from glb_fast.environments import on_sphere
 
 Play = Callable[[int], None]
 
+WARM_UP = 20_000  # rounds that our learner plays before it is timed
 DRAWS = 50_021  # a prime, so that cycling through draws and arm sets repeats late
 
 
@@ -52,7 +53,9 @@ class LinUCB:
     """The round that a good engineer would write in NumPy."""
 
     def __init__(self, dim: int, beta: float = 1.0) -> None:
-        self.theta, self.inverse, self.beta = np.zeros(dim), np.eye(dim), beta
+        self.theta = np.zeros(dim)
+        self.inverse = np.eye(dim)
+        self.beta = beta
 
     def select(self, arms: np.ndarray) -> int:
         widths = np.sqrt(np.einsum("kd,kd->k", arms @ self.inverse, arms))
@@ -83,7 +86,8 @@ def matrix_vector(problem: Problem) -> Play:
 def updates(bandit: Any, dim: int) -> Play:
     """Updates alone, with noiseless rewards or, for a dueling bandit, the winners of duels."""
     rng = np.random.default_rng(0)
-    rows, theta = on_sphere(rng, (4001, dim)), on_sphere(rng, dim, 3.0)
+    rows = on_sphere(rng, (4001, dim))
+    theta = on_sphere(rng, dim, 3.0)
     if isinstance(bandit, glb_fast.DuelingBandit):
         stream = cycle([(a, b, float((a - b) @ theta > 0)) for a, b in pairwise(rows)])
     else:

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
-HIDDEN, BATCH = 100, 32
+HIDDEN = 100
+BATCH = 32
 
 
 class NeuralBandit:
@@ -14,7 +15,9 @@ class NeuralBandit:
     """
 
     def __init__(self, dim: int, arms: int, rate: float, exploration: float, seed: int) -> None:
-        self.rate, self.exploration, self.rng = rate, exploration, np.random.default_rng(seed)
+        self.rate = rate
+        self.exploration = exploration
+        self.rng = np.random.default_rng(seed)
         self.layers = [
             self.rng.normal(0, dim**-0.5, (dim + 1, HIDDEN)),
             np.zeros((HIDDEN, arms)),
@@ -36,7 +39,8 @@ class NeuralBandit:
         self.history.append(np.append(context, (1, arm, reward)))
         steps = len(self.history)
         batch = np.array([self.history[n] for n in (-1, *self.rng.integers(steps, size=BATCH - 1))])
-        rows, played = batch[:, :-2], (np.arange(BATCH), batch[:, -2].astype(int))
+        rows = batch[:, :-2]
+        played = (np.arange(BATCH), batch[:, -2].astype(int))
         hidden, logits = self._forward(rows)
         errors = np.zeros_like(logits)
         errors[played] = expit(logits[played]) - batch[:, -1]

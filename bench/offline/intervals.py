@@ -1,19 +1,20 @@
 """Do the intervals of `offline` cover, how wide are they, and does `report` name the right winners?
 
-python bench/intervals.py [--logs N]
+python -m bench.offline.intervals [--logs N]
 """
 
-import argparse
 from itertools import product
 
 import numpy as np
 from joblib import Parallel, delayed
-from printing import print_table
 
+from bench.shared.command import make_parser
+from bench.shared.printing import print_table
 from glb_fast import ContextualBandit, offline
-from glb_fast.offline._report import Standings
 
-RATES, ARMS, LENGTHS = (0.3, 0.03, 0.003, 0.001), (2, 10, 100), (300, 3000, 20_000)
+RATES = (0.3, 0.03, 0.003, 0.001)
+ARMS = (2, 10, 100)
+LENGTHS = (300, 3000, 20_000)
 METHODS = "ips", "snips", "doubly_robust"
 
 
@@ -23,9 +24,11 @@ def coverage(rate: float, arms: int, rounds: int, logs: int) -> np.ndarray:
     The log is uniform. The policy plays the best arm but for an epsilon of 0.1, with a wrong reward model.
     """
     rng = np.random.default_rng([arms, rounds, round(1 / rate)])
-    means, model = rate * np.linspace(1.5, 0.5, arms), np.full(arms, rate)
+    means = rate * np.linspace(1.5, 0.5, arms)
+    model = np.full(arms, rate)
     policy = 0.1 / arms + 0.9 * np.eye(arms)[0]
-    results, truth = [], policy @ means
+    results = []
+    truth = policy @ means
     for _ in range(logs):
         played = rng.integers(arms, size=rounds)
         log = offline.Log(played, played, rng.random(rounds) < means[played], np.full(rounds, 1 / arms))
@@ -40,23 +43,27 @@ def coverage(rate: float, arms: int, rounds: int, logs: int) -> np.ndarray:
 
 def first_winner(rates: tuple[float, ...], epsilon: float, seed: int) -> tuple[float, int]:
     """The round at which one was named, and who. A bandit plays, and learns after every 200 rounds."""
-    rng, standings = np.random.default_rng(seed), Standings()
+    rng = np.random.default_rng(seed)
+    batches = []
     bandit = ContextualBandit(0, len(rates), epsilon=epsilon)
     for rounds in range(200, 40_001, 200):
         chances = bandit.probabilities(None)
         played = rng.choice(len(rates), 200, p=chances)
         clicks = rng.random(200) < np.take(rates, played)
         bandit.update_many(None, played, clicks)
-        standings.add(offline.Log(played, played, clicks, chances[played]))
-        if (winner := standings.report().winner) is not None:
+        batches.append((played, clicks, chances[played]))
+        arms, rewards, propensities = map(np.concatenate, zip(*batches, strict=True))
+        winner = offline.report(offline.Log(arms, arms, rewards, propensities)).winner
+        if winner is not None:
             return rounds, int(winner)
     return np.inf, -1
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--logs", type=int, default=200, help="for each setting")
-    logs, parallel = parser.parse_args().logs, Parallel(n_jobs=-1)
+    logs = parser.parse_args().logs
+    parallel = Parallel(n_jobs=-1)
 
     grid = list(product(RATES, ARMS, LENGTHS))
     results = np.array(parallel(delayed(coverage)(*setting, logs) for setting in grid))

@@ -1,24 +1,24 @@
 """Long runs: accuracy after ill-conditioned updates, and the time and memory of late rounds.
 
-python bench/soak.py [--updates N] [--rounds N]
+python -m bench.speed.soak [--updates N] [--rounds N]
 """
 
-import argparse
 import copy
 import sys
 
 import numpy as np
-import psutil
-from contestants import Problem, our_rounds
-from speed import WARM_UP, seconds_per_round
 
 import glb_fast
+from bench.shared.command import make_parser
+from bench.shared.measuring import resident_bytes, seconds_per_round
+from bench.speed.contestants import WARM_UP, Problem, our_rounds
 
-DIM, CHUNK = 20, 100_000
+DIM = 20
+CHUNK = 100_000
 
 
 def megabytes() -> float:
-    return psutil.Process().memory_info().rss / 1e6
+    return resident_bytes() / 1e6
 
 
 def accuracy(updates: int) -> float:
@@ -27,9 +27,8 @@ def accuracy(updates: int) -> float:
     mixing = np.logspace(-2, 3, DIM)[:, None] * np.linalg.qr(rng.normal(size=(DIM, DIM)))[0]
     theta = rng.normal(size=DIM)
     bandit = glb_fast.GLBOMD(DIM, "gaussian", regularization=1, dispersion=1)
-    batch = np.eye(
-        DIM, DIM + 1
-    )  # R of a QR of [prior; rows | rewards], which does not square the conditioning
+    # R of a QR of [prior; rows | rewards], which does not square the conditioning
+    batch = np.eye(DIM, DIM + 1)
     memory = []
     for _ in range(max(1, updates // CHUNK)):
         rows = rng.normal(size=(CHUNK, DIM)) @ mixing
@@ -45,10 +44,12 @@ def accuracy(updates: int) -> float:
 
 
 def ageing(rounds: int) -> None:
-    problem, old = Problem(20, 100), glb_fast.GLBOMD(20, seed=0)
+    problem = Problem(20, 100)
+    old = glb_fast.GLBOMD(20, seed=0)
     play_old = our_rounds(old, problem)
     play_old(WARM_UP)
-    young, memory = copy.copy(old), megabytes()
+    young = copy.copy(old)
+    memory = megabytes()
     play_old(rounds - WARM_UP)
     print(f"Memory: {memory:.1f} MB at round {WARM_UP:,}, {megabytes():.1f} MB at round {old.rounds:,}")
     plays = our_rounds(young, problem), play_old
@@ -57,7 +58,7 @@ def ageing(rounds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = make_parser(__doc__)
     parser.add_argument("--updates", type=int, default=10_000_000)
     parser.add_argument("--rounds", type=int, default=1_000_000)
     arguments = parser.parse_args()

@@ -1,33 +1,40 @@
 """Are the default tuning's predictions right on average, and do its 95% intervals cover?
 
-    python bench/calibration.py [--quick] [--plot [PNG]] [--first-seed N]
+    python -m bench.learning.calibration [--quick] [--plot [PNG]] [--first-seed N]
 
 A cell is a family, a rate and a dimension. Its logs have 20 events for each coefficient, and are learned in
 one pass, as four merged shards, and by a batch fit. A cell that needs over 5 million rows is left out.
 The run fails if one pass or the shards are outside the bounds in any cell.
 """
 
-import argparse
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from printing import print_table
-from scipy.special import expit, logit
+from scipy.special import logit
 
 import glb_fast
+from bench.shared.command import make_parser
+from bench.shared.links import LINKS
+from bench.shared.printing import print_table
 from glb_fast.environments import on_sphere
 
 FAMILIES = "logistic", "poisson", "gaussian"
 RATES = 0.5, 0.1, 0.01, 0.001, 0.0001
 DIMS = 2, 5, 20, 100
 FITS = "one pass", "four shards", "batch fit"
-EVENTS, SHARDS, SEEDS = 20, 4, 5
+EVENTS = 20
+SHARDS = 4
+SEEDS = 5
 SPREAD = 0.8  # of the logits
-MOST_ROWS, CHUNK, BATCH_MISSES = 5_000_000, 20_000, 50_000
-LEAST_RATIO, MOST_RATIO, LEAST_COVERAGE = 0.85, 1.2, 0.85
+MOST_ROWS = 5_000_000
+CHUNK = 20_000
+BATCH_MISSES = 50_000
+LEAST_RATIO = 0.85
+MOST_RATIO = 1.2
+LEAST_COVERAGE = 0.85
 
 
 class Cell(NamedTuple):
@@ -42,7 +49,7 @@ class Cell(NamedTuple):
         return round(EVENTS * self.dim / (1 if self.family == "gaussian" else self.rate))
 
     def link(self, logits: np.ndarray) -> np.ndarray:
-        return {"logistic": expit, "poisson": np.exp, "gaussian": np.asarray}[self.family](logits)
+        return LINKS[self.family](logits)
 
     def draw_theta(self, rng: np.random.Generator) -> np.ndarray:
         slopes = on_sphere(rng, self.dim - 1, SPREAD)
@@ -84,7 +91,8 @@ def fits(cell: Cell, theta: np.ndarray, rng: np.random.Generator, unseen: np.nda
     """The prediction and the interval's ends at the unseen rows, for each of FITS."""
     whole, *shards = (glb_fast.GLBOMD(cell.dim, cell.family) for _ in range(1 + SHARDS))
     # The batch fit gets every event, and a weighted sample of the other rows.
-    share, kept = min(1, BATCH_MISSES / cell.rows), []
+    share = min(1, BATCH_MISSES / cell.rows)
+    kept = []
     for shard in shards:
         for left in range(cell.rows // SHARDS, 0, -CHUNK):
             X = cell.draw_rows(rng, min(left, CHUNK))
@@ -105,7 +113,8 @@ def measure(cell: Cell, seeds: range) -> np.ndarray:
     figures = []
     for seed in seeds:
         rng = np.random.default_rng([seed, FAMILIES.index(cell.family), round(1 / cell.rate), cell.dim])
-        theta, unseen = cell.draw_theta(rng), cell.draw_rows(rng, 5000)
+        theta = cell.draw_theta(rng)
+        unseen = cell.draw_rows(rng, 5000)
         means = cell.link(unseen @ theta)
         figures.append(
             [
@@ -132,7 +141,10 @@ def plot(results: dict[Cell, np.ndarray], path: Path) -> None:
                 heights = [results[cell][fit, row] for cell in some]
                 axes.scatter(places, heights, s=20, color=colour, marker=marker, alpha=0.75, linewidths=0)
         axes.set_xticks(range(len(RATES)), [f"{rate:g}" for rate in RATES])
-        axes.set(xlabel="mean reward") if row else axes.set(title=FAMILIES[column].capitalize())
+        if row:
+            axes.set(xlabel="mean reward")
+        else:
+            axes.set(title=FAMILIES[column].capitalize())
     grid[0, 0].set(ylabel="predicted over true")
     grid[1, 0].set(ylabel="coverage of 95% intervals")
     for name, colour in zip(FITS, ("tab:blue", "tab:orange", "0.3"), strict=True):
@@ -144,11 +156,10 @@ def plot(results: dict[Cell, np.ndarray], path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="a few cells, on 20 seeds to steady them")
+    parser = make_parser(__doc__, quick="a few cells, on 20 seeds to steady them")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--seeds", type=int)
-    picture = Path(__file__).parents[1] / "docs" / "img" / "calibration.png"
+    picture = Path(__file__).parents[2] / "docs" / "img" / "calibration.png"
     parser.add_argument("--plot", nargs="?", type=Path, const=picture, metavar="PNG")
     arguments = parser.parse_args()
     count = arguments.seeds or (20 if arguments.quick else SEEDS)

@@ -1,6 +1,6 @@
 """How fast is `glb-fast serve`, and does it stay so? This process sends it the shop's requests on loopback.
 
-    python bench/serve.py [rate] [checkpoints] [growth] [stalls] [--quick]
+    python -m bench.serving.serve [rate] [checkpoints] [growth] [stalls] [--quick]
 
 Windows last a second, so the server learns as fast as it decides. `growth` writes about 8 GB.
 """
@@ -23,14 +23,15 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 import numpy as np
-import psutil
 import uvloop
-from record_problems import shop
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from bench.shared.command import add_parts, make_parser
+from bench.shared.measuring import resident_bytes
+from bench.shared.record_problems import shop
 from glb_fast import RecordBandit, server
 
 RANK = "/personalizer/v1.0/rank"
@@ -72,7 +73,8 @@ def requests() -> list[bytes]:
 class Running:
     def __init__(self, process: subprocess.Popen[str]) -> None:
         assert process.stdout
-        self.process, self._port = process, int(process.stdout.readline().rpartition(":")[2])
+        self.process = process
+        self._port = int(process.stdout.readline().rpartition(":")[2])
         self._sent = count()
 
     def status(self, path: str, body: bytes) -> int:
@@ -98,7 +100,8 @@ class Running:
         async def connection() -> None:
             reader, writer = await asyncio.open_connection("127.0.0.1", self._port)
             while len(latencies) < calls:
-                start, number = time.perf_counter(), next(self._sent)
+                start = time.perf_counter()
+                number = next(self._sent)
                 writer.write(bodies[number % len(bodies)])
                 head = await reader.readuntil(b"\r\n\r\n")
                 assert head.startswith(b"HTTP/1.1 201"), head
@@ -134,7 +137,9 @@ def ours(state: Path, *options: object) -> tuple[object, ...]:
 
 def rate(folder: Path, scale: float) -> None:
     commands = {"glb-fast serve": ours(folder / "rate.db")}
-    commands |= {f"only parsing, by {name}": (__file__, "--only-parse", name) for name in PARSERS}
+    commands |= {
+        f"only parsing, by {name}": ("-m", "bench.serving.serve", "--only-parse", name) for name in PARSERS
+    }
     rates: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(3 if scale == 1 else 1):
         for name, command in commands.items():
@@ -160,10 +165,12 @@ def checkpoints(folder: Path, scale: float) -> None:
 
 
 def growth(folder: Path, scale: float) -> None:
-    state, step = folder / "growth.db", int(100_000 * scale)
+    state = folder / "growth.db"
+    step = int(100_000 * scale)
     with running(*ours(state)) as each:
         for done in range(step, 11 * step, step):
-            speed, memory = each.load(step)[0], psutil.Process(each.process.pid).memory_info().rss
+            speed = each.load(step)[0]
+            memory = resident_bytes(each.process.pid)
             size = state.stat().st_size / done
             print(
                 f"{done:>9,} decisions: {speed:,.0f} a second, {memory / 1e6:.0f} MB, {size:,.0f} bytes each"
@@ -216,17 +223,15 @@ def stalls(folder: Path, scale: float) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (rate, checkpoints, growth, stalls)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
-    parser.add_argument("--quick", action="store_true", help="on a two-hundredth of the requests")
+    parser = make_parser(__doc__, quick="on a two-hundredth of the requests")
+    add_parts(parser, [rate, checkpoints, growth, stalls])
     parser.add_argument("--only-parse", choices=PARSERS, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.only_parse:
         return only_parse(arguments.only_parse)
-    for name in arguments.parts or parts:
+    for part in arguments.parts:
         with TemporaryDirectory() as folder:
-            parts[name](Path(folder), 0.005 if arguments.quick else 1)
+            part(Path(folder), 0.005 if arguments.quick else 1)
 
 
 if __name__ == "__main__":

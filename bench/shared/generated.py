@@ -42,7 +42,8 @@ def generate(shape: Shape, rows: int, rng: np.random.Generator) -> tuple[dict[st
         clean = hidden @ rng.normal(size=(shape.factors, count))
         return (clean - clean.mean(axis=0)) / clean.std(axis=0) + rng.normal(0, 0.3, (rows, count))
 
-    numbers, units = views(shape.numbers), 10 ** rng.uniform(-2, 4, shape.numbers)
+    numbers = views(shape.numbers)
+    units = 10 ** rng.uniform(-2, 4, shape.numbers)
     if shape.form == "skewed":
         numbers = np.exp(numbers) * units
     elif shape.form == "graded":

@@ -1,24 +1,23 @@
 """Regret of the default tuning beside LinUCB, Laplace UCB and Vowpal Wabbit's SquareCB.
 
-    python bench/regret.py [--quick] [--seeds N] [--first-seed N] [PART ...]
+    python -m bench.learning.regret [--quick] [--seeds N] [--first-seed N] [PART ...]
 
 The parts are fixed, tables, counts, certified. Counts and the real tables need $GLB_FAST_DATA.
 A quick run fails if a figure is over its limit.
 """
 
-import argparse
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from generated import SHAPES, generate
 from joblib import Parallel, delayed
-from limits import Limit, enforce
-from printing import print_table
-from rivals import SquareCB, laplace_ucb, linucb
-from tables import data_folder, encode, read
 
 import glb_fast
+from bench.shared.command import add_parts, make_parser
+from bench.shared.limits import Limit, enforce
+from bench.shared.printing import print_table
+from bench.shared.rivals import SquareCB, laplace_ucb, linucb
+from bench.shared.tables import Labelled, data_folder, encode, generated_tables, read, real_tables
 from glb_fast.environments import FixedArms, FreshArms, LabelledTable, LateRewards, on_sphere
 
 ALPHAS = 0.25, 1, 4
@@ -71,7 +70,11 @@ def fixed(seeds: range, quick: bool) -> list[Limit]:
         return np.array(Parallel(1 if quick else -1)(jobs))
 
     few = seeds[: max(1, len(seeds) // 10)]
-    rows, variants, over_laplace, over_linucb, limits = [], [], [], [], []
+    rows = []
+    variants = []
+    over_laplace = []
+    over_linucb = []
+    limits = []
     for problem in PROBLEMS:
         runs = {name: regrets(problem, name, few[:10] if name == "SquareCB" else seeds) for name in LEARNERS}
         best = min((name for name in runs if name.startswith("LinUCB")), key=lambda name: runs[name].mean())
@@ -112,28 +115,14 @@ def mean_reward(features: np.ndarray, labels: np.ndarray, seeds: range, **option
     return np.mean([glb_fast.simulate(bandit, table, len(labels)).reward.mean() for bandit in bandits])
 
 
-# A name, raw features, the same with the numbers standardised, and labels.
-Labelled = tuple[str, np.ndarray, np.ndarray, np.ndarray]
-
-
-def real_tables(rows: int) -> Iterator[Labelled]:
-    for name in "covertype", "shuttle", "pendigits", "adult", "mushroom":
-        columns = read(name, rows)
-        labels = columns.pop("label")
-        yield name, encode(columns), encode(columns, standardise=True), labels
-
-
-def generated_tables(rows: int, seed: int) -> Iterator[Labelled]:
-    for index, (name, shape) in enumerate(SHAPES.items()):
-        columns, labels = generate(shape, rows, np.random.default_rng([seed, index]))
-        yield name, encode(columns), encode(columns, standardise=True), labels
-
-
 def lead_over_linucb(title: str, some: Iterator[Labelled], seeds: range, most_mistakes: float) -> list[Limit]:
-    rows, leads, limits = [], [], []
+    rows = []
+    leads = []
+    limits = []
     for name, raw, standardised, labels in some:
         factors = 10 ** np.random.default_rng(seeds[0]).uniform(-3, 5, raw.shape[1])
-        ours, rescaled = mean_reward(raw, labels, seeds), mean_reward(raw * factors, labels, seeds)
+        ours = mean_reward(raw, labels, seeds)
+        rescaled = mean_reward(raw * factors, labels, seeds)
         theirs = max(
             mean_reward(
                 standardised, labels, seeds, family="gaussian", regularization=1, radius=alpha, dispersion=1
@@ -170,6 +159,9 @@ def counts(seeds: range, quick: bool) -> list[Limit]:
     from sklearn.linear_model import PoissonRegressor
     from sklearn.metrics import mean_poisson_deviance
 
+    if not data_folder():
+        print("Skipping counts: set GLB_FAST_DATA to the folder of real tables")
+        return []
     columns = read("bike_hourly")
     del columns["dteday"]
     rentals = columns.pop("count")
@@ -211,12 +203,15 @@ def certified_regret(tuning: Any, bound: float, seed: int, rounds: int) -> float
 
 
 def certified(seeds: range, quick: bool) -> list[Limit]:
-    parallel, limits = Parallel(1 if quick else -1), []
+    parallel = Parallel(1 if quick else -1)
+    limits = []
     for family in "logistic", "poisson", "gaussian":
         lost = parallel(delayed(loses_theta)(family, seed, 300 if quick else 1000) for seed in seeds)
         print(f"{family}: {sum(lost)} of {len(seeds)} runs ever lose θ*")
         limits.append(Limit(f"{family}: the share of runs that lose θ*", np.mean(lost), 0.3))
-    rows, means, few = [], {}, seeds[: max(3, len(seeds) // 10)]
+    rows = []
+    means = {}
+    few = seeds[: max(3, len(seeds) // 10)]
     for tuning in "certified", "theorem", "practical":
         means[tuning] = []
         for bound in 4, 6, 8, 10:
@@ -234,20 +229,13 @@ def certified(seeds: range, quick: bool) -> list[Limit]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (fixed, tables, counts, certified)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART", help=", ".join(parts))
-    parser.add_argument("--quick", action="store_true", help="short runs on 10 seeds, held to limits")
+    parser = make_parser(__doc__, quick="short runs on 10 seeds, held to limits")
+    add_parts(parser, [fixed, tables, counts, certified])
     parser.add_argument("--seeds", type=int, default=300)
     parser.add_argument("--first-seed", type=int, default=100_000)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + (10 if arguments.quick else arguments.seeds))
-    limits = []
-    for name in arguments.parts:
-        if name == "counts" and not data_folder():
-            print(f"Skipping {name}: set GLB_FAST_DATA to the folder of real tables")
-        else:
-            limits += parts[name](seeds, arguments.quick)
+    limits = [limit for part in arguments.parts for limit in part(seeds, arguments.quick)]
     if arguments.quick:
         enforce(limits)
 

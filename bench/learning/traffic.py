@@ -1,11 +1,10 @@
 """Does the default tuning get raw traffic right? Each kind of case, on every learner that it applies to.
 
-    python bench/traffic.py [--quick] [--seed N] [CASE ...]
+    python -m bench.learning.traffic [--quick] [--seed N] [CASE ...]
 
 It fails if a figure is outside its bounds. --quick plays the small variants, which the tests play too.
 """
 
-import argparse
 import time
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -16,6 +15,8 @@ from numpy.random import Generator
 from scipy.special import expit, logit
 
 import glb_fast
+from bench.shared.command import add_parts, make_parser
+from bench.shared.links import LINKS
 from glb_fast.environments import on_sphere
 
 # A family alone names a GLBOMD.
@@ -48,7 +49,9 @@ class Subject:
 
     def __init__(self, rng: Generator, kind: str, dim: int, arms: int = 0, **options: Any) -> None:
         """Without `arms`, it is to be fitted on a log."""
-        self.rng, self.kind, self.contextual = rng, kind, kind in CONTEXTUAL
+        self.rng = rng
+        self.kind = kind
+        self.contextual = kind in CONTEXTUAL
         self.family: Any = "logistic" if kind in CHOICES else kind.split()[-1]
         options["seed"] = int(rng.integers(1 << 30))
         self.bandit: Any
@@ -64,7 +67,7 @@ class Subject:
             self.bandit = glb_fast.GLBOMD(dim, self.family, **options)
 
     def link(self, logits: np.ndarray) -> np.ndarray:
-        return {"logistic": expit, "poisson": np.exp, "gaussian": np.asarray}[self.family](logits)
+        return LINKS[self.family](logits)
 
     def draw(self, means: Any) -> Any:
         if self.family == "logistic":
@@ -128,13 +131,16 @@ def rows_with_constant(rng: Generator, count: int, dim: int) -> np.ndarray:
 
 def rare_events(rng: Generator, kind: str, rate: float, dim: int, runs: int = 5) -> Iterator[Figure]:
     """A log with 20 events for each coefficient, and at least 100."""
-    ratios, covered = [], []
+    ratios = []
+    covered = []
     for _ in range(runs):
-        subject, theta = Subject(rng, kind, dim), np.append(np.log(rate), on_sphere(rng, dim - 1, 0.8))
+        subject = Subject(rng, kind, dim)
+        theta = np.append(np.log(rate), on_sphere(rng, dim - 1, 0.8))
         X = rows_with_constant(rng, int(max(100, 20 * dim) / rate / np.exp(0.8**2 / 2)), dim)
         means = subject.link(X @ theta)
         subject.fit(X, subject.draw(means))
-        X, means = X[:1000], means[:1000]
+        X = X[:1000]
+        means = means[:1000]
         ratios.append(subject.predict(X).mean() / means.mean())
         if kind not in CHOICES:
             low, high = subject.interval(X)
@@ -162,11 +168,14 @@ def little_seen_arm(rng: Generator, kind: str, rate: float, dim: int = 2, runs: 
 def rare_online(rng: Generator, kind: str, rate: float, arms: int, runs: int = 8) -> Iterator[Figure]:
     """Rates from one to four times `rate`, with late rewards, beside Thompson sampling on counts."""
     ours = theirs = 0.0
-    batch, rows = int(0.1 / rate), np.eye(arms)
+    batch = int(0.1 / rate)
+    rows = np.eye(arms)
     for _ in range(runs):
         rates = rng.permutation(np.geomspace(rate, 4 * rate, arms))
         subject = Subject(rng, kind, 1 if kind in CONTEXTUAL else arms, arms)
-        bandit, hits, plays = subject.bandit, np.zeros(arms), np.zeros(arms)
+        bandit = subject.bandit
+        hits = np.zeros(arms)
+        plays = np.zeros(arms)
         for _ in range(200 * arms):
             if subject.contextual:
                 contexts = rng.integers(2, size=(batch, 1))
@@ -181,7 +190,8 @@ def rare_online(rng: Generator, kind: str, rate: float, arms: int, runs: int = 8
                     subject.fit(rows[played], rewards)
             ours += batch * rates.max() - rates[played].sum()
             counts = np.bincount(rng.beta(1 + hits, 1 + plays - hits, (batch, arms)).argmax(1), None, arms)
-            hits, plays = hits + rng.binomial(counts, rates), plays + counts
+            hits = hits + rng.binomial(counts, rates)
+            plays = plays + counts
         theirs += plays @ (rates.max() - rates)
     yield Figure("regret over Beta Thompson's", ours / theirs, most=1.5)
 
@@ -190,9 +200,11 @@ def rare_merge(
     rng: Generator, kind: str, rate: float, shards: int, dim: int, runs: int = 10
 ) -> Iterator[Figure]:
     """Each shard has about two events, and some have none."""
-    ratios, rows = [], int(2 / rate)
+    ratios = []
+    rows = int(2 / rate)
     for _ in range(runs):
-        parts, events = [Subject(rng, kind, dim) for _ in range(shards)], 0
+        parts = [Subject(rng, kind, dim) for _ in range(shards)]
+        events = 0
         for part in parts:
             rewards = part.draw(np.full(rows, rate))
             part.fit(rows_with_constant(rng, rows, dim), rewards)
@@ -223,10 +235,12 @@ def feature_offset(
     rng: Generator, kind: str, offset: float, spread: float, rounds: int = 4000
 ) -> Iterator[Figure]:
     """A year or a timestamp, beside the same feature about zero."""
-    regrets, seed = [], rng.integers(1 << 30)
+    regrets = []
+    seed = rng.integers(1 << 30)
     for shift in 0, offset:
         twin = np.random.default_rng(seed)
-        subject, regret = Subject(twin, kind, 3, 8), 0.0
+        subject = Subject(twin, kind, 3, 8)
+        regret = 0.0
         for _ in range(rounds):
             offer = rows_with_constant(twin, 8, 3)
             means = subject.link(offer @ [-1.5, 0.8, -0.4])
@@ -279,8 +293,10 @@ def few_contexts(
     stuck = 0
     for _ in range(runs):
         subject = Subject(rng, kind, dim, arms)
-        X, means = rng.standard_normal((contexts, dim)), rng.uniform(0.1, 0.7, (contexts, arms))
-        rows, listed = list(X), means.tolist()
+        X = rng.standard_normal((contexts, dim))
+        means = rng.uniform(0.1, 0.7, (contexts, arms))
+        rows = list(X)
+        listed = means.tolist()
         for context in rng.integers(contexts, size=rounds).tolist():
             subject.play(rows[context], listed[context])
         earned = np.sum([subject.bandit.probabilities(x) for x in X] * means, axis=1)
@@ -308,7 +324,8 @@ def reward_offset(
     rng: Generator, kind: str, offset: float, noise: float, runs: int = 400
 ) -> Iterator[Figure]:
     """Three arms, a third of the noise apart, all far from zero."""
-    wrong, rows = 0, np.eye(3)
+    wrong = 0
+    rows = np.eye(3)
     for _ in range(runs):
         bandit = Subject(rng, kind, 1 if kind in CONTEXTUAL else 3, 3).bandit
         offer = [0.0] if kind in CONTEXTUAL else rows
@@ -323,7 +340,8 @@ def wild_reward(rng: Generator, kind: str, wild: float, rows: int = 20_000) -> I
     """One reward is a sentinel, early or late. The interval must hold the mean of the others."""
     held = []
     for slip in 0, 2, 7, 8, 100, rows - 1:
-        subject, X = Subject(rng, kind, 2), rows_with_constant(rng, rows, 2)
+        subject = Subject(rng, kind, 2)
+        X = rows_with_constant(rng, rows, 2)
         rewards = subject.draw(np.full(rows, 12.0)).astype(float)
         rewards[slip] = wild
         low, high = subject.fit(X, rewards).interval(X.mean(axis=0, keepdims=True))
@@ -337,7 +355,8 @@ def embeddings(
     """Contexts are unit vectors in clusters, which a unit prior suits."""
     regrets = np.zeros(2)
     for _ in range(runs):
-        topic, logits = rng.integers(topics, size=rounds), rng.standard_normal((topics, arms))
+        topic = rng.integers(topics, size=rounds)
+        logits = rng.standard_normal((topics, arms))
         X = on_sphere(rng, (topics, dim))[topic] + on_sphere(rng, (rounds, dim), 0.7)
         X /= np.linalg.norm(X, axis=1, keepdims=True)
         for n, regularization in enumerate((None, 1)):
@@ -352,9 +371,12 @@ def pricing(
 ) -> Iterator[Figure]:
     """An assortment of one, among twelve prices of one product."""
     prices = np.linspace(8, 60, 12)
-    chances, prices = expit(1.2 - sensitivity * prices), prices * unit
+    chances = expit(1.2 - sensitivity * prices)
+    prices = prices * unit
     offers = np.column_stack([np.ones(12), np.log(prices) if feature == "log price" else prices])
-    bandit, revenues, earned = Subject(rng, "assortment", 2, 12).bandit, prices * chances, 0.0
+    bandit = Subject(rng, "assortment", 2, 12).bandit
+    revenues = prices * chances
+    earned = 0.0
     for luck in rng.random(rounds).tolist():
         offered = bandit.select(offers, revenues=prices)
         bandit.update(offers[offered], 0 if luck < chances[offered[0]] else None)
@@ -368,7 +390,8 @@ def stall(
     """The slowest of a wide model's first 400 updates over their median, each the best of three replays."""
     X = rng.standard_normal((400, dim)) * 10 ** rng.uniform(-2, 3, dim) + rng.normal(0, 50, dim)
     X[:, dim // 2 :] *= rng.random((400, dim - dim // 2)) < 0.05  # columns that turn up late
-    rewards, seconds = (1 * (rng.random(400) < 0.3)).tolist(), np.zeros((3, 400))
+    rewards = (1 * (rng.random(400) < 0.3)).tolist()
+    seconds = np.zeros((3, 400))
     for replay in seconds:
         bandit = Subject(rng, kind, dim, arms, half_life=half_life).bandit
         if kind == "assortment":
@@ -455,17 +478,11 @@ QUICK = [
 
 
 def main() -> None:
-    names = list(dict.fromkeys(variant.case.__name__ for variant in FULL))
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("cases", nargs="*", default=names, metavar="CASE", help=", ".join(names))
-    parser.add_argument("--quick", action="store_true", help="small variants, and no timing")
+    parser = make_parser(__doc__, quick="small variants, and no timing")
+    add_parts(parser, dict.fromkeys(variant.case for variant in FULL), "CASE")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(names):
-        parser.error(f"no such case: {', '.join(sorted(unknown))}")
-    variants = [
-        each for each in (QUICK if arguments.quick else FULL) if each.case.__name__ in arguments.cases
-    ]
+    variants = [each for each in (QUICK if arguments.quick else FULL) if each.case in arguments.parts]
     failures = 0
     print("| result | variant | figures (bounds) |\n| --- | --- | --- |")
     for variant in variants:

@@ -2,12 +2,13 @@
 its mean reward and the reward that playing it would bring. On real data those two are the same."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+
+from bench.shared.tables import table_path
 
 
 class Round(NamedTuple):
@@ -29,23 +30,24 @@ def shop(seed: int, rounds: int = 100_000, segments: int = 50_000) -> Iterator[R
     Tastes pair an item's kind with the country, the segment and the age, and its price with the device.
     """
     rng = np.random.default_rng(seed)
-    count, kinds, brands, countries = 400 + rounds // 250, 15, 60, 25
-    kind, brand, log_price = (
-        rng.integers(kinds, size=count),
-        rng.integers(brands, size=count),
-        rng.normal(size=count),
-    )
+    count = 400 + rounds // 250
+    kinds = 15
+    brands = 60
+    countries = 25
+    kind = rng.integers(kinds, size=count)
+    brand = rng.integers(brands, size=count)
+    log_price = rng.normal(size=count)
     prices = np.round(25 * np.exp(log_price), 2).tolist()
     items = [
         {"id": f"item{n}", "kind": f"k{kind[n]}", "brand": f"b{brand[n]}", "price": prices[n]}
         for n in range(count)
     ]
     appeal = rng.normal(-4.6, 0.4, count) + rng.normal(0, 0.3, brands)[brand] - 0.15 * log_price
-    country_taste, segment_taste = (
-        rng.normal(0, 0.4, (countries, kinds)),
-        rng.normal(0, 0.3, (segments, kinds)),
-    )
-    thrift, favourite_age, live = rng.normal(0, 0.2, 3), rng.uniform(20, 75, kinds), np.arange(400)
+    country_taste = rng.normal(0, 0.4, (countries, kinds))
+    segment_taste = rng.normal(0, 0.3, (segments, kinds))
+    thrift = rng.normal(0, 0.2, 3)
+    favourite_age = rng.uniform(20, 75, kinds)
+    live = np.arange(400)
     visitors = np.column_stack(
         [
             popular(rng, countries, rounds),
@@ -77,8 +79,11 @@ def shop(seed: int, rounds: int = 100_000, segments: int = 50_000) -> Iterator[R
 def ratings(seed: int, rounds: int = 15_000) -> Iterator[Round]:
     """Whether a user likes a film, out of 8. Films have sets of genres, and hidden traits too."""
     rng = np.random.default_rng(seed)
-    users, count, genres = 700, 5000, 18
-    has_genre, year = rng.random((count, genres)) < 0.12, 2020 - rng.exponential(15, count).astype(int)
+    users = 700
+    count = 5000
+    genres = 18
+    has_genre = rng.random((count, genres)) < 0.12
+    year = 2020 - rng.exponential(15, count).astype(int)
     films = [
         {
             "id": f"f{n}",
@@ -89,7 +94,8 @@ def ratings(seed: int, rounds: int = 15_000) -> Iterator[Round]:
     ]
     quality = rng.normal(0, 0.7, count) + has_genre @ rng.normal(0, 0.2, genres) + 0.01 * (2005 - year)
     traits = np.column_stack([has_genre, rng.normal(size=(count, 4))])
-    tastes, mood = rng.normal(0, 0.25, (users, genres + 4)), rng.normal(0, 0.8, users)
+    tastes = rng.normal(0, 0.25, (users, genres + 4))
+    mood = rng.normal(0, 0.8, users)
     for user, shown in zip(
         popular(rng, users, rounds), popular(rng, count, 8 * rounds).reshape(-1, 8), strict=True
     ):
@@ -97,21 +103,24 @@ def ratings(seed: int, rounds: int = 15_000) -> Iterator[Round]:
         yield Round({"user": f"u{user}"}, [films[row] for row in shown], means, 1.0 * (rng.random(8) < means))
 
 
-def flights(folder: Path) -> Iterator[Round]:
+def flights() -> Iterator[Round]:
     """Of the next eight departures from New York in 2013, pick one that arrives on time."""
-    table = pd.read_csv(folder / "flights.csv.gz", parse_dates=["scheduled"]).fillna({"tailnum": "unknown"})
-    times, on_time = table.pop("scheduled").tolist(), table.pop("on_time").to_numpy(float)
+    table = pd.read_csv(table_path("flights"), parse_dates=["scheduled"]).fillna({"tailnum": "unknown"})
+    times = table.pop("scheduled").tolist()
+    on_time = table.pop("on_time").to_numpy(float)
     rows = table.to_dict("records")
     for first in range(0, len(rows) - 7, 8):
-        now, pays = times[first], on_time[first : first + 8]
+        now = times[first]
+        pays = on_time[first : first + 8]
         context = {"day": str(now.date()), "weekday": now.day_name(), "hour": now.hour}
         yield Round(context, rows[first : first + 8], pays, pays)
 
 
-def labelled(folder: Path, name: str, rounds: int = 10_000) -> Iterator[Round]:
+def labelled(name: str, rounds: int = 10_000) -> Iterator[Round]:
     """A table whose classes are the actions."""
-    table = pd.read_csv(folder / f"{name}.csv.gz", nrows=rounds)
+    table = pd.read_csv(table_path(name), nrows=rounds)
     labels, classes = pd.factorize(table.pop("label"))
-    actions, pays = [{"id": str(label)} for label in classes], np.eye(len(classes))
+    actions = [{"id": str(label)} for label in classes]
+    pays = np.eye(len(classes))
     for context, label in zip(table.to_dict("records"), labels, strict=True):
         yield Round(context, actions, pays[label], pays[label])

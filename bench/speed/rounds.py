@@ -1,21 +1,26 @@
 """Time a round of glb_fast beside NumPy, Vowpal Wabbit and MABWiser, interleaved, on one thread.
 
-    python bench/speed.py [--quick] [--only TEXT] [--plot PNG | --against PYTHON]
+    python -m bench.speed.rounds [--quick] [--only TEXT] [--plot PNG | --against PYTHON]
 
 With --against, the only peer is the build of glb_fast in that interpreter's environment.
 
 Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which can hold NumPy back. The first line names its kernel.
 """
 
-import argparse
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from against import OtherBuild, other_build
-from contestants import (
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import glb_fast
+from bench.shared.command import make_parser
+from bench.shared.measuring import seconds_per_round
+from bench.shared.printing import print_table
+from bench.speed.against import OtherBuild, other_build
+from bench.speed.contestants import (
+    WARM_UP,
     Play,
     Problem,
     contextual_peers,
@@ -27,13 +32,8 @@ from contestants import (
     updates,
     vowpal_wabbit_rounds,
 )
-from printing import print_table
-from threadpoolctl import threadpool_info, threadpool_limits
-
-import glb_fast
 from glb_fast import reference
 
-WARM_UP = 20_000
 COLD_TURN = 200
 
 
@@ -111,12 +111,6 @@ def races(quick: bool, only: str, peers: bool = True) -> Iterator[Race]:
         yield Race(name, ours, {"NumPy": numpy_updates(768)})
 
 
-def seconds_per_round(play: Play, rounds: int) -> float:
-    start = time.perf_counter()
-    play(rounds)
-    return (time.perf_counter() - start) / rounds
-
-
 def turn_length(play: Play) -> int:
     return max(3, int(0.02 / seconds_per_round(play, 100)))
 
@@ -171,8 +165,7 @@ def plot(finished: list[Race], path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="fewer turns and a smaller catalogue")
+    parser = make_parser(__doc__, quick="fewer turns and a smaller catalogue")
     parser.add_argument("--only", default="", help="run the rows whose name holds this text")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--plot", type=Path)
@@ -194,7 +187,8 @@ def main() -> None:
         return
 
     headings = ("work (d, K)", "ours, µs", "p50 / p99 / p99.9", "over the floor", "peer", "its µs", "ratio")
-    rows, finished = [], []
+    rows = []
+    finished = []
     for race in races(arguments.quick, arguments.only):
         run(race, turns)
         ours = race.seconds["glb_fast"]

@@ -1,13 +1,12 @@
 """The GLB-OMD paper's experiments, with every algorithm. docs/field.md reports the results.
 
-    python bench/paper.py                  # 10 trials: 10 to 30 minutes of one core
-    python bench/paper.py --quick          # every step, on short runs
-    python bench/paper.py omd-practical    # play this algorithm again, and report it beside the saved rest
+    python -m bench.learning.paper                  # 10 trials: 10 to 30 minutes of one core
+    python -m bench.learning.paper --quick          # every step, on short runs
+    python -m bench.learning.paper omd-practical    # play this one again, beside the saved rest
 
 Covertype is played when GLB_FAST_DATA names a folder that holds covertype.csv.gz.
 """
 
-import os
 import pickle
 import time
 from collections.abc import Iterator, Sequence
@@ -20,7 +19,7 @@ import numpy as np
 import typer
 from joblib import Parallel, delayed
 
-from glb_fast._types import Array
+from bench.shared.tables import data_folder, table_path
 from glb_fast.cli._algorithms import NAMES, make_learner, names_for
 from glb_fast.cli._comparison import Results, regret_panel, run_trials, summary, time_panel
 from glb_fast.cli._problem import Problem
@@ -39,8 +38,8 @@ GROWING = ("glm-ucb", "ofuglb", "ofuglb-e")
 class Clusters(Problem):
     """Arms that pay 1 with a given chance each, which no logistic model need fit."""
 
-    centres: Array = field(kw_only=True)
-    shares: Array = field(kw_only=True)
+    centres: np.ndarray = field(kw_only=True)
+    shares: np.ndarray = field(kw_only=True)
 
     def draw(self, rng: np.random.Generator) -> "Clusters":
         order = rng.permutation(self.arms)  # so that "the first of tied arms" is not always the same one
@@ -60,7 +59,8 @@ def covertype(path: Path, rounds: int) -> Clusters:
     from sklearn.cluster import KMeans
 
     table = np.loadtxt(path, delimiter=",", skiprows=1, usecols=[*range(10), -1])
-    measurements, is_class_2 = table[:, :10], table[:, 10] == 2
+    measurements = table[:, :10]
+    is_class_2 = table[:, 10] == 2
     clusters = KMeans(60, n_init=1, random_state=SEED).fit(
         (measurements - measurements.mean(0)) / measurements.std(0)
     )
@@ -78,8 +78,8 @@ def settings(quick: bool) -> Iterator[tuple[str, Problem, dict[str, float]]]:
         for norm in (3, 5, 7):
             yield f"{family}, S = {norm}", Problem(family, 2, 20, norm, rounds, fresh=True), {}
     yield "larger", Problem("logistic", 10, 30, 5, rounds // 3), {}
-    if folder := os.environ.get("GLB_FAST_DATA"):
-        forest = covertype(Path(folder) / "covertype.csv.gz", rounds // 3)
+    if data_folder():
+        forest = covertype(table_path("covertype"), rounds // 3)
         yield "covertype", forest, {"delta": 0.01}
         yield "covertype, radii × 0.2", forest, {"delta": 0.01, "confidence_scale": 0.2}
     else:
@@ -92,11 +92,14 @@ def cost_by_age(algorithm: str, ages: Sequence[int]) -> dict[int, tuple[float, i
     Over the paper's 3,000 rounds NumPy's cost per call hides most of the growth with t, so this goes further.
     The ages take turns on the clock, so that a busy spell of the machine slows them all alike.
     """
-    problem, rng = Problem("logistic", 2, 20, 3, ages[-1], fresh=True), np.random.default_rng(SEED)
-    environment, learner = problem.draw(rng), make_learner(algorithm, problem, SEED)
+    problem = Problem("logistic", 2, 20, 3, ages[-1], fresh=True)
+    rng = np.random.default_rng(SEED)
+    environment = problem.draw(rng)
+    learner = make_learner(algorithm, problem, SEED)
     arms = on_sphere(rng, (ages[-1], 2))
     rewards = rng.random(ages[-1]) < 1 / (1 + np.exp(-arms @ environment.theta))
-    snapshots, sizes = [], []
+    snapshots = []
+    sizes = []
     for start, age in zip([0, *ages], ages, strict=False):
         for x, reward in zip(arms[start:age], rewards[start:age], strict=True):
             learner.update(x, float(reward))
@@ -220,7 +223,8 @@ def main(
     """Run the paper's experiments, then print and save their tables and figures."""
     folder = out / "quick" if quick else out
     folder.mkdir(parents=True, exist_ok=True)
-    store, names = folder / "trials.pickle", algorithms or NAMES
+    store = folder / "trials.pickle"
+    names = algorithms or NAMES
     results, costs = pickle.loads(store.read_bytes()) if algorithms and store.exists() else ({}, {})
 
     for setting, problem, options in settings(quick):

@@ -1,28 +1,27 @@
 """RecordBandit beside Vowpal Wabbit, in reward and in speed; its growth, its intervals and its merges.
 
-    python bench/records.py [--quick] [--seeds N] [PART ...]
+    python -m bench.learning.records [--quick] [--seeds N] [PART ...]
 
 The parts are reward, speed, growth, fit. The real tables need $GLB_FAST_DATA.
 A quick run fails if a reward is under its limit.
 """
 
-import argparse
 import copy
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
-from limits import Limit, enforce
-from printing import print_table
-from record_problems import Round, flights, labelled, ratings, shop
-from tables import data_folder
 from vowpalwabbit import Workspace
 
+from bench.shared.command import add_parts, make_parser
+from bench.shared.limits import Limit, enforce
+from bench.shared.measuring import resident_bytes
+from bench.shared.printing import print_table
+from bench.shared.record_problems import Round, flights, labelled, ratings, shop
+from bench.shared.tables import data_folder
 from glb_fast import RecordBandit, merge
 
 TABLES = "adult", "covertype", "pendigits", "shuttle", "mushroom"
@@ -70,23 +69,20 @@ def play(bandit: RecordBandit, turn: Round) -> int:
 
 def problems(seed: int, quick: bool) -> Iterator[tuple[str, list[Round]]]:
     makers = {"shop": shop(seed, 5000 if quick else 100_000), "ratings": ratings(seed)}
-    if folder := data_folder():
-        makers |= {
-            "flights": flights(Path(folder)),
-            **{name: labelled(Path(folder), name) for name in TABLES},
-        }
+    if data_folder():
+        makers["flights"] = flights()
+        makers |= {name: labelled(name) for name in TABLES}
     for name, rounds in makers.items():
         if not quick or name in ("ratings", "flights", "covertype"):
             yield name, list(islice(rounds, 10_000 if quick else None))
 
 
 def reward(seeds: range, quick: bool) -> list[Limit]:
-    cells, limits = [], []
+    cells = []
+    limits = []
     for name, rounds in problems(seeds[0], quick):
-        means, texts = (
-            np.array([turn.means for turn in rounds]),
-            [VowpalWabbit.lines(turn) for turn in rounds],
-        )
+        means = np.array([turn.means for turn in rounds])
+        texts = [VowpalWabbit.lines(turn) for turn in rounds]
         ours = [
             [play(bandit, turn) for turn in rounds] for bandit in (RecordBandit(seed=seed) for seed in seeds)
         ]
@@ -97,8 +93,10 @@ def reward(seeds: range, quick: bool) -> list[Limit]:
                 for setting in SETTINGS[3 if quick else 0 : 4 if quick else None]
             )
         ]
-        uniform, earned = means.mean(), means[np.arange(len(rounds)), ours + theirs].mean(axis=1)
-        mean, best = earned[: len(ours)].mean(), earned[len(ours) :].max()
+        uniform = means.mean()
+        earned = means[np.arange(len(rounds)), ours + theirs].mean(axis=1)
+        mean = earned[: len(ours)].mean()
+        best = earned[len(ours) :].max()
         ratio = (mean - uniform) / (best - uniform)
         cells.append([name, *(f"{x:.4f}" for x in (uniform, best, mean)), f"{ratio:.2f}"])
         limits.append(Limit(f"{name}: Vowpal Wabbit's lift over ours", 1 / ratio, 1.1))
@@ -116,13 +114,17 @@ def microseconds(run: Callable[..., Any], *arguments: list[Any]) -> float:
 def speed(seeds: range, quick: bool) -> list[Limit]:
     """Each has learned from the rounds before. Their inputs are made beforehand, and they take turns."""
     rounds = list(shop(seeds[0], 2000 if quick else 60_000))
-    early, late = rounds[: -len(rounds) // 10], rounds[-len(rounds) // 10 :]
-    bandit, rival = RecordBandit(seed=0), VowpalWabbit(SETTINGS[3], 0)
+    early = rounds[: -len(rounds) // 10]
+    late = rounds[-len(rounds) // 10 :]
+    bandit = RecordBandit(seed=0)
+    rival = VowpalWabbit(SETTINGS[3], 0)
     for turn in early:
         play(bandit, turn)
     for turn in early[-len(late) :]:
         rival.play(rival.lines(turn), turn.rewards)
-    twin, vw, times = copy.copy(bandit), rival.workspace, []
+    twin = copy.copy(bandit)
+    vw = rival.workspace
+    times = []
 
     def play_prepared(turn: Round, catalogue: Any) -> None:
         row = twin.select(turn.context, catalogue)
@@ -155,21 +157,24 @@ def speed(seeds: range, quick: bool) -> list[Limit]:
 
 def growth(seeds: range, quick: bool) -> list[Limit]:
     """The cost of the last rounds, when every user is as likely as any."""
-    rng, cells = np.random.default_rng(seeds[0]), []
-    rounds, few = list(shop(seeds[0], 2000)), 2000 if quick else 100_000
+    rng = np.random.default_rng(seeds[0])
+    cells = []
+    rounds = list(shop(seeds[0], 2000))
+    few = 2000 if quick else 100_000
     for count, users, memory in (
         (few, few, 2**28),
         (10 * few, few, 2**28),
         (10 * few, 10 * few, 2**28),
         (10 * few, 10 * few, 2**24),
     ):
-        before, bandit = psutil.Process().memory_info().rss, RecordBandit(max_memory=memory, seed=0)
+        before = resident_bytes()
+        bandit = RecordBandit(max_memory=memory, seed=0)
         times = []
         for _ in range(count // len(rounds)):
             for turn, user in zip(rounds, rng.integers(users, size=len(rounds)), strict=True):
                 turn.context["segment"] = f"s{user}"
             times.append(microseconds(partial(play, bandit), rounds))
-        grown = (psutil.Process().memory_info().rss - before) / 2**20
+        grown = (resident_bytes() - before) / 2**20
         cells.append(
             [
                 f"{count:,}",
@@ -189,7 +194,8 @@ def growth(seeds: range, quick: bool) -> list[Limit]:
 
 def fit(seeds: range, quick: bool) -> list[Limit]:
     """Trains on four fifths of a shuffled log of uniform choices, and tests on the rest."""
-    rng, cells = np.random.default_rng(seeds[0]), []
+    rng = np.random.default_rng(seeds[0])
+    cells = []
     for name, rounds in problems(seeds[0], quick):
         rows = rng.integers(len(rounds[0].actions), size=len(rounds))
         log = [
@@ -197,7 +203,8 @@ def fit(seeds: range, quick: bool) -> list[Limit]:
             for turn, row in zip(rounds, rows, strict=True)
         ]
         log = [log[n] for n in rng.permutation(len(log))]
-        test, train = log[: len(log) // 5], log[len(log) // 5 :]
+        test = log[: len(log) // 5]
+        train = log[len(log) // 5 :]
         whole, *shards = bandits = [RecordBandit() for _ in range(5)]
         for bandit, part in zip(bandits, [train, *(train[n::4] for n in range(4))], strict=True):
             bandit.update_many(*list(zip(*part, strict=True))[:3])
@@ -230,14 +237,12 @@ def fit(seeds: range, quick: bool) -> list[Limit]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (reward, speed, growth, fit)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART", help=", ".join(parts))
-    parser.add_argument("--quick", action="store_true", help="short runs against one setting, held to limits")
+    parser = make_parser(__doc__, quick="short runs against one setting, held to limits")
+    add_parts(parser, [reward, speed, growth, fit])
     parser.add_argument("--seeds", type=int, default=5, help="of our learner's own choices")
     arguments = parser.parse_args()
     seeds = range(100_000, 100_000 + (2 if arguments.quick else arguments.seeds))
-    limits = [limit for name in arguments.parts for limit in parts[name](seeds, arguments.quick)]
+    limits = [limit for part in arguments.parts for limit in part(seeds, arguments.quick)]
     if arguments.quick:
         enforce(limits)
 

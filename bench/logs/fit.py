@@ -1,17 +1,18 @@
 """How fast is `glb-fast fit`, and does its memory stay constant? It fits simulated click logs.
 
-    python bench/logs.py [ROWS ...] [--against OTHER/bin/python]
+    python -m bench.logs.fit [ROWS ...] [--against OTHER/bin/python]
 
 The tables grow in length. Logs in dsjson are also learned by Vowpal Wabbit.
 """
 
-import argparse
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from bench.shared.command import make_parser
 
 # Run in a process of its own, since a child's peak memory starts from its parent's.
 WRITE_LOG = """
@@ -32,7 +33,7 @@ duckdb.execute('''
 
 WRITE_DSJSON = """
 import json, sys
-from record_problems import shop
+from bench.shared.record_problems import shop
 count = int(sys.argv[3])
 with open(sys.argv[2], "w") as file:
     for n, turn in enumerate(shop(0, int(sys.argv[1]))):
@@ -53,7 +54,7 @@ vowpalwabbit.Workspace(arg_list=options).finish()
 def measure(*command: object) -> str:
     """Its seconds by the clock and on the CPU, and its peak memory."""
     start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, cwd=Path(__file__).parent)
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"this failed: {command}")
@@ -62,13 +63,14 @@ def measure(*command: object) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("rows", nargs="*", type=int, default=[100_000, 1_000_000, 10_000_000])
     parser.add_argument("--against", metavar="PYTHON", help="also fit the tables with the build in this one")
     arguments = parser.parse_args()
     print(f"{'':<44}{'seconds':>8}{'CPU s':>8}{'peak MB':>10}")
     with TemporaryDirectory() as folder:
-        table, dsjson = Path(folder, "log.csv"), Path(folder, "log.dsjson")
+        table = Path(folder, "log.csv")
+        dsjson = Path(folder, "log.dsjson")
         fit = "-m", "glb_fast.cli", "fit", "--output", Path(folder, "model.glb")
         for rows in arguments.rows:
             measure(sys.executable, "-c", WRITE_LOG, rows, table)

@@ -1,14 +1,15 @@
 """pytest-benchmark suites: each call beside the NumPy reference and a plain NumPy LinUCB.
 
-pytest bench --benchmark-group-by=func,param:size
+pytest bench/speed --benchmark-group-by=func,param:size
 """
 
 from typing import Any
 
+import numpy as np
 import pytest
-from contestants import LinUCB, Problem, our_rounds, updates
 
 import glb_fast
+from bench.speed.contestants import WARM_UP, LinUCB, Problem, our_rounds, updates
 from glb_fast import reference
 
 pytestmark = [
@@ -25,13 +26,27 @@ def make(library: str, dim: int, **options: Any) -> Any:
 
 def trained(library: str, problem: Problem) -> Any:
     bandit = make(library, problem.dim)
-    our_rounds(bandit, problem)(20_000 if library == "native" else 50)  # only pruning gains from training
+    our_rounds(bandit, problem)(WARM_UP if library == "native" else 50)  # only pruning gains from training
     return bandit
+
+
+def optimistic_scores(bandit: Any, arms: np.ndarray) -> np.ndarray:
+    """x·θ + β‖x‖ in the inverse of the precision, for every arm and by a dense solve."""
+    if isinstance(bandit, LinUCB):
+        precision = np.linalg.inv(bandit.inverse)
+        radius = bandit.beta
+    else:
+        precision = bandit.precision
+        radius = bandit.radius
+    widths = np.sqrt(np.sum(arms.T * np.linalg.solve(precision, arms.T), axis=0))
+    return arms @ bandit.theta + radius * widths
 
 
 def test_select(benchmark: Any, library: str, size: tuple[int, int]) -> None:
     problem = Problem(*size)
-    assert 0 <= benchmark(trained(library, problem).select, problem.sets[0]) < size[1]
+    bandit = trained(library, problem)
+    arms = problem.sets[0]
+    assert benchmark(bandit.select, arms) == optimistic_scores(bandit, arms).argmax()
 
 
 def test_round(benchmark: Any, library: str, size: tuple[int, int]) -> None:

@@ -1,4 +1,7 @@
-"""Another build of glb_fast as a contestant: its interpreter runs this file, driven over pipes."""
+"""Another build of glb_fast as a contestant: its interpreter runs this module, driven over pipes.
+
+That build may be a released one, so this module and all that it imports use released public names alone.
+"""
 
 import json
 import os
@@ -6,6 +9,8 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from bench.shared.measuring import seconds_per_round
 
 OtherBuild = Callable[[str, int], float]  # plays so many rounds of a race, and gives the seconds per round
 
@@ -15,7 +20,7 @@ def other_build(python: str, quick: bool, only: str) -> Iterator[OtherBuild]:
     """Races must be asked for in their order. The child keeps its own time, so the pipes cost it nothing."""
     if hasattr(os, "sched_setaffinity"):  # one core for both, since two cores can differ in speed by half
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    command = [python, __file__, json.dumps([quick, only])]
+    command = [python, "-m", "bench.speed.against", json.dumps([quick, only])]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
 
         def answer() -> str:
@@ -32,14 +37,15 @@ def other_build(python: str, quick: bool, only: str) -> Iterator[OtherBuild]:
 
 
 def serve(quick: bool, only: str) -> None:
-    from speed import races, seconds_per_round
     from threadpoolctl import threadpool_limits
 
     import glb_fast
+    from bench.speed.rounds import races
 
     threadpool_limits(1)
     print(f"glb_fast on {glb_fast.build_info()['isa']}, from {glb_fast.__path__[0]}", flush=True)
-    remaining, race = races(quick, only, peers=False), None
+    remaining = races(quick, only, peers=False)
+    race = None
     for name, rounds in map(json.loads, sys.stdin):
         while race is None or race.name != name:
             race = next(remaining)

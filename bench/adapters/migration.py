@@ -1,6 +1,6 @@
 """One program written for MABWiser's LinUCB, timed on MABWiser and on our adapter.
 
-python bench/migration.py
+python -m bench.adapters.migration
 """
 
 import time
@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import glb_fast.adapters.mabwiser
+from bench.shared.command import make_parser
 
 ROUNDS = 500
 REPEATS = 5
@@ -19,7 +20,8 @@ REPEATS = 5
 def play(library: ModuleType, dim: int, arms: int) -> tuple[float, np.ndarray]:
     """The CPU seconds of a round (predict, then partial_fit), and the expectations at the end."""
     rng = np.random.default_rng(0)
-    contexts, rewards = rng.normal(size=(ROUNDS, 1, dim)), rng.random(ROUNDS).tolist()
+    contexts = rng.normal(size=(ROUNDS, 1, dim))
+    rewards = rng.random(ROUNDS).tolist()
     mab = library.MAB(list(range(arms)), library.LearningPolicy.LinUCB(alpha=1.0))
     mab.fit(list(range(arms)), rng.random(arms), rng.normal(size=(arms, dim)))
 
@@ -32,11 +34,13 @@ def play(library: ModuleType, dim: int, arms: int) -> tuple[float, np.ndarray]:
 
 
 def main() -> None:
+    make_parser(__doc__).parse_args()
     print(
         f"{'features':>8}{'arms':>6}{'MABWiser µs':>13}{'ours µs':>9}{'ratio':>7}{'largest difference':>20}"
     )
     for dim, arms in [(5, 3), (10, 10), (20, 10), (50, 10), (20, 100)]:
-        theirs, ours = [], []
+        theirs = []
+        ours = []
         for _ in range(REPEATS):
             theirs.append(play(mabwiser.mab, dim, arms))
             ours.append(play(glb_fast.adapters.mabwiser, dim, arms))

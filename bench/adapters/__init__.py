@@ -1,0 +1,1 @@
+"""The adapters, beside the libraries that they stand in for."""

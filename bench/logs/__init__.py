@@ -1,0 +1,1 @@
+"""What fitting a file costs."""

@@ -1,0 +1,1 @@
+"""Problems, rivals, printing and command lines, for the benchmarks to share."""

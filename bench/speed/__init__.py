@@ -1,0 +1,1 @@
+"""What a call costs, beside other libraries and other builds."""
