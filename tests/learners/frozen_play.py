@@ -15,7 +15,8 @@ UPDATES = {
 
 def record_of(rng):
     """With a field of each kind, so that a change to any kind's keys shows."""
-    n, x = int(rng.integers(5)), rng.normal(size=3)
+    n = int(rng.integers(5))
+    x = rng.normal(size=3)
     return {
         "id": "an id of sömé length"[: 1 + 4 * n],
         "zip": n % 3,
@@ -28,7 +29,8 @@ def record_of(rng):
 
 def record_lessons(count, rng):
     for turn in range(count):
-        context, action = record_of(rng), record_of(rng)
+        context = record_of(rng)
+        action = record_of(rng)
         yield context, action, int(action["amount"] > rng.logistic()), 1, turn % 3
 
 
@@ -37,18 +39,11 @@ def record_request():
     return record_of(rng), [record_of(rng) for _ in range(8)]
 
 
-def estimates(learner):
-    return learner.predict(*record_request()) if type(learner).__name__ == "RecordBandit" else learner.theta
-
-
 def play(learner):
     """Returns the choices."""
-    name, rng, choices = type(learner).__name__, np.random.default_rng(1), []
-    if name == "RecordBandit":
-        for lesson in record_lessons(20, rng):
-            choices.append(learner.select(*record_request()))
-            learner.update(*lesson)
-        return choices
+    name = type(learner).__name__
+    rng = np.random.default_rng(1)
+    choices = []
     for _ in range(20):
         arms = on_sphere(rng, (24, learner.dim), 0.5)
         choices.append(np.asarray(learner.select(arms[0] if name == "ContextualBandit" else arms)).tolist())
@@ -59,7 +54,8 @@ def play(learner):
 
 def lessons(learner, count, seed):
     """The arguments of updates. Counts are over-dispersed, and real rewards far from 0 with a noise of 10."""
-    name, rng = type(learner).__name__, np.random.default_rng(seed)
+    name = type(learner).__name__
+    rng = np.random.default_rng(seed)
 
     if name == "RecordBandit":
         yield from record_lessons(count, rng)
@@ -96,7 +92,8 @@ def answers(learner):
             for call in ("predict", "scores", "interval")
         }
         return said | {"choices": [learner.select(*record_request()) for _ in range(20)]}
-    name, rows = type(learner).__name__, on_sphere(np.random.default_rng(3), (3, learner.dim), 0.5)
+    name = type(learner).__name__
+    rows = on_sphere(np.random.default_rng(3), (3, learner.dim), 0.5)
     offer = rows[0] if name == "ContextualBandit" else rows
     asked = {"DuelingBandit": [rows, rows[::-1]], "AssortmentBandit": [rows[:2]]}.get(name, [offer])
     said = {"theta": learner.theta, "predict": learner.predict(*asked), "scores": learner.scores(offer)}

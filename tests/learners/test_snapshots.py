@@ -5,10 +5,12 @@ import struct
 import zlib
 from pathlib import Path
 
+import batch_posterior
 import drivers
 import frozen_play
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import glb_fast
 
@@ -29,8 +31,14 @@ def each(paths):
     return pytest.mark.parametrize("path", paths, ids=lambda path: f"{path.parent.name}-{path.stem}")
 
 
-# Practical learners of format 1 were saved by a build that learned by another step.
-RETUNED = [path for path in FORMAT_1 if record_of(path)["options"]["tuning"] == "practical"]
+# The proved tunings go on exactly as they did. A practical learner goes on by the present step, which may be
+# a better one than it was saved under.
+PROVED = [path for path in FROZEN if record_of(path)["options"].get("tuning") in ("theorem", "certified")]
+PRACTICAL = [path for path in FROZEN if path not in PROVED]
+RETUNED = [path for path in PRACTICAL if path in FORMAT_1]  # saved by a build with another bonus
+# Those with records or landmarks make features of their own, so only their predictions can be checked.
+MAPPED = [path for path in PRACTICAL if re.search("^RecordBandit|landmarks|collecting", path.stem)]
+LINEAR = [path for path in PRACTICAL if path not in MAPPED]
 
 
 @pytest.mark.parametrize("folder", sorted({path.parent for path in FROZEN}), ids=lambda folder: folder.name)
@@ -45,7 +53,8 @@ def test_records_have_a_frozen_file():
 
 @each(FROZEN)
 def test_released_snapshots_load_whole(path):
-    learner, expected = glb_fast.load(path), record_of(path)
+    learner = glb_fast.load(path)
+    expected = record_of(path)
     assert type(learner).__name__ == path.stem.split("-")[0]
     for name in "options", "rounds", "metadata", "guaranteed":
         assert getattr(learner, name) == expected[name]
@@ -57,7 +66,8 @@ def test_released_snapshots_load_whole(path):
 
 @each(FROZEN)
 def test_released_snapshots_answer_as_they_did(path):
-    learner, expected = glb_fast.load(path), record_of(path, ".answers.json")
+    learner = glb_fast.load(path)
+    expected = record_of(path, ".answers.json")
     answers = frozen_play.answers(learner)
     explores_anew = path.stem.startswith(("Contextual", "Dueling", "Multinomial"))
     if path in RETUNED and explores_anew and learner.options["explore"] == "ucb":
@@ -68,19 +78,25 @@ def test_released_snapshots_answer_as_they_did(path):
         np.testing.assert_allclose(answers[call], answer, rtol=1e-10, atol=1e-12, err_msg=call)
 
 
-@each([path for path in FROZEN if path not in RETUNED])
-def test_released_snapshots_play_on_as_they_did(path):
-    learner, expected = glb_fast.load(path), record_of(path)
+@each(PROVED)
+def test_snapshots_of_the_proved_tunings_play_on_as_they_did(path):
+    learner = glb_fast.load(path)
+    expected = record_of(path)
     assert frozen_play.play(learner) == expected["next choices"]
-    np.testing.assert_allclose(frozen_play.estimates(learner), expected["next theta"], rtol=1e-10, atol=1e-12)
+    np.testing.assert_allclose(learner.theta, expected["next theta"], rtol=1e-10, atol=1e-12)
+
+
+def noise_of(learner):
+    """The deviation of a lesson's reward, over what its family alone would give."""
+    return {"gaussian": 10, "poisson": 1.5}.get(learner.family, 1)
 
 
 def deviations_from(learner, theta):
     """The most that any logit differs under theta, in the learner's posterior deviations."""
     size = learner.precision.shape[-1]
-    gaps, precisions = (theta - learner.theta).reshape(-1, size), learner.precision.reshape(-1, size, size)
-    noise = {"gaussian": 10, "poisson": 1.5}.get(getattr(learner, "family", None), 1)
-    return np.sqrt(np.einsum("mi,mij,mj->m", gaps, precisions, gaps).max()) / noise
+    gaps = (theta - learner.theta).reshape(-1, size)
+    precisions = learner.precision.reshape(-1, size, size)
+    return np.sqrt(np.einsum("mi,mij,mj->m", gaps, precisions, gaps).max()) / noise_of(learner)
 
 
 def fresh_like(learner):
@@ -91,17 +107,50 @@ def fresh_like(learner):
 
 
 # The one left out had rewards of 0 and 1, to which a lesson's 50 is news.
-@each([path for path in RETUNED if path.stem != "ContextualBandit-forgetting"])
-def test_the_first_update_of_a_format_1_learner_moves_it_little(path):
-    saved, learner = glb_fast.load(path), glb_fast.load(path)
+@each([path for path in LINEAR if path != RELEASED / "v1" / "ContextualBandit-forgetting.glb"])
+def test_the_first_update_of_a_practical_learner_moves_it_little(path):
+    saved = glb_fast.load(path)
+    learner = glb_fast.load(path)
     learner.update(*next(frozen_play.lessons(learner, 1, seed=4)))
     assert 0 < deviations_from(saved, learner.theta) < (0.5 if saved.rounds >= 60 else 1)
 
 
-@each(RETUNED)
-def test_a_format_1_learner_goes_on_to_a_fresh_ones_fit(path):
+def misfit(learner, path):
+    """Teaches 60 lessons, and compares with Bayes' rule on them, from the θ and precision on record.
+
+    Gives the root mean square of θ's error, in posterior deviations, and the factor by which the worst
+    coefficient's variance is off.
+    """
+    lessons = list(frozen_play.lessons(learner, 60, seed=4))
+    for lesson in lessons:
+        learner.update(*lesson)
+    prior = record_of(path, ".answers.json")["theta"], record_of(path)["precision"]
+    mode, precision = batch_posterior.posterior(learner, *prior, lessons)
+    gap = learner.theta.ravel() - mode
+    variances = np.linalg.inv(batch_posterior.one_matrix(learner.precision)).diagonal()
+    ratios = variances / np.linalg.inv(precision).diagonal()
+    return np.sqrt(gap @ precision @ gap / len(gap)) / noise_of(learner), max(ratios.max(), 1 / ratios.min())
+
+
+# An untrained learner has yet to choose its prior.
+@each([path for path in LINEAR if record_of(path)["rounds"]])
+def test_a_practical_learner_adds_new_lessons_to_what_it_knew(path):
+    error, factor = misfit(glb_fast.load(path), path)
+    assert error < 0.35
+    assert factor < 1.5
+
+
+@each([path for path in LINEAR if record_of(path)["rounds"] >= 60])
+def test_those_bounds_catch_a_learner_that_lost_what_it_knew(path):
+    error, factor = misfit(fresh_like(glb_fast.load(path)), path)
+    assert error > 0.35 or factor > 1.5
+
+
+@each(LINEAR)
+def test_a_practical_learner_goes_on_to_a_fresh_ones_fit(path):
     learner = glb_fast.load(path)
-    fresh, earlier = fresh_like(learner), learner.rounds
+    fresh = fresh_like(learner)
+    earlier = learner.rounds
     for lesson in frozen_play.lessons(learner, 3000, seed=4):
         learner.update(*lesson)
         fresh.update(*lesson)
@@ -110,19 +159,62 @@ def test_a_format_1_learner_goes_on_to_a_fresh_ones_fit(path):
     np.testing.assert_allclose(variances, expected, rtol=0.1)
 
 
+@each(MAPPED)
+def test_records_and_landmarks_keep_what_they_knew_through_new_lessons(path):
+    learner = glb_fast.load(path)
+    for lesson in frozen_play.lessons(learner, 3, seed=4):
+        learner.update(*lesson)
+    before = record_of(path, ".answers.json")
+    after = frozen_play.answers(learner)
+    widths = np.ptp(before["interval"], axis=0)
+    moves = np.abs(np.subtract(after["predict"], before["predict"])) / widths
+    assert 0 < moves.max() < 0.25
+    assert np.mean(np.ptp(after["interval"], axis=0) / widths) == pytest.approx(1, abs=0.25)
+
+
+def predicted_and_true(learner, lesson):
+    """The mean reward of a lesson's arm, by the learner and by the rule that drew the lesson."""
+    context, arm = lesson[:2]
+    if isinstance(learner, glb_fast.RecordBandit):
+        return learner.predict(context, [arm])[0], expit(arm["amount"])
+    row = learner.arms.index(arm)
+    return learner.predict(context)[row], expit([2, -2][row] * context[0])
+
+
+@each(MAPPED)
+def test_records_and_landmarks_go_on_towards_the_true_means(path):
+    learner = glb_fast.load(path)
+    learner.half_life = None  # or it would never know more than a few dozen lessons
+    for lesson in frozen_play.lessons(learner, 12_000, seed=4):
+        learner.update(*lesson)
+    unseen = frozen_play.lessons(learner, 300, seed=5)
+    predicted, true = np.transpose([predicted_and_true(learner, lesson) for lesson in unseen])
+    assert np.abs(predicted - true).mean() < 0.6 * np.abs(true.mean() - true).mean()
+
+
 def sections_of(snapshot):
     """Tags and their contents, by the layout in the manual."""
-    sections, rest = {}, snapshot[20:-4]
+    sections = {}
+    rest = snapshot[20:-4]
     while rest:
         tag, size = struct.unpack_from("<4sQ", rest)
         assert len(rest) >= 12 + size
-        sections[tag.decode()], rest = rest[12 : 12 + size], rest[12 + size :]
+        sections[tag.decode()] = rest[12 : 12 + size]
+        rest = rest[12 + size :]
     return sections
 
 
 def assembled(sections):
     body = b"".join(struct.pack("<4sQ", tag.encode(), len(part)) + part for tag, part in sections)
     return resealed(struct.pack("<8sIQ", b"GLBFAST\0", 2, 24 + len(body)) + body + bytes(4))
+
+
+@each([path for path in FROZEN if path.read_bytes()[8] == glb_fast.GLBOMD(1).to_bytes()[8]])
+def test_a_snapshot_of_the_present_format_is_saved_again_with_every_section(path):
+    """So the parts that show in no answer, such as the features' statistics, were loaded too."""
+    saved_again = sections_of(glb_fast.load(path).to_bytes())
+    for tag, part in sections_of(path.read_bytes()).items():
+        assert saved_again[tag] == part, tag
 
 
 def test_the_layout_is_as_documented(driver):

@@ -2,8 +2,8 @@
 
     python tests/snapshots/freeze.py
 
-Beside each NAME.glb go NAME.json, with its state and how it plays on, and NAME.answers.json, with what it
-says before it learns any more.
+Beside each NAME.glb go NAME.json, with its state and, under a proved tuning, how it plays on, and
+NAME.answers.json, with what it says before it learns any more.
 """
 
 import json
@@ -17,7 +17,8 @@ import glb_fast
 sys.path.insert(0, str(Path(__file__).parents[1] / "learners"))
 import frozen_play
 
-LABELS, PAYOFFS = ["a", 7, "ü", "d"], [0, 1, 0.4]
+LABELS = ["a", 7, "ü", "d"]
+PAYOFFS = [0, 1, 0.4]
 # The class and a name: the arguments after dim, the options, and the rounds.
 CASES = {
     "GLBOMD-practical": ([], {}, 60),
@@ -61,9 +62,11 @@ def state_and_play(learner):
         "arms": getattr(learner, "arms", None),
         "precision": np.asarray(getattr(learner, "precision", 0)).tolist(),
     }
+    if learner.options.get("tuning") not in ("theorem", "certified"):
+        return state
     return state | {
         "next choices": frozen_play.play(learner),
-        "next theta": frozen_play.estimates(learner).tolist(),
+        "next theta": learner.theta.tolist(),
     }
 
 
