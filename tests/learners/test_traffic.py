@@ -19,7 +19,8 @@ def test_the_figures_are_within_bounds(variant):
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
 def test_a_second_wild_reward_is_believed(family, rng):
-    bandit, rows = glb_fast.GLBOMD(1, family), np.ones((1000, 1))
+    bandit = glb_fast.GLBOMD(1, family)
+    rows = np.ones((1000, 1))
     bandit.update_many(rows, rng.poisson(10, 1000))
     before = bandit.predict([[1]])[0]
     bandit.update([1], 1e5)
@@ -31,7 +32,8 @@ def test_a_second_wild_reward_is_believed(family, rng):
 def test_a_sentinel_may_be_a_flags_first_value(rng):
     flags = 1.0 * (rng.random(20_000) < 0.2)
     clicks = rng.random(20_000) < 0.1 + 0.4 * flags
-    flags[:10], flags[10] = 0, 999_999_999
+    flags[:10] = 0
+    flags[10] = 999_999_999
     bandit = glb_fast.ContextualBandit(1, 1)
     bandit.update_many(flags[:, None], [0] * 20_000, clicks)
     assert bandit.predict_many([[0], [1]])[:, 0] == pytest.approx([0.1, 0.5], abs=0.03)
@@ -54,8 +56,10 @@ def test_a_run_of_sentinels_leaves_its_feature_alive(family, sentinel, outage, l
 @pytest.mark.parametrize("family", ["logistic", "poisson"])
 @pytest.mark.parametrize("first_year", [0, 2020])
 def test_shards_of_different_years_merge_to_the_right_rates(family, first_year, rng):
-    years, z = np.repeat(np.arange(4), 10_000), rng.normal(size=40_000)
-    rows, odds = np.c_[np.ones(40_000), first_year + years, z], np.exp(0.4 * years + 0.3 * z - 3.6)
+    years = np.repeat(np.arange(4), 10_000)
+    z = rng.normal(size=40_000)
+    rows = np.c_[np.ones(40_000), first_year + years, z]
+    odds = np.exp(0.4 * years + 0.3 * z - 3.6)
     means = odds / (1 + odds) if family == "logistic" else odds
     rewards = rng.random(40_000) < means if family == "logistic" else rng.poisson(means)
     shards = [glb_fast.GLBOMD(3, family) for _ in range(4)]
@@ -99,22 +103,49 @@ def test_a_better_new_arm_is_no_wild_reward(family, means, weight):
 @pytest.mark.parametrize("outcomes", [2, 3])
 @pytest.mark.parametrize("weight", [100, 1e5])
 def test_heavy_weights_on_single_trials_fit_as_light_ones_do(outcomes, weight, rng):
-    theta, rows = np.array([[1, -2, 0.5], [0, 1, 1]])[: outcomes - 1], rng.normal(size=(3000, 3))
+    theta = np.array([[1, -2, 0.5], [0, 1, 1]])[: outcomes - 1]
+    rows = rng.normal(size=(3000, 3))
     seen = (np.c_[np.zeros(3000), rows @ theta.T] + rng.gumbel(size=(3000, outcomes))).argmax(axis=1)
     bandit = glb_fast.MultinomialBandit(3, range(outcomes))
     bandit.update_many(rows, seen, np.full(3000, weight))
     assert bandit.theta == pytest.approx(theta, abs=0.3)
 
 
-def test_totals_may_come_as_clicks_and_then_misses():
+PAIR_IS_INEXACT = pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="the first of a row's two weighted updates is fitted alone, and the second cannot undo that",
+)
+
+
+@pytest.mark.parametrize(
+    ("form", "row"),
+    [
+        ("rate", 0),
+        ("rate", 1),
+        ("rate", 2),
+        pytest.param("clicks first", 0, marks=PAIR_IS_INEXACT),
+        pytest.param("clicks first", 1, marks=PAIR_IS_INEXACT),
+        ("clicks first", 2),
+        ("misses first", 0),
+        pytest.param("misses first", 1, marks=PAIR_IS_INEXACT),
+        pytest.param("misses first", 2, marks=PAIR_IS_INEXACT),
+    ],
+)
+def test_totals_give_their_rates_in_any_form(form, row):
+    """With as many coefficients as rows, a batch fit gives each rate exactly. The prior may take a tenth."""
     bandit = glb_fast.GLBOMD(3)
-    rows, clicks = np.array([[1, 0.5, 2], [1, 1.5, -1], [1, -1, 1]]), np.array([20, 500, 3000])
+    rows = np.array([[1, 0.5, 2], [1, 1.5, -1], [1, -1, 1]])
+    clicks = [20, 500, 3000]
     for x, count in zip(rows, clicks, strict=True):
-        bandit.update(x, 1, count)
-        bandit.update(x, 0, 10_000 - count)
-    assert bandit.predict(rows) == pytest.approx(
-        clicks / 10_000, rel=0.35
-    )  # the first of a pair is not exact
+        updates = {
+            "rate": [(count / 10_000, 10_000)],
+            "clicks first": [(1, count), (0, 10_000 - count)],
+            "misses first": [(0, 10_000 - count), (1, count)],
+        }
+        for reward, weight in updates[form]:
+            bandit.update(x, reward, weight)
+    assert bandit.predict(rows)[row] == pytest.approx(clicks[row] / 10_000, rel=0.1)
 
 
 def test_a_feature_may_sleep_for_many_half_lives(rng):
@@ -126,14 +157,16 @@ def test_a_feature_may_sleep_for_many_half_lives(rng):
 
 
 def rare_shard(rng, rows):
-    bandit, features = glb_fast.GLBOMD(3), np.c_[np.ones(rows), rng.normal(size=(rows, 2))]
+    bandit = glb_fast.GLBOMD(3)
+    features = np.c_[np.ones(rows), rng.normal(size=(rows, 2))]
     bandit.update_many(features, features @ [-4, 0.5, 0] > rng.logistic(size=rows))
     return bandit
 
 
 def test_shards_merge_one_at_a_time_as_they_do_at_once(rng):
     shards = [rare_shard(rng, 1000) for _ in range(40)]
-    folded, at_once = reduce(lambda a, b: glb_fast.merge([a, b]), shards), glb_fast.merge(shards)
+    folded = reduce(lambda a, b: glb_fast.merge([a, b]), shards)
+    at_once = glb_fast.merge(shards)
     assert folded.theta == pytest.approx(at_once.theta, abs=0.1)
     assert np.diag(folded.precision) == pytest.approx(np.diag(at_once.precision), rel=0.2)
 
