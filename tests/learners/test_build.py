@@ -1,8 +1,6 @@
 import os
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +14,8 @@ def run(script, **environment):
 
 @pytest.mark.parametrize("isa", glb_fast.build_info()["available"])
 def test_each_build_can_be_chosen_and_reads_the_others_snapshots(isa, rng, tmp_path):
-    bandit, arms = glb_fast.GLBOMD(9), rng.normal(size=(50, 9))
+    bandit = glb_fast.GLBOMD(9)
+    arms = rng.normal(size=(50, 9))
     bandit.update_many(arms, arms[:, 0] > 0)
     bandit.save(tmp_path / "model")
     script = f"""
@@ -56,8 +55,23 @@ time.sleep(0.1)
     assert run(script).returncode == 0
 
 
-def test_the_bindings_use_nothing_private_of_pybind11():
-    """So its version needs no upper bound. A type_caster of one's own is documented."""
-    sources = [path.read_text("utf-8") for path in (Path(__file__).parents[2] / "cpp" / "bindings").iterdir()]
-    private = r"(?:py|pybind11)(?:::|/)detail(?:::|/)?(\w*)"
-    assert set(re.findall(private, "".join(sources))) == {"type_caster"}
+@pytest.mark.parametrize("isa", glb_fast.build_info()["available"])
+def test_no_public_class_is_laid_out_by_pybind11(isa):
+    """How pybind11 lays out an object is private to it. Without that, its version needs no upper bound."""
+    script = """
+import glb_fast
+classes = [each for name in glb_fast.__all__ if isinstance(each := getattr(glb_fast, name), type)]
+bases = [base for each in classes for base in each.__mro__]
+print(*{each.__module__.split(".")[0] for base in bases for each in (base, type(base))})
+"""
+    assert set(run(script, GLB_FAST_ISA=isa).stdout.split()) == {"builtins", "glb_fast"}
+
+
+def test_a_learner_is_found_behind_another_base_class(driver):
+    class Tagged:
+        tag = "mine"
+
+    plain = driver.make()
+    mixed = type("Mixed", (Tagged, type(plain)), {})(3, *driver.shape, seed=0)
+    assert driver.play(mixed, 30) == driver.play(plain, 30)
+    assert mixed.to_bytes() == plain.to_bytes()
