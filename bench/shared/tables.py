@@ -30,7 +30,7 @@ def table_path(name: str) -> Path:
 
 def read(name: str, rows: int | None = None) -> dict[str, np.ndarray]:
     """By column: as numbers if it holds nothing else, and otherwise as text."""
-    table = pd.read_csv(table_path(name), nrows=rows, na_filter=False, float_precision="round_trip")
+    table = pd.read_csv(table_path(name), nrows=rows, na_filter=False)
     return {
         column: cells.to_numpy(None if pd.api.types.is_numeric_dtype(cells) else str)
         for column, cells in table.items()

@@ -20,7 +20,8 @@ def test_arms_can_be_added_up_to_the_limit():
 
 def test_probabilities_over_a_smooth_grid_are_those_of_select():
     """Every arm near the best is the best for some radius."""
-    learner, angles = drivers.SHARED.trained(dim=2), np.linspace(0, 2 * np.pi, 100_000, endpoint=False)
+    learner = drivers.SHARED.trained(dim=2)
+    angles = np.linspace(0, 2 * np.pi, 100_000, endpoint=False)
     grid = learner.prepare(np.column_stack([np.cos(angles), np.sin(angles)]))
     chances = learner.probabilities(grid)
     assert chances.sum() == pytest.approx(1)
