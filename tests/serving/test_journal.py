@@ -175,6 +175,51 @@ def test_a_full_disk_stops_the_windows_of_those_whose_rewards_it_refuses(open_lo
     assert loop.settle() == 1
 
 
+def test_a_disk_that_the_log_has_filled_recovers_by_itself(open_loop):
+    loop = open_loop()
+    with full_disk(4_000_000):
+        with pytest.raises(OSError, match="cannot use"):
+            list(map(loop.decide, [USER] * 10_000, [ITEMS] * 10_000))
+        loop.settle()
+        assert loop.trouble is None
+        assert loop.decide(USER, ["a"]).actions == ["a"]
+
+
+def test_ctrl_c_just_after_a_commit_mixes_up_no_actions(open_loop, clock, tmp_path):
+    def interrupt(frame, event, function):
+        if event == "c_return" and function.__name__ == "execute":
+            raise KeyboardInterrupt
+
+    loop = open_loop()
+    loop.decide(USER, ["a"])
+    sys.setprofile(interrupt)  # which its exception switches off
+    with pytest.raises(KeyboardInterrupt):
+        loop.decide(USER, ["b"])
+    loop.decide(USER, ["a"])
+    clock.now += 10
+    loop.settle()
+    assert [action for _, action, _ in rounds_in(tmp_path / "state.db")] == ["a", "b", "a"]
+
+
+def test_the_time_of_a_start_does_not_count(open_loop, clock, monkeypatch):
+    with open_loop() as loop:
+        decision = loop.decide(USER, ITEMS)
+    monkeypatch.setattr("glb_fast.serving._student.Student.catch_up", lambda *_: setattr(clock, "now", 2000))
+    assert open_loop().reward(decision.event_id, 1)
+
+
+def test_a_run_under_too_early_a_date_deletes_nothing_later(open_loop, clock, tmp_path):
+    with open_loop() as loop:
+        loop.decide(USER, ITEMS)
+        clock.now += 10
+        loop.settle()
+    for jump in (-3e6, 3e6):
+        clock.now += jump
+        with open_loop() as loop:
+            loop.settle()
+    assert len(rounds_in(tmp_path / "state.db")) == 1
+
+
 def files_holding(folder, text):
     return [path.name for path in folder.iterdir() if text.encode() in path.read_bytes()]
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -123,26 +123,43 @@ def test_a_start_with_the_journal_moved_aside_destroys_nothing(
 
 
 @pytest.mark.parametrize(
-    ("mishap", "survivor"),
+    ("mishap", "is_queried", "survivor"),
     [
-        ("rm state.db", "state.db"),
-        ("rm state.db*", "state.db"),
-        ("rm state.db-wal state.db-shm", "state.db"),
-        ("mv state.db moved.db", "moved.db"),
-        ("rm state.db && echo notes >state.db", "state.db.rescued"),
+        ("rm state.db", False, "state.db"),
+        ("rm state.db*", False, "state.db"),
+        ("rm -r ../shop", False, "state.db"),
+        ("rm state.db-wal state.db-shm", False, "state.db"),
+        ("mv state.db moved.db", False, "moved.db"),
+        ("mv state.db moved.db", True, "state.db"),
+        ("rm state.db && echo notes >state.db", False, "state.db.*.rescued"),
     ],
 )
-def test_a_journal_that_is_deleted_or_moved_in_use_is_saved(open_loop, clock, tmp_path, mishap, survivor):
-    loop = open_loop()
-    learn(loop, clock, 5)
-    subprocess.run(mishap, shell=True, check=True, cwd=tmp_path)
-    with pytest.raises(OSError, match="moved or deleted while in use"):
-        loop.settle()
-    loop.close()
-    assert set(os.listdir(tmp_path)) - {"state.db"} == {survivor} - {"state.db"}
-    assert count_rounds(tmp_path / survivor) == 5
-    with Loop(tmp_path / survivor) as loop:
+def test_a_journal_that_is_deleted_or_moved_in_use_is_saved(clock, tmp_path, mishap, is_queried, survivor):
+    folder = tmp_path / "shop"
+    folder.mkdir()
+    with ExitStack() as readers, Loop(folder / "state.db", window=10, clock=clock) as loop:
+        if is_queried:
+            reader = readers.enter_context(closing(sqlite3.connect(folder / "state.db")))
+            reader.execute("BEGIN")
+            reader.execute("SELECT * FROM decisions").fetchall()
+        learn(loop, clock, 5)
+        subprocess.run(mishap, shell=True, check=True, cwd=folder)
+        with pytest.raises(OSError, match="moved or deleted while in use"):
+            loop.settle()
+    (saved,) = folder.glob(survivor)
+    assert count_rounds(saved) == 5
+    with Loop(saved) as loop:
         assert loop.learner.rounds == 5
+
+
+def test_a_stop_beside_an_idle_connection_leaves_the_file_whole(open_loop, clock, tmp_path):
+    loop = open_loop()
+    loop.settle()
+    with closing(sqlite3.connect(f"file:{tmp_path}/state.db?mode=ro", uri=True)) as reader:
+        reader.execute("SELECT * FROM decisions").fetchall()
+        learn(loop, clock, 5)
+        loop.close()
+    assert count_rounds(shutil.copy(tmp_path / "state.db", tmp_path / "copy.db")) == 5
 
 
 @pytest.mark.parametrize("is_running", [False, True])

@@ -44,7 +44,7 @@ class LoopMachine(RuleBasedStateMachine):
     def start(self, options):
         self.root = Path(tempfile.mkdtemp())
         self.path = Path(tempfile.mkdtemp(dir=self.root), "state.db")
-        self.now = 1e6
+        self.now = self.latest = 1e6
         self.options = options
         self.made = {}  # in the order made
         self.learned = []  # in the order learned
@@ -94,6 +94,7 @@ class LoopMachine(RuleBasedStateMachine):
     @rule(seconds=st.sampled_from([2, 5, 40, 3e7, -5, -3e7]), settles=st.booleans())
     def move_the_clock(self, seconds, settles):
         self.now += seconds
+        self.latest = max(self.latest, self.now)
         self.loop.reward("nobody", 0)  # so that it sees each jump, and not their sum
         self.since_checkpoint += max(seconds, 0)
         for made in self.made.values():
@@ -141,7 +142,8 @@ class LoopMachine(RuleBasedStateMachine):
         self.options |= options
         self.since_checkpoint = 0
         for made in self.learned:
-            made.seconds_left -= max(outage, 0)
+            made.seconds_left -= max(self.now - self.latest, 0)
+        self.latest = max(self.latest, self.now)
         self.loop = Loop(self.path, clock=lambda: self.now, **options)
 
     @invariant()

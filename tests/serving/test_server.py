@@ -313,12 +313,13 @@ def test_a_web_page_can_neither_teach_nor_read_a_server_with_no_key(tmp_path):
             {"Origin": server.url},
             {"Host": f"localhost:{port}"},
             {"Host": "[::1]"},
-            {"Host": "upstream"},
         ]
         for path, body, success in [(RANK, {"actions": ACTIONS}, 201), ("/snapshot", None, 200)]:
             assert {server.ask(path, body, **headers)[0] for headers in foreign} == {403}
             assert {server.ask(path, body, **headers)[0] for headers in own} == {success}
         assert server.counts()["decisions"] == len(own)
+        assert server.ask(RANK, {"actions": ACTIONS}, Host="upstream")[0] == 201
+        assert server.ask("/snapshot", Host="upstream")[0] == 403
 
 
 def test_with_a_key_any_host_will_do(server):

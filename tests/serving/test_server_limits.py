@@ -4,14 +4,18 @@ import json
 import resource
 import signal
 import socket
+import subprocess
 import time
 from contextlib import ExitStack, suppress
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from servers import ACTIONS, KEY, RANK, serving
 
 import glb_fast
+from glb_fast.serving import Loop
 
 BODY = json.dumps({"actions": ACTIONS}).encode()
 
@@ -135,9 +139,23 @@ def test_time_in_which_the_process_stood_still_does_not_count(tmp_path):
         assert server.settled() == [(action, 1)]
 
 
-def test_it_stops_cleanly_with_connections_open(tmp_path, connect):
-    with serving(tmp_path) as server:
+def test_it_stops_quietly_with_connections_open_and_their_wait_does_not_count(tmp_path, connect):
+    with serving(tmp_path, "--window", "4", stderr=subprocess.PIPE) as server:
         connect(server)
         connect(server, head("POST", RANK, 100))
-        action = server.rank()["rewardActionId"]
-        assert server.settled() == [(action, 0)]
+        server.rank(eventId="e")
+        server.process.terminate()
+        assert server.process.communicate(timeout=30) == ("", "")
+        assert server.process.returncode == 0
+    with Loop(tmp_path / "state.db") as loop:
+        assert loop.reward("e", 1)
+
+
+def test_a_wide_contextual_bandit_fills_only_so_many_slots(tmp_path):
+    model = glb_fast.ContextualBandit(199, 500)
+    model.update_many(pd.DataFrame(np.ones((1, 199))).add_prefix("x"), [0], [1])
+    model.save(tmp_path / "model.glb")
+    request = {"actions": [{"id": str(k)} for k in range(500)], "slots": [{"id": str(k)} for k in range(100)]}
+    with serving(tmp_path, "--model", tmp_path / "model.glb") as server:
+        got, reply = server.ask("/personalizer/multislot/rank", request)
+    assert (got, b"at most 76 slots" in reply) == (400, True)

@@ -112,7 +112,7 @@ def serve(
             warn("with an epsilon of 0, the journal cannot evaluate other policies: give --epsilon 0.05")
         address, port = listener.getsockname()[:2]
         print(f"Serving {state} on http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
-        server.serve(server.create_app(loop, key), listener, keep_alive=keep_alive)
+        server.serve(server.create_app(loop, key), listener, keep_alive=keep_alive, on_stop=loop.pause)
 
 
 def _given(**options: Any) -> dict[str, Any]:

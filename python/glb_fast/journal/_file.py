@@ -4,8 +4,10 @@ There is one connection, and it does one thing at a time. SQLite before 3.51.3 c
 connection commits while another copies the log into it.
 """
 
+import logging
 import os
 import sqlite3
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -20,6 +22,8 @@ _LOG_PAGES = 8000  # after which a commit copies the log into the file
 _LONGEST_LOG = 48 << 20  # bytes. It passes this only while some other program keeps reading
 _SYNC_EVERY = 0.1  # seconds
 _PATIENCE = 5000  # milliseconds, for a file that another program has locked
+
+_logger = logging.getLogger("glb_fast")
 
 
 class File:
@@ -103,8 +107,8 @@ class File:
         if self._has_erased or self._log_path.stat().st_size > _LONGEST_LOG:
             self.empty_log()
 
-    def empty_log(self) -> None:
-        """Unless another program is reading from it, which is not waited for."""
+    def empty_log(self) -> bool:
+        """False if another program is reading from it, which is not waited for."""
         with self.locked() as database:
             database.execute("PRAGMA busy_timeout = 0")
             try:
@@ -112,6 +116,7 @@ class File:
             finally:
                 database.execute(f"PRAGMA busy_timeout = {_PATIENCE}")
             self._has_erased = self._has_erased and bool(is_busy)
+            return not is_busy
 
     def close(self) -> None:
         """A stopped journal is one plain file, which reads without write access."""
@@ -119,11 +124,18 @@ class File:
             if self._log_path not in self._descriptors:
                 return
             _locks.release(self._descriptors[self.path], _locks.DATABASE_IN_USE)
-            if self._is_in_place(self.path):
-                with suppress(sqlite3.OperationalError):  # with a reader or a full disk, the log stays
+            is_whole = False
+            with suppress(OSError):  # such as a full disk
+                is_whole = self.empty_log()
+            if not self._is_in_place(self.path):
+                self._rescue(is_whole)
+            elif is_whole:
+                with suppress(sqlite3.OperationalError):  # beside another connection, the empty log stays
                     self._database.execute("PRAGMA journal_mode = DELETE")
             else:
-                self._rescue()
+                _logger.warning(
+                    "%s has the last calls of %s: keep the two together", self._log_path, self.path
+                )
 
     def _failed(self, error: sqlite3.Error) -> Exception:
         """Of a write."""
@@ -132,16 +144,20 @@ class File:
             self.failure = plain
         return plain
 
-    def _rescue(self) -> None:
-        """A file that was moved gets what its log has. One that was deleted is written again."""
-        self.empty_log()
+    def _rescue(self, is_whole: bool) -> None:
+        """Write it again, unless it was only moved, and has all that its log had."""
+        copy = None
+        if not is_whole or os.fstat(self._descriptors[self.path]).st_nlink == 0:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            descriptor, copy = tempfile.mkstemp(".rescued", f"{self.path.name}.", self.path.parent)
+            os.close(descriptor)
+            with self.locked() as database, closing(connect(Path(copy), "mode=rw")) as target:
+                database.backup(target)
         for path in filter(self._is_in_place, self._descriptors):
             path.unlink()
-        if os.fstat(self._descriptors[self.path]).st_nlink == 0:
-            copy = Path(f"{self.path}.rescued") if self.path.exists() else self.path
-            copy.touch(_PRIVATE, exist_ok=False)
-            with self.locked() as database, closing(connect(copy, "mode=rw")) as target:
-                database.backup(target)
+        if copy:
+            saved = copy if self.path.exists() else Path(copy).rename(self.path)
+            _logger.warning("%s was moved or deleted while in use, and is saved as %s", self.path, saved)
 
     def _refuse_a_stray_log(self) -> None:
         """SQLite would delete it."""

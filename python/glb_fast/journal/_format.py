@@ -35,11 +35,11 @@ STATE_TABLES = (
 
 
 class Times(NamedTuple):
-    """One moment, in seconds. The first two start from the clock, and never go back."""
+    """One moment, in seconds. All start from the clock, and never go back."""
 
     uptime: float  # which stands still while rewards cannot be taken, and times the windows
     age: float  # which goes on, and times the retention
-    clock: float
+    clock: float  # the latest that it has shown, so that a run under too early a date ages nothing
 
 
 class Choice(NamedTuple):

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
@@ -112,6 +113,7 @@ class Writer(File):
         """False, having written nothing, if the event is there already."""
         with self._lock:
             is_repeated = entry.actions == self._last_actions
+            self._last_actions = b""  # in case Ctrl-C comes before it is set again
             try:
                 self._database.execute(_ADD, (None, *entry[1:]) if is_repeated else entry)
             except sqlite3.IntegrityError:
@@ -192,16 +194,17 @@ class Writer(File):
 
     def _oldest(self, place: int, settled_before: float) -> list[tuple[int, int, int]]:
         """The place, decision and offer of as many as one transaction should delete."""
-        query = """SELECT place, decision, offer, settled, length(actions) + length(choice)
+        query = """SELECT place, decision, offer, settled, length(choice), length(actions)
                    FROM outcomes JOIN decisions ON decisions.id = decision JOIN offers ON offers.id = offer
                    WHERE place <= ? ORDER BY place LIMIT ?"""
-        old = []
+        old: list[tuple[int, int, int]] = []
         size = 0
         with self.locked() as database:
             rows = database.execute(query, (place, _ROWS))
             for row in takewhile(lambda row: row[3] <= settled_before, rows):
+                is_past_an_offer = bool(old) and old[-1][2] != row[2]  # which then goes too
+                size += row[4] + is_past_an_offer * row[5]
                 old.append(row[:3])
-                size += row[4]
                 if size > _BYTES:
                     break
             rows.close()
@@ -210,10 +213,12 @@ class Writer(File):
     # The loop's own state
 
     def set_times(self, times: Times) -> None:
-        """They matter only to open windows, so an idle loop writes nothing."""
+        """With no open window, and a clock that has kept step with the age, the stored ones serve as well."""
         with self.transaction() as database:
             database.execute(
-                "UPDATE loop SET uptime = ?, age = ?, clock = ? WHERE EXISTS (SELECT 1 FROM windows)", times
+                """UPDATE loop SET uptime = ?1, age = ?2, clock = ?3
+                   WHERE EXISTS (SELECT 1 FROM windows) OR abs((clock - age) - (?3 - ?2)) > 1""",
+                times,
             )
 
     def set_checkpoint(self, checkpoint: Checkpoint) -> None:
@@ -231,6 +236,8 @@ class Writer(File):
 
     def recover(self) -> None:
         """Clear a failure if there is now room for a large decision, and otherwise raise OSError."""
+        with suppress(OSError):
+            self.empty_log()  # which may be what has filled the disk
         with self.transaction() as database:
             _add_part(database, memoryview(bytes(_BYTES)))
         self._drop_spare_parts()

@@ -29,7 +29,9 @@ def _refuse_web_pages(request: Request) -> None:
     is_loopback = _LOOPBACK.fullmatch(host)
     if origin is not None and not (is_loopback and origin == f"http://{host}"):
         raise HTTPException(403, "a web page may not call a server that has no key: set one in GLB_FAST_KEY")
-    if "." in host and not is_loopback:  # a bare name, such as a proxy gives its upstream, is no domain
+    is_own = is_loopback or host in (request.scope.get("server") or ())
+    # A page's POST always has an Origin, so one without may use a bare name, as a proxy's upstream has.
+    if not is_own and ("." in host or request.method != "POST"):
         raise HTTPException(
             403, f"the Host {host!r:.100} is not this machine: to be called by that name, set GLB_FAST_KEY"
         )

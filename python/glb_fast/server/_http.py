@@ -1,12 +1,14 @@
 """The HTTP server, which is Granian. Its own settings limit time, connections and headers."""
 
 import asyncio
+import logging
 import os
 import resource
 import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 
 import uvloop
 from granian.constants import HTTPModes, Interfaces
@@ -23,19 +25,26 @@ _SECONDS_UNREAD = 30  # after which the system drops a client that does not read
 _SECONDS_TO_STOP = 5
 
 
-def serve(app: Starlette, listener: socket.socket, *, keep_alive: float = 75) -> None:
+def serve(
+    app: Starlette,
+    listener: socket.socket,
+    *,
+    keep_alive: float = 75,
+    on_stop: Callable[[], None] | None = None,
+) -> None:
     """Run an application on a bound socket, until SIGTERM or Ctrl-C.
 
     Args:
         keep_alive: The seconds that a connection has to send its next request's headers. The default is
             longer than the minute for which nginx and most load balancers keep theirs.
+        on_stop: Called as it stops taking connections. Give `loop.pause`.
     """
     listener.listen(_MOST_CONNECTIONS)
     if sys.platform == "linux":
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * _SECONDS_UNREAD)
     server = _Server(
         app,
-        interface=Interfaces.ASGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
         websockets=False,
         backpressure=_room_for_connections(),
@@ -46,7 +55,7 @@ def serve(app: Starlette, listener: socket.socket, *, keep_alive: float = 75) ->
         log_dictconfig={"handlers": {}, "loggers": {}},  # or its errors would go to standard output
     )
     server.listener = listener
-    uvloop.run(_run(server))
+    uvloop.run(_run(server, app, on_stop))
 
 
 class _Server(Server):
@@ -67,15 +76,21 @@ def _room_for_connections() -> int:
     return allowed - _OTHER_FILES
 
 
-async def _run(server: Server) -> None:
+async def _run(server: Server, app: Starlette, on_stop: Callable[[], None] | None) -> None:
     stop = asyncio.Event()
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    serving = asyncio.create_task(server.serve())
-    serving.add_done_callback(lambda _: stop.set())
-    await stop.wait()
+    async with app.router.lifespan_context(app):
+        serving = asyncio.create_task(server.serve())
+        serving.add_done_callback(lambda _: stop.set())
+        await stop.wait()
     if serving.done():
         raise OSError("the HTTP server has stopped: see its log") from serving.exception()
+    if on_stop:
+        on_stop()
     server.stop()
     await asyncio.wait([serving], timeout=_SECONDS_TO_STOP)
+    # Any requests that are left are now cut off, which is no error.
+    logging.getLogger("_granian").setLevel(logging.CRITICAL)
+    asyncio.get_running_loop().set_exception_handler(lambda *_: None)

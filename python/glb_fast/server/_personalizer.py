@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from glb_fast.serving import Decision, Loop, Standing
 
 # Each of these takes up to about a second, for which other requests wait.
 _MOST_PLACINGS = 100_000  # slots times actions
+_MOST_PRODUCTS = 1_500_000_000  # of a ContextualBandit's later slots, each of which scores its arms again
 _MOST_PAIRS_DECIDED = 10_000_000
 _MOST_PAIRS_LEARNED = 1_100_000  # which lets an embedding of 1,024 numbers meet another
 
@@ -141,6 +143,7 @@ class Personalizer:
         actions: Any
         if isinstance(self._learner, ContextualBandit):
             actions = self._arms(request)
+            self._refuse_many_slots(len(actions), len(slots) if slots else 1)
         else:
             actions = self._catalogue(request, body)
             self._refuse_the_costly(context, actions, len(slots) if slots else 1)
@@ -184,6 +187,15 @@ class Personalizer:
                 record["features.id"] = record["id"]
             record["id"] = record[self._key] = action.id
         return self._learner.prepare(records)
+
+    def _refuse_many_slots(self, arms: int, slots: int) -> None:
+        most = 1 + _MOST_PRODUCTS // (arms * self._coefficients**2)
+        if slots > most:
+            raise ValueError(f"with {arms:,} actions, this ContextualBandit fills at most {most} slots")
+
+    @cached_property
+    def _coefficients(self) -> int:
+        return self._learner.theta.shape[1]
 
     def _refuse_the_costly(self, context: dict[str, Any] | None, actions: Catalogue, slots: int) -> None:
         deciding, learning = self._learner.count_pairs(context, actions)

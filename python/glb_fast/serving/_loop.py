@@ -146,6 +146,7 @@ class Loop:
             last = self._journal.times(moment, self._options.window)
         checked_reward("default_reward", self._options.default_reward, self.learner.family)
         self._timeline = Timeline(clock, last)
+        self._timeline.is_down = True
         now = self._timeline.now()
         self._journal.start(checkpoint, self.options, now)
         self._saved_place = checkpoint.place
@@ -154,6 +155,8 @@ class Loop:
         self._noted_at = now.age
         self._pruned_at = -math.inf
         self._student.catch_up(self._journal, lambda _: None)
+        self._timeline.now()
+        self._timeline.is_down = False
 
     @property
     def learner(self) -> Any:
@@ -294,6 +297,11 @@ class Loop:
             stop.set()
             timer.join()
             self._timeline.is_watched = False
+
+    def pause(self) -> None:
+        """Stop the windows until the next `settle`, since rewards cannot come, as while a server stops."""
+        self._timeline.now()
+        self._timeline.is_down = True
 
     def checkpoint(self) -> None:
         """Save the learner now. Decisions and rewards go on meanwhile."""

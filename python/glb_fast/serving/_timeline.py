@@ -24,6 +24,7 @@ class Timeline:
         self._clock = clock or time.time
         self._steady_clock = clock or time.monotonic
         self._lock = threading.Lock()
+        self._latest = last.clock
         self._read_at = time.monotonic()
         # Each is held as an offset from the steady clock, so that no rounding builds up.
         self._steady = self._steady_clock()
@@ -42,4 +43,5 @@ class Timeline:
                 self._age_offset -= step
             if step < 0 or self.is_down or was_silent:
                 self._uptime_offset -= step
-            return Times(steady + self._uptime_offset, steady + self._age_offset, self._clock())
+            self._latest = max(self._latest, self._clock())
+            return Times(steady + self._uptime_offset, steady + self._age_offset, self._latest)
