@@ -4,11 +4,15 @@
 #include <stdlib.h>
 
 static void check(glb_status status) {
-  if (status != GLB_OK) fprintf(stderr, "%s\n", glb_last_error()), exit(1);
+  if (status != GLB_OK) {
+    fprintf(stderr, "%s\n", glb_last_error());
+    exit(1);
+  }
 }
 
 int main(void) {
-  const char *countries[] = {"PT", "SE", "JP"}, *kinds[] = {"lamp", "rug", "chair"};
+  const char* countries[] = {"PT", "SE", "JP"};
+  const char* kinds[] = {"lamp", "rug", "chair"};
   glb_bandit* bandit;
   glb_config* config;
   check(glb_config_create(GLB_RECORD, 0, &config));
@@ -42,6 +46,8 @@ int main(void) {
   }
   printf("%d clicks in 1000 visits\n", clicks);
 
-  glb_records_free(user), glb_records_free(items), glb_free(bandit);
+  glb_records_free(user);
+  glb_records_free(items);
+  glb_free(bandit);
   return clicks < 900;
 }

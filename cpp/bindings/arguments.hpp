@@ -39,7 +39,7 @@ inline void raise_unless_ok(const Status& status) {
 struct NumPy {
   static void load() {
     const py::module_ numpy = py::module_::import("numpy");
-    ndarray = py::object(numpy.attr("ndarray")).release(),
+    ndarray = py::object(numpy.attr("ndarray")).release();
     boolean = py::object(numpy.attr("bool_")).release();
     dtype<double> = py::dtype::of<double>().release(), dtype<float> = py::dtype::of<float>().release();
   }
@@ -191,7 +191,8 @@ class Column {
   Column(py::handle value, const char* name, Index count, const char* each = "row") {
     const Array<double> array = to_reals(value, name, 1);
     require_length(name, array.size(), count, each);
-    data_ = array.data(), owner_ = array;
+    data_ = array.data();
+    owner_ = array;
   }
   static Column optional(py::handle value, const char* name, Index count, const char* each = "row") {
     return value.is_none() ? Column() : Column(value, name, count, each);
@@ -213,7 +214,8 @@ class MaskArgument {
     if (value.is_none()) return;
     const Array<bool> array = to_array(value, "mask", 1, "b", "booleans");
     require_length("mask", array.size(), arms, "arm");
-    mask_ = reinterpret_cast<Mask>(array.data()), owner_ = array;
+    mask_ = reinterpret_cast<Mask>(array.data());
+    owner_ = array;
   }
 
   operator Mask() const noexcept { return mask_; }

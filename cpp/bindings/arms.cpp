@@ -130,7 +130,9 @@ void bind_arms(py::module_& module) {
         arm_sets::fill(self, Features(py::object(state[0]), "arms", 2));
       });
 
-  const auto mask = "mask"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
+  const auto mask = "mask"_a = py::none();
+  const auto values = "values"_a = py::none();
+  const auto costs = "costs"_a = py::none();
   Class::derived(module, "Ranker", "Dense")
       .def("prepare", arm_sets::prepare, "arms"_a)
       .def("scores", arm_sets::scores, "arms"_a)

@@ -197,7 +197,8 @@ py::tuple interval(Self self, py::handle context) {
 void update(Self self, py::handle context, py::handle arm, py::handle reward, py::handle weight) {
   const Features row = to_context(self, context);
   const Label label = to_label(arm);
-  const double r = to_real(reward, "reward"), w = to_real(weight, "weight");
+  const double r = to_real(reward, "reward");
+  const double w = to_real(weight, "weight");
   self.learn([&](Bandit& bandit) { return bandit.update(row, position_of(label, bandit), r, w); });
   self.remember_names(context);
 }
@@ -208,7 +209,8 @@ void update_many(Self self, py::handle contexts, py::handle arms, py::handle rew
                             : to_contexts(self, contexts);
   const std::vector<Label> labels = to_labels(arms, "arms", rows.count() + limits::kContextualArms);
   require_length("arms", Index(labels.size()), rows.count(), "row");
-  const Column r(rewards, "rewards", rows.count()), w = Column::optional(weights, "weights", rows.count());
+  const Column r(rewards, "rewards", rows.count());
+  const Column w = Column::optional(weights, "weights", rows.count());
   self.learn_batch(rows.count(), [&](Bandit& bandit, const Interrupt& interrupt) {
     std::vector<Index> positions(labels.size());
     for (Index n = 0; n < rows.count(); ++n) positions[n] = position_of(labels[n], bandit, n);
@@ -250,7 +252,9 @@ std::optional<Index> landmarks(Self self) {
 }  // namespace contextual
 
 void bind_contextual(py::module_& module) {
-  const auto among = "among"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
+  const auto among = "among"_a = py::none();
+  const auto values = "values"_a = py::none();
+  const auto costs = "costs"_a = py::none();
   const Class cls =
       Class::derived(module, "ContextualBandit", "Dense")
           .def("__init__", contextual::make)

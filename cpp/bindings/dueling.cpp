@@ -39,7 +39,8 @@ Index best(Self self, py::handle arms, py::handle mask) {
 // A float for two vectors, and an array for two matrices.
 py::object predict(Self self, py::handle a, py::handle b) {
   const int ndim = as_array(a, "a").ndim() == 2 ? 2 : 1;
-  const Features left = self.features(a, "a", ndim), right = self.features(b, "b", ndim);
+  const Features left = self.features(a, "a", ndim);
+  const Features right = self.features(b, "b", ndim);
   Array<double> chances(left.count());
   self.decide(0, double(left.count() * self.layout().dim),
               [&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch) {
@@ -49,15 +50,19 @@ py::object predict(Self self, py::handle a, py::handle b) {
 }
 
 void update(Self self, py::handle a, py::handle b, py::handle outcome, py::handle weight) {
-  const Features left = self.features(a, "a", 1), right = self.features(b, "b", 1);
-  const double r = to_real(outcome, "outcome"), w = to_real(weight, "weight");
+  const Features left = self.features(a, "a", 1);
+  const Features right = self.features(b, "b", 1);
+  const double r = to_real(outcome, "outcome");
+  const double w = to_real(weight, "weight");
   self.learn([&](Bandit& bandit) { return bandit.update(left, right, r, w); });
   self.remember_names(a);
 }
 
 void update_many(Self self, py::handle a, py::handle b, py::handle outcomes, py::handle weights) {
-  const Features left = self.batch(a, "a"), right = self.batch(b, "b");
-  const Column r(outcomes, "outcomes", left.count()), w = Column::optional(weights, "weights", left.count());
+  const Features left = self.batch(a, "a");
+  const Features right = self.batch(b, "b");
+  const Column r(outcomes, "outcomes", left.count());
+  const Column w = Column::optional(weights, "weights", left.count());
   self.learn_batch(left.count(), [&](Bandit& bandit, const Interrupt& interrupt) {
     return bandit.update_many(left, right, r, w, interrupt);
   });

@@ -10,7 +10,8 @@ namespace glb_fast::python {
 class Gil {
  public:
   // Costs are in multiplications, roughly. Below this, handing the GIL over takes as long as the work.
-  static constexpr double kWorthReleasing = 3e5, kLong = 1e9;
+  static constexpr double kWorthReleasing = 3e5;
+  static constexpr double kLong = 1e9;
 
   explicit Gil(double cost) {
     if (cost > kWorthReleasing) release();

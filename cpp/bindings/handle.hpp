@@ -113,7 +113,8 @@ class Self {
   void learn_batch(Index rows, Work&& work) const {
     Layout now = layout();
     now.models = handle_->models;
-    const double cost = cost_of_learning(rows), bytes = double(now.state_bytes());
+    const double cost = cost_of_learning(rows);
+    const double bytes = double(now.state_bytes());
     if (cost < std::min(kLongBatch + kCostOfCopyingAByte * bytes, Gil::kLong) || bytes > kMostBytesCopied) {
       return learn(cost, [&](Bandit& bandit) { return work(bandit, {}); });
     }
@@ -127,7 +128,8 @@ class Self {
       double unchecked = 0;
       const Status status = work(*twin, [&] {
         if (++unchecked < rows_per_check) return false;
-        return unchecked = 0, signal_handler_raised(gil);
+        unchecked = 0;
+        return signal_handler_raised(gil);
       });
       if (status.code == Code::interrupted) gil.acquire(), throw py::error_already_set();
       raise_unless_ok(status);
@@ -240,5 +242,8 @@ template <class Bandit, glb_fast::Kind... kKinds>
 struct pybind11::detail::type_caster<glb_fast::python::Self<Bandit, kKinds...>> {
   using Self = glb_fast::python::Self<Bandit, kKinds...>;
   PYBIND11_TYPE_CASTER(Self, const_name("Learner"));
-  bool load(handle object, bool) { return value = Self(object), true; }
+  bool load(handle object, bool) {
+    value = Self(object);
+    return true;
+  }
 };

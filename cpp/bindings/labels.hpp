@@ -16,7 +16,8 @@ inline Label to_label(py::handle value) {
 inline bool is_iterable(py::handle value) {
   if (py::reinterpret_steal<py::object>(PyObject_GetIter(value.ptr()))) return true;
   if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw py::error_already_set();
-  return PyErr_Clear(), false;
+  PyErr_Clear();
+  return false;
 }
 
 // Stops at one more than `most`, since an iterator may never end. A str is refused, since it would be taken
@@ -85,7 +86,8 @@ class PerArm {
     std::vector<bool> named(bandit.models());
     for (std::size_t n = 0; n < labels_.size(); ++n) {
       const Index arm = position_of(labels_[n], bandit);
-      arranged_[arm] = numbers_[n], named[arm] = true;
+      arranged_[arm] = numbers_[n];
+      named[arm] = true;
     }
     for (Index arm = 0; arm < bandit.models(); ++arm) {
       if (allowed(mask, arm) && !named[arm])
@@ -95,7 +97,8 @@ class PerArm {
   }
 
   const char* name_;
-  bool given_, labelled_ = false;
+  bool given_;
+  bool labelled_ = false;
   std::vector<Label> labels_;
   std::vector<double> numbers_, arranged_;
 };

@@ -42,8 +42,8 @@ py::object stack(Dense self, const std::vector<double>& values, py::list shape) 
 
 py::object theta(Dense self) {
   const Layout& layout = self.layout();
-  const py::tuple blocks = py::make_tuple(layout.blocks(), layout.dim),
-                  whole = py::make_tuple(layout.coefficients());
+  const py::tuple blocks = py::make_tuple(layout.blocks(), layout.dim);
+  const py::tuple whole = py::make_tuple(layout.coefficients());
   return stack(self, self.read(for_each_model(std::mem_fn(&Ranker::theta))),
                layout.kind == Kind::multinomial ? blocks : whole);
 }

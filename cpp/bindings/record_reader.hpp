@@ -50,7 +50,8 @@ class RecordReader {
   static bool is_absent(py::handle value) {
     if (value.is_none()) return true;
     if (PyLong_Check(value.ptr()) || PyFloat_CheckExact(value.ptr())) return false;
-    const std::string_view type = type_name(value), last = type.substr(type.rfind('.') + 1);
+    const std::string_view type = type_name(value);
+    const std::string_view last = type.substr(type.rfind('.') + 1);
     return last == "NAType" || last == "NaTType";
   }
 
@@ -80,8 +81,8 @@ class RecordReader {
       records_.number(name, PyFloat_AS_DOUBLE(value.ptr()));
     } else {
       // From here on the value's own code may run, and could take both out of their mapping.
-      const auto held_key = py::reinterpret_borrow<py::object>(key),
-                 held_value = py::reinterpret_borrow<py::object>(value);
+      const auto held_key = py::reinterpret_borrow<py::object>(key);
+      const auto held_value = py::reinterpret_borrow<py::object>(value);
       read_other(name, value);
     }
   }
@@ -98,7 +99,9 @@ class RecordReader {
     } else if (is_number(value)) {
       read_number(name, value);
     } else if (is_mapping(value)) {
-      records_.open(name), read_fields(value), records_.close();
+      records_.open(name);
+      read_fields(value);
+      records_.close();
     } else {
       refuse(name, "be text, a number, a boolean, a list or a record", value);
     }
@@ -119,12 +122,15 @@ class RecordReader {
   void read_list(std::string_view name, py::handle list) {
     if (Index(py::len(list)) > limits::kRecordValues)
       records_.numbers(name, nullptr, py::len(list));  // to refuse
-    const bool categorical = records_.is_categorical(name), ordered = !PyAnySet_Check(list.ptr());
+    const bool categorical = records_.is_categorical(name);
+    const bool ordered = !PyAnySet_Check(list.ptr());
     std::vector<double> numbers;
-    bool has_text = false, has_numbers = false;
+    bool has_text = false;
+    bool has_numbers = false;
     for (const py::handle entry : py::tuple(py::reinterpret_borrow<py::object>(list))) {
       if (PyUnicode_Check(entry.ptr())) {
-        records_.text(name, to_text(entry, name)), has_text = true;
+        records_.text(name, to_text(entry, name));
+        has_text = true;
       } else if (is_absent(entry)) {
         numbers.push_back(0);
       } else if (!is_bool(entry) && !is_number(entry)) {
@@ -132,7 +138,8 @@ class RecordReader {
       } else if (categorical) {
         read_other(name, entry);
       } else {
-        numbers.push_back(to_double(entry)), has_numbers = has_numbers || !std::isnan(numbers.back());
+        numbers.push_back(to_double(entry));
+        has_numbers = has_numbers || !std::isnan(numbers.back());
       }
     }
     if (has_numbers && (has_text || !ordered))

@@ -153,7 +153,8 @@ Array<double> predict(Self self, py::handle context, py::handle actions) {
 
 py::tuple interval(Self self, py::handle context, py::handle actions) {
   const Question asked(self, context, actions);
-  Array<double> lows(asked.count()), highs(asked.count());
+  Array<double> lows(asked.count());
+  Array<double> highs(asked.count());
   asked.decide([low = lows.mutable_data(), high = highs.mutable_data()](const Bandit& bandit,
                                                                         Scratch& scratch, Request request) {
     return bandit.interval(scratch, request, low, high);
@@ -174,9 +175,10 @@ Index to_slot(py::handle value, const char* name) {
 
 void update(Self self, py::handle context, py::handle action, py::handle reward, py::handle weight,
             py::handle slot) {
-  const auto shown_to = RecordsArgument::one(self.handle().categorical, context, Side::context),
-             shown = RecordsArgument::one(self.handle().categorical, action, Side::action);
-  const double r = to_real(reward, "reward"), w = to_real(weight, "weight");
+  const auto shown_to = RecordsArgument::one(self.handle().categorical, context, Side::context);
+  const auto shown = RecordsArgument::one(self.handle().categorical, action, Side::action);
+  const double r = to_real(reward, "reward");
+  const double w = to_real(weight, "weight");
   self.learn(kCostOfAPair * double(shown_to->terms(0) * shown->terms(0)),
              [&, at = to_slot(slot, "slot")](Bandit& bandit) {
                return bandit.update({*shown_to, *shown}, 0, r, w, at);
@@ -191,9 +193,10 @@ void update_many(Self self, py::handle contexts, py::handle actions, py::handle 
   const auto read = [&](py::handle value, Side side) {
     return RecordsArgument::many(self.handle().categorical, value, side, rows + limits::kActions);
   };
-  const auto shown = read(actions, Side::action),
-             shown_to = read(contexts.is_none() ? py::list() : contexts, Side::context);
-  const Column r(rewards, "rewards", shown->count()), w = Column::optional(weights, "weights", rows);
+  const auto shown = read(actions, Side::action);
+  const auto shown_to = read(contexts.is_none() ? py::list() : contexts, Side::context);
+  const Column r(rewards, "rewards", shown->count());
+  const Column w = Column::optional(weights, "weights", rows);
   if (!contexts.is_none()) require_length("contexts", shown_to->count(), rows, "row");
   std::vector<Index> places;
   if (!slots.is_none()) {
@@ -220,8 +223,8 @@ py::dict to_dict(const std::vector<Share>& shares) {
 }
 
 py::dict explain(Self self, py::handle context, py::handle action) {
-  const auto shown_to = RecordsArgument::one(self.handle().categorical, context, Side::context),
-             shown = RecordsArgument::one(self.handle().categorical, action, Side::action);
+  const auto shown_to = RecordsArgument::one(self.handle().categorical, context, Side::context);
+  const auto shown = RecordsArgument::one(self.handle().categorical, action, Side::action);
   return to_dict(self.read([&](const Bandit& bandit) { return bandit.explain({*shown_to, *shown}, 0); }));
 }
 
@@ -243,8 +246,11 @@ void bind_records(py::module_& module) {
   Class::holding<Records>(module, "glb_fast._core.Catalogue", "Actions that are encoded once.")
       .def("__init__", records::make_catalogue);
 
-  const auto context = "context"_a, actions = "actions"_a;
-  const auto mask = "mask"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
+  const auto context = "context"_a;
+  const auto actions = "actions"_a;
+  const auto mask = "mask"_a = py::none();
+  const auto values = "values"_a = py::none();
+  const auto costs = "costs"_a = py::none();
   const Class cls =
       Class::derived(module, "RecordBandit", "Learner")
           .def("__init__", records::make)

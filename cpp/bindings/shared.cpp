@@ -21,7 +21,8 @@ Array<double> predict(Self self, py::handle arms) {
 
 py::tuple interval(Self self, py::handle arms) {
   const Features rows = self.features(arms, "arms", 2);
-  Array<double> lows(rows.count()), highs(rows.count());
+  Array<double> lows(rows.count());
+  Array<double> highs(rows.count());
   self.decide(rows.count(), [&, low = lows.mutable_data(), high = highs.mutable_data()](const GLBOMD& bandit,
                                                                                         Scratch& scratch) {
     return bandit.interval(scratch, rows, low, high);
@@ -31,14 +32,16 @@ py::tuple interval(Self self, py::handle arms) {
 
 void update(Self self, py::handle x, py::handle reward, py::handle weight) {
   const Features row = self.features(x, "x", 1);
-  const double r = to_real(reward, "reward"), w = to_real(weight, "weight");
+  const double r = to_real(reward, "reward");
+  const double w = to_real(weight, "weight");
   self.learn([&](GLBOMD& bandit) { return bandit.update(row, r, w); });
   self.remember_names(x);
 }
 
 void update_many(Self self, py::handle xs, py::handle rewards, py::handle weights) {
   const Features rows = self.batch(xs, "X");
-  const Column r(rewards, "rewards", rows.count()), w = Column::optional(weights, "weights", rows.count());
+  const Column r(rewards, "rewards", rows.count());
+  const Column w = Column::optional(weights, "weights", rows.count());
   self.learn_batch(rows.count(), [&](GLBOMD& bandit, const Interrupt& interrupt) {
     return bandit.update_many(rows, r, w, interrupt);
   });

@@ -41,7 +41,8 @@ class Shortcut<kCall, kOptional> {
   }
 
  private:
-  static constexpr Py_ssize_t kArguments = sizeof...(Arguments), kRequired = kArguments - kOptional;
+  static constexpr Py_ssize_t kArguments = sizeof...(Arguments);
+  static constexpr Py_ssize_t kRequired = kArguments - kOptional;
 
   static PyObject* call(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
     if (keywords || count < kRequired || count > kArguments) {

@@ -29,7 +29,8 @@ std::unique_ptr<Ranker> without_gil(Make&& make) {
 }
 
 py::object wrap(std::unique_ptr<Ranker> bandit, const py::function& class_of) {
-  const py::object cls = class_of(int(bandit->layout().kind)), object = cls.attr("__new__")(cls);
+  const py::object cls = class_of(int(bandit->layout().kind));
+  const py::object object = cls.attr("__new__")(cls);
   build(object, std::move(bandit));
   return object;
 }

@@ -345,7 +345,8 @@ glb_status glb_contextual_update(glb_bandit* bandit, const double* context, size
 glb_status glb_contextual_count(const glb_bandit* bandit, size_t arm, int64_t* updates) {
   return with<Access::read, ContextualBandit>(bandit, REQUIRED(updates), [&](const ContextualBandit& core) {
     GLB_FAST_TRY(check_position("arm", Index(arm), core.models(), Code::unknown_arm));
-    return *updates = core.count(Index(arm)), Status{};
+    *updates = core.count(Index(arm));
+    return Status{};
   });
 }
 

@@ -57,7 +57,10 @@ template <class AnyOptions, class Use>
 void with_option(AnyOptions& options, std::string_view wanted, Use&& use) {
   bool found = false;
   for_each_option(options, [&](const char* name, auto& field) {
-    if (name == wanted) found = true, use(field);
+    if (name == wanted) {
+      found = true;
+      use(field);
+    }
   });
   if (!found) throw std::invalid_argument("unknown option '" + std::string(wanted) + "'");
 }

@@ -174,18 +174,21 @@ glb_status glb_record_update_many(glb_bandit* bandit, const glb_records* context
 glb_status glb_record_explain(const glb_bandit* bandit, const glb_request* request, size_t row,
                               glb_share_visitor visit, void* state) {
   std::vector<Share> shares;
-  const glb_status status = with_request<Access::read>(
-      bandit, request, REQUIRED(visit), [&](const RecordBandit& core, Request asked) {
-        return shares = core.explain(asked, Index(row)), Status{};
-      });
-  return visit_all(shares, visit, state), status;
+  const glb_status status = with_request<Access::read>(bandit, request, REQUIRED(visit),
+                                                       [&](const RecordBandit& core, Request asked) {
+                                                         shares = core.explain(asked, Index(row));
+                                                         return Status{};
+                                                       });
+  visit_all(shares, visit, state);
+  return status;
 }
 
 glb_status glb_record_importance(const glb_bandit* bandit, glb_share_visitor visit, void* state) {
   std::vector<Share> shares;
   const glb_status status = with<Access::hold, RecordBandit>(
       bandit, REQUIRED(visit), [&](const RecordBandit& core) { shares = core.importance(); });
-  return visit_all(shares, visit, state), status;
+  visit_all(shares, visit, state);
+  return status;
 }
 
 glb_status glb_record_table_load(const glb_bandit* bandit, double* load) {

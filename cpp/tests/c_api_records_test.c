@@ -32,7 +32,9 @@ static void every_call_agrees_with_a_worked_value(void) {
   OK(glb_load("c_api_records_test.glb", &loaded));
 
   glb_request request = {.actions = items};
-  double out[2], highs[2], share = 0;
+  double out[2];
+  double highs[2];
+  double share = 0;
   size_t rows[2], count;
   OK(glb_record_predict(loaded, &request, out));
   CHECK(fabs(out[0] - 5.5) < 1e-3 && fabs(out[1] - (5 + 1.4 / 2.4)) < 5e-3);
@@ -57,7 +59,10 @@ static void every_call_agrees_with_a_worked_value(void) {
   OK(glb_record_table_load(loaded, out));
   OK(glb_get_option(loaded, "max_memory", highs));
   CHECK(out[0] > 0 && out[0] < 0.001 && highs[0] == 1 << 20);
-  glb_records_free(items), glb_config_free(config), glb_free(bandit), glb_free(loaded);
+  glb_records_free(items);
+  glb_config_free(config);
+  glb_free(bandit);
+  glb_free(loaded);
 }
 
 static void mistakes_are_named_and_can_be_mended(void) {
@@ -90,7 +95,9 @@ static void mistakes_are_named_and_can_be_mended(void) {
   REFUSED(glb_records_end(items), GLB_INVALID_ARGUMENT, "'price'");
   REFUSED(glb_record_update(bandit, &request, 1, 1, 1, 0), GLB_UNKNOWN_ARM, "row");
   OK(glb_record_update(bandit, &request, 0, 1, 1, 2));
-  glb_records_free(items), glb_free(bandit), glb_free(dense);
+  glb_records_free(items);
+  glb_free(bandit);
+  glb_free(dense);
 }
 
 static void equal_rows_fill_a_slate_evenly(void) {

@@ -24,7 +24,9 @@ static void check_worked_state(const glb_bandit* bandit, size_t model) {
 
 static void every_kind_takes_the_same_logistic_steps(void) {
   const glb_options options = worked_options();
-  const double rewards[] = {1, 1, 0}, zero[] = {0, 0}, payoffs[] = {0, 1};
+  const double rewards[] = {1, 1, 0};
+  const double zero[] = {0, 0};
+  const double payoffs[] = {0, 1};
   glb_bandit* bandits[5];
   OK(glb_create(2, &options, &bandits[GLB_SHARED]));
   OK(glb_contextual_create(2, NULL, 2, 0, &options, &bandits[GLB_CONTEXTUAL]));
@@ -181,7 +183,10 @@ static void a_config_builds_what_the_fixed_options_do(void) {
   const glb_label labels[] = {{"a", 0}, {NULL, 7}};
   const double payoffs[] = {0, 1, 5};
   glb_options options = worked_options();
-  options.seeded = 1, options.seed = 9, options.explore = GLB_THOMPSON, options.half_life = 50;
+  options.seeded = 1;
+  options.seed = 9;
+  options.explore = GLB_THOMPSON;
+  options.half_life = 50;
   const char* names[] = {"tuning", "norm_bound", "regularization", "seed", "explore", "half_life", "radius"};
   const double values[] = {GLB_THEOREM, 1, 1, 9, GLB_THOMPSON, 50, GLB_AUTO};
   glb_bandit *expected[5], *built;
@@ -256,7 +261,8 @@ static glb_bandit* ridge(size_t dim) {
 }
 
 static void three_options_can_change(void) {
-  glb_bandit *bandit = ridge(1), *before;
+  glb_bandit* bandit = ridge(1);
+  glb_bandit* before;
   const double line[] = {1, -1};
   double values[2];
   OK(glb_update(bandit, line, 2, 3));  // θ = 1.5 and H = 4
@@ -266,7 +272,8 @@ static void three_options_can_change(void) {
   OK(glb_set_option(bandit, "epsilon", 0.5));
   OK(glb_probabilities(bandit, line, 2, NULL, values));
   CHECK_NEAR(values[1], 0.25);
-  const double half_lives[] = {1, GLB_AUTO}, precisions[] = {1 + 3 / 2.0 + 1, 1 + 3 / 2.0 + 2};
+  const double half_lives[] = {1, GLB_AUTO};
+  const double precisions[] = {1 + 3 / 2.0 + 1, 1 + 3 / 2.0 + 2};
   for (int n = 0; n < 2; ++n) {
     OK(glb_set_option(bandit, "half_life", half_lives[n]));
     OK(glb_update(bandit, line, 2, 1));
@@ -295,7 +302,10 @@ static uint64_t tosses(glb_bandit* bandit) {
 }
 
 static void attached_handles_share_a_model_but_no_stream_or_room(void) {
-  glb_bandit *first = ridge(1), *untouched = ridge(1), *second, *third;
+  glb_bandit* first = ridge(1);
+  glb_bandit* untouched = ridge(1);
+  glb_bandit* second;
+  glb_bandit* third;
   OK(glb_attach(first, 1, &second));
   OK(glb_attach(second, 2, &third));
   const uint64_t of_seed_1 = tosses(second);
@@ -336,7 +346,9 @@ static void an_attached_handle_needs_room_for_added_arms(void) {
 }
 
 static void a_shared_history_is_told_from_separate_ones(void) {
-  glb_bandit *a = ridge(1), *b = ridge(1), *copy;
+  glb_bandit* a = ridge(1);
+  glb_bandit* b = ridge(1);
+  glb_bandit* copy;
   for (int n = 0; n < 50; ++n) {
     OK(glb_update(a, arms, sin(n), 1));
     OK(glb_update(b, arms, cos(n), 1));
@@ -358,8 +370,9 @@ static void values_and_costs_decide_an_ab_test(void) {
   glb_bandit* bandit;
   OK(glb_contextual_create(0, NULL, 3, 1, NULL, &bandit));
   for (size_t n = 0; n < 3000; ++n) OK(glb_contextual_update(bandit, NULL, n % 3, 0.2 + 0.3 * (n % 3), 1));
-  const double values[] = {10, 3, -1}, costs[] = {0.8, 0, -1.5},
-               bad[] = {0, NAN, 0}; /* worth 1.2, 1.5, 0.7 */
+  const double values[] = {10, 3, -1};
+  const double costs[] = {0.8, 0, -1.5};
+  const double bad[] = {0, NAN, 0}; /* worth 1.2, 1.5, 0.7 */
   size_t arm, order[3], count;
   double chance, chances[3];
   int64_t updates;

@@ -45,7 +45,8 @@ void readers_cannot_starve_a_writer() {
 void writers_cannot_starve_a_reader() {
   Counter counter;
   auto first = counter.write(must_not_wait);
-  auto second = counter.blocked_writer(), third = counter.blocked_writer();
+  auto second = counter.blocked_writer();
+  auto third = counter.blocked_writer();
   auto reader = counter.blocked_reader();
   ++*first;
   first.reset();
@@ -67,7 +68,9 @@ const Vector kOnes = Vector::Ones(kDim);
 
 GLBOMD ridge() {
   Options options;
-  options.family = Family::gaussian, options.regularization = 1000, options.dispersion = 1;
+  options.family = Family::gaussian;
+  options.regularization = 1000;
+  options.dispersion = 1;
   return GLBOMD(kDim, options);
 }
 
@@ -95,10 +98,12 @@ void nobody_sees_half_an_update() {
     for (; saving; ++updates) require(bandit.write()->update(kOnes, 1));
     return updates;
   };
-  Scratch first = bandit.read()->new_scratch(), second = bandit.read()->new_scratch(),
-          checker = bandit.read()->new_scratch();
+  Scratch first = bandit.read()->new_scratch();
+  Scratch second = bandit.read()->new_scratch();
+  Scratch checker = bandit.read()->new_scratch();
   std::thread deciders[] = {std::thread(decide, std::ref(first)), std::thread(decide, std::ref(second))};
-  auto learner = std::async(std::launch::async, learn), other_learner = std::async(std::launch::async, learn);
+  auto learner = std::async(std::launch::async, learn);
+  auto other_learner = std::async(std::launch::async, learn);
 
   for (int saves = 0; saves < 20 || bandit.read()->rounds() < 1000; ++saves) {
     bandit.save("concurrent_test.glb");

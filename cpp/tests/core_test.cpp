@@ -34,7 +34,9 @@ void projection_matches_a_worked_value() {
 void eigen_rows_of_either_precision_are_arms() {
   const Eigen::Matrix<float, 3, 2, Eigen::RowMajor> arms{{1, 0}, {0, 1}, {-1, 0}};
   Options options;
-  options.family = Family::gaussian, options.regularization = 1, options.radius = 0;
+  options.family = Family::gaussian;
+  options.regularization = 1;
+  options.radius = 0;
   GLBOMD bandit(2, options);
   CHECK(bandit.update(arms.row(1), 4).ok());
   CHECK(bandit.update(Eigen::Vector2d(1, 0), -6).ok());
@@ -48,7 +50,8 @@ void bad_input_is_a_status_and_changes_nothing() {
   GLBOMD bandit(1);
   static_assert(noexcept(bandit.update(std::declval<Rows>(), 1)));
   const std::string before = to_bytes(bandit);
-  const std::vector<double> many(2000, 1.0), poisoned{1, NAN};
+  const std::vector<double> many(2000, 1.0);
+  const std::vector<double> poisoned{1, NAN};
   Index arm;
   CHECK(bandit.update(Rows(many.data(), 1, 1), 2).message() == "reward must lie in [0, 1], got 2");
   CHECK(bandit.update(Rows(many.data(), 1, 2), 1).code == Code::wrong_shape);
@@ -66,7 +69,8 @@ void bad_input_is_a_status_and_changes_nothing() {
 void a_clone_plays_on_exactly(Ranker&& bandit, int rounds) {
   CHECK(Exercise(bandit, 60).round().ok());
   const auto twin = clone(bandit);
-  Exercise ours(bandit, 60), theirs(*twin, 60);
+  Exercise ours(bandit, 60);
+  Exercise theirs(*twin, 60);
   for (int round = 0; round < rounds; ++round) CHECK(ours.round().ok() && theirs.round().ok());
   CHECK(twin->rounds() == rounds + 1);
   CHECK(to_bytes(*twin) == to_bytes(bandit));
@@ -74,7 +78,8 @@ void a_clone_plays_on_exactly(Ranker&& bandit, int rounds) {
 
 void a_copy_goes_its_own_way() {
   Options options;
-  options.family = Family::gaussian, options.regularization = options.dispersion = 1;
+  options.family = Family::gaussian;
+  options.regularization = options.dispersion = 1;
   GLBOMD original(1, options);
   const double x = 1;
   CHECK(original.update(Rows(&x, 1, 1), 6).ok());
@@ -87,19 +92,28 @@ void a_copy_goes_its_own_way() {
 void a_stream_passes_in_small_pieces() {
   const GLBOMD bandit(400);
   std::string bytes;
-  std::size_t stated = 0, largest = 0, offset = 0;
+  std::size_t stated = 0;
+  std::size_t largest = 0;
+  std::size_t offset = 0;
   write_stream(bandit, [&](std::uint64_t size) {
     stated = size;
-    return [&](std::string_view piece) { bytes += piece, largest = std::max(largest, piece.size()); };
+    return [&](std::string_view piece) {
+      bytes += piece;
+      largest = std::max(largest, piece.size());
+    };
   });
   const auto source = [&](char* to, std::size_t size) {
-    largest = std::max(largest, size), size = bytes.copy(to, size, offset);
-    return offset += size, size;
+    largest = std::max(largest, size);
+    size = bytes.copy(to, size, offset);
+    offset += size;
+    return size;
   };
   CHECK(to_bytes(*read_stream<GLBOMD>(source, stated)) == bytes);
   CHECK(stated == bytes.size() && largest < stated / 5);
 
-  offset = 0, bytes.resize(stated / 2);  // a source that ends before the size it was said to have
+  // a source that ends before the size it was said to have
+  offset = 0;
+  bytes.resize(stated / 2);
   CHECK(throws<BadSnapshot>([&] { read_stream(source, stated); }));
 }
 
@@ -120,7 +134,9 @@ void a_table_agrees_with_a_map() {
       continue;
     }
     const auto at = detail::Position(1 + random.word() % 3000);
-    known.erase(table[at].key), known[key] = at, table.replace(at, {key, 0});
+    known.erase(table[at].key);
+    known[key] = at;
+    table.replace(at, {key, 0});
   }
   CHECK(known.size() == 3000);
 }

@@ -12,10 +12,20 @@ void* __libc_calloc(size_t, size_t);
 void* __libc_realloc(void*, size_t);
 void* __libc_memalign(size_t, size_t);
 
-void* malloc(size_t size) noexcept { return mallocs = mallocs + 1, __libc_malloc(size); }
-void* calloc(size_t count, size_t size) noexcept { return mallocs = mallocs + 1, __libc_calloc(count, size); }
-void* realloc(void* old, size_t size) noexcept { return mallocs = mallocs + 1, __libc_realloc(old, size); }
+void* malloc(size_t size) noexcept {
+  mallocs = mallocs + 1;
+  return __libc_malloc(size);
+}
+void* calloc(size_t count, size_t size) noexcept {
+  mallocs = mallocs + 1;
+  return __libc_calloc(count, size);
+}
+void* realloc(void* old, size_t size) noexcept {
+  mallocs = mallocs + 1;
+  return __libc_realloc(old, size);
+}
 void* aligned_alloc(size_t align, size_t size) noexcept {
-  return mallocs = mallocs + 1, __libc_memalign(align, size);
+  mallocs = mallocs + 1;
+  return __libc_memalign(align, size);
 }
 }

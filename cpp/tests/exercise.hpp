@@ -16,8 +16,10 @@ class Exercise {
     mask_[1] = 0;
     catalogue_.emplace(features_);
     bandit.reserve(arms);
-    if (const auto* records = dynamic_cast<glb_fast::RecordBandit*>(&bandit))
-      user_.emplace(records->new_records()), items_.emplace(records->new_records());
+    if (const auto* records = dynamic_cast<glb_fast::RecordBandit*>(&bandit)) {
+      user_.emplace(records->new_records());
+      items_.emplace(records->new_records());
+    }
   }
 
   // Decides with the scratch, if one is given, and otherwise with the bandit's own.
@@ -32,7 +34,9 @@ class Exercise {
     const double reward = double(outcome);
     const Mask mask = mask_.data();
     double* const numbers = numbers_.data();
-    Index &first = positions_[0] = 3, &second = positions_[1], *const list = &positions_[2];
+    Index& first = positions_[0] = 3;
+    Index& second = positions_[1];
+    Index* const list = &positions_[2];
 
     GLB_FAST_TRY(note(bandit_.scores(scratch..., input, numbers)));
     GLB_FAST_TRY(note(bandit_.rank(scratch..., input, first, list, mask)));
@@ -88,7 +92,8 @@ class Exercise {
     using namespace glb_fast;
     auto& bandit = dynamic_cast<RecordBandit&>(bandit_);
     const double taste[] = {random_.normal(), random_.normal()};
-    user_->clear(), items_->clear();
+    user_->clear();
+    items_->clear();
     user_->integer("id", random_.word() % 1000).open("more").numbers("taste", taste, 2).close().end();
     for (Index row = 0; row < features_.rows(); ++row) {
       items_->integer("id", random_.word() % 1000).number("price", random_.exponential());
@@ -97,7 +102,9 @@ class Exercise {
     const Request request{*user_, *items_};
     const Stakes stakes{values_.data(), values_.data() + 1};
     double* const numbers = numbers_.data();
-    Index &row = positions_[0], &count = positions_[1] = 3, *const list = &positions_[2];
+    Index& row = positions_[0];
+    Index& count = positions_[1] = 3;
+    Index* const list = &positions_[2];
     GLB_FAST_TRY(note(bandit.scores(scratch..., request, numbers)));
     GLB_FAST_TRY(note(bandit.predict(scratch..., request, numbers)));
     GLB_FAST_TRY(note(bandit.interval(scratch..., request, numbers, numbers + mask_.size())));
@@ -133,9 +140,13 @@ void for_each_bandit(glb_fast::Index dim, Visit&& visit) {
   std::vector<Options> policies(6);
   policies[1].half_life = 30;
   policies[2].explore = Explore::thompson;
-  policies[3].tuning = Tuning::theorem, policies[3].norm_bound = 0.1, policies[3].regularization = 1;
-  policies[4].tuning = Tuning::certified, policies[4].norm_bound = 1;
-  policies[5].family = Family::poisson, policies[5].epsilon = 0.1;
+  policies[3].tuning = Tuning::theorem;
+  policies[3].norm_bound = 0.1;
+  policies[3].regularization = 1;
+  policies[4].tuning = Tuning::certified;
+  policies[4].norm_bound = 1;
+  policies[5].family = Family::poisson;
+  policies[5].epsilon = 0.1;
   for (Options& options : policies) {
     options.seed = 0;
     const int rounds = options.explore == Explore::thompson ? 2 : 60;

@@ -18,8 +18,10 @@ inline Features normal_rows(Random& random, Index count, Index dim) {
 // LinUCB, so that nothing here hangs on a tuning.
 inline Options linucb(double radius) {
   Options options;
-  options.family = Family::gaussian, options.seed = 0;
-  options.regularization = options.dispersion = 1, options.radius = radius;
+  options.family = Family::gaussian;
+  options.seed = 0;
+  options.regularization = options.dispersion = 1;
+  options.radius = radius;
   return options;
 }
 
@@ -35,7 +37,8 @@ inline bool selects_the_best(const Policy& bandit, Scratch& scratch, Rows input)
 
 inline void a_callers_scratch_decides_as_the_bandits_own(Ranker&& bandit, int rounds) {
   const auto twin = clone(bandit);
-  Exercise own(bandit, 60), given(*twin, 60);
+  Exercise own(bandit, 60);
+  Exercise given(*twin, 60);
   Scratch scratch = twin->new_scratch(bandit.options().seed);
   for (int round = 0; round < rounds; ++round) CHECK(own.round().ok() && given.round(scratch).ok());
   CHECK(own.answers() == given.answers());
@@ -52,7 +55,8 @@ inline void a_scratch_moves_between_models(bool same_best_arm) {
   Features arms = normal_rows(random, 300, 8);
   if (same_best_arm) arms(0, 0) = 10;  // whose very width is then remembered
   const ArmSet catalogue(arms);
-  GLBOMD trained(8, linucb(3)), barely(trained);
+  GLBOMD trained(8, linucb(3));
+  GLBOMD barely(trained);
   for (Index n = 0; n < 300; ++n) {
     require(trained.update(arms.row(n), arms(n, 0), 100));
     require(barely.update(arms.row(n), arms(n, 0), 0.001));
@@ -98,13 +102,18 @@ inline void a_scratch_follows_arms_that_come_and_go() {
 // The share of widths that a trained bandit computes, over rounds on next_arms().
 template <class NextArms>
 double share_of_widths(NextArms&& next_arms) {
-  constexpr Index kWarmUp = 1000, kRounds = 200;
+  constexpr Index kWarmUp = 1000;
+  constexpr Index kRounds = 200;
   Random random(1);
   GLBOMD bandit(20, linucb(2));
   Scratch scratch = bandit.new_scratch(0);
-  std::int64_t before = 0, offered = 0;
+  std::int64_t before = 0;
+  std::int64_t offered = 0;
   for (Index round = 0, arm = 0; round < kWarmUp + kRounds; ++round) {
-    if (round == kWarmUp) before = scratch.scorer->widths_computed(), offered = 0;
+    if (round == kWarmUp) {
+      before = scratch.scorer->widths_computed();
+      offered = 0;
+    }
     const Rows arms = next_arms();
     require(bandit.select(scratch, arms, arm));
     offered += arms.count();
@@ -127,7 +136,8 @@ inline void pruning_skips_most_widths() {
 }
 
 inline void pruning_skips_most_contextual_arms() {
-  constexpr Index kArms = 40, kRounds = 200;
+  constexpr Index kArms = 40;
+  constexpr Index kRounds = 200;
   Random random;
   const Features truth = normal_rows(random, kArms, 5);
   ContextualBandit bandit(5, kArms, linucb(2));

@@ -23,7 +23,10 @@ static void check_copies(glb_bandit* bandit) {
   OK(glb_load("threads_test.glb", &copies[0]));
   OK(glb_clone(bandit, &copies[1]));
   OK(glb_attach(bandit, 0, &copies[2]));
-  for (int n = 0; n < 3; ++n) check_whole(copies[n]), glb_free(copies[n]);
+  for (int n = 0; n < 3; ++n) {
+    check_whole(copies[n]);
+    glb_free(copies[n]);
+  }
 }
 
 typedef struct {

@@ -10,7 +10,10 @@ class Identity {
  public:
   Identity() = default;
   Identity(const Identity&) noexcept {}
-  Identity& operator=(const Identity&) noexcept { return number_ = ++last_, *this; }
+  Identity& operator=(const Identity&) noexcept {
+    number_ = ++last_;
+    return *this;
+  }
 
   std::uint64_t number() const noexcept { return number_; }
 

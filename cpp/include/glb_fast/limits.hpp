@@ -31,7 +31,9 @@ inline constexpr Index kNesting = 32;
 inline constexpr Index kRecordValues = 100'000;      // each entry of a list counts
 inline constexpr Index kListValues = 2'000'000'000;  // so that positions fit in 32 bits
 inline constexpr Index kTextBytes = 1 << 20;
-inline constexpr Index kPairsPerDecision = 100'000'000, kPairsPerUpdate = 10'000'000;  // about a second each
+// About a second each
+inline constexpr Index kPairsPerDecision = 100'000'000;
+inline constexpr Index kPairsPerUpdate = 10'000'000;
 inline constexpr std::int64_t kLeastMemory = 1 << 16;
 
 // Features, rewards and weights stay below this, so that products of several of them stay finite.

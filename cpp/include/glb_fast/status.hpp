@@ -27,7 +27,9 @@ struct [[nodiscard]] Status {
   Status in_row(Index index) const noexcept { return {code, argument, wanted, got, bound, index}; }
 
   void describe(char* text, std::size_t size) const noexcept {
-    char bound_text[32] = "", got_text[40] = "", row_text[32] = "";
+    char bound_text[32] = "";
+    char got_text[40] = "";
+    char row_text[32] = "";
     if (bound) std::snprintf(bound_text, sizeof bound_text, " %.12g", *bound);
     if (got) std::snprintf(got_text, sizeof got_text, ", got %.12g", *got);
     if (row >= 0) std::snprintf(row_text, sizeof row_text, " in row %td", row);

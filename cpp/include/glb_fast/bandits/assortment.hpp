@@ -137,9 +137,12 @@ class AssortmentBandit final : public Ranker {
                         });
       while (taken > 0 && !(items[taken - 1].bonus > 0)) --taken;
 
-      double total_revenue = 0, total_odds = 1;
-      for (Index k = 0; k < taken; ++k)
-        total_revenue += odds(items[k]) * revenue(items[k]), total_odds += odds(items[k]);
+      double total_revenue = 0;
+      double total_odds = 1;
+      for (Index k = 0; k < taken; ++k) {
+        total_revenue += odds(items[k]) * revenue(items[k]);
+        total_odds += odds(items[k]);
+      }
       if (!(total_revenue / total_odds > earned)) return count;
       earned = total_revenue / total_odds;
       for (count = 0; count < taken; ++count) offer[count] = items[count].arm;

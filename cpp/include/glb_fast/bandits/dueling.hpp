@@ -60,13 +60,18 @@ class DuelingBandit final : public Ranker {
           metric.diagonal().cwiseSqrt().cwiseProduct(scratch.work.probe.whitened).head(dim());
     }
     double most = -1;
-    first = contenders.begin()[0].arm, second = contenders.begin()[1].arm;
+    first = contenders.begin()[0].arm;
+    second = contenders.begin()[1].arm;
     for (const detail::Contender* a = contenders.begin(); a != contenders.end(); ++a) {
       for (const detail::Contender* b = a + 1; b != contenders.end(); ++b) {
         const double variance = (whitened.col(a->arm) - whitened.col(b->arm)).squaredNorm();
         if (variance / 2 <= most) continue;  // μ′ is at most 1/4
         const double gain = variance * std::sqrt(detail::slope(Family::logistic, a->mean - b->mean));
-        if (gain > most) most = gain, first = a->arm, second = b->arm;
+        if (gain > most) {
+          most = gain;
+          first = a->arm;
+          second = b->arm;
+        }
       }
     }
     return {};
@@ -127,8 +132,10 @@ class DuelingBandit final : public Ranker {
   }
 
   static Rows difference(Scratch& scratch, Rows a, Rows b) noexcept {
-    auto first = scratch.differences.col(0), second = scratch.differences.col(1);
-    a.copy_to(first.data()), b.copy_to(second.data());
+    auto first = scratch.differences.col(0);
+    auto second = scratch.differences.col(1);
+    a.copy_to(first.data());
+    b.copy_to(second.data());
     return first -= second;
   }
 

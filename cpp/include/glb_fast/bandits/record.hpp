@@ -57,7 +57,8 @@ class RecordBandit final : public detail::PolicyOn<Request> {
                                                 weight,          slot};
     GLB_FAST_TRY(check_request(request, row));
     GLB_FAST_TRY(make_ready(observation));
-    return detail::RecordLearning(model(), scratch().records).learn(observation), Status{};
+    detail::RecordLearning(model(), scratch().records).learn(observation);
+    return {};
   }
 
   // A row of each list at a time. `contexts` may be empty, null weights are all 1, and null slots all 0.

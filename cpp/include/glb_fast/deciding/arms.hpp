@@ -109,7 +109,8 @@ struct EllipsoidArms : Call {
     const bool one_radius = model.recipe.confidence_set == ConfidenceSet::normal;
     const auto radius_of = [&](Index arm) { return one_radius ? first_radius : model.radius(bonus, arm); };
     const auto bonus_at = [&](Index arm, double variance) {
-      const double added = neglect ? (*neglect)(arm, variance) : 0, radius = radius_of(arm);
+      const double added = neglect ? (*neglect)(arm, variance) : 0;
+      const double radius = radius_of(arm);
       return (added > 0 ? std::sqrt(square(radius) + added) : radius) * std::sqrt(variance);
     };
 
@@ -124,8 +125,8 @@ struct EllipsoidArms : Call {
         const Metric& metric = model.ellipsoids[arm].metric;
         WidthBound& bound = scratch.bounds[arm];
         bound.keep_fresh(metric, scratch.work);
-        const double most = bound.variance(x, metric),
-                     radius2 = square(radius_of(arm)) + (neglect ? neglect->bound(arm, most) : 0);
+        const double most = bound.variance(x, metric);
+        const double radius2 = square(radius_of(arm)) + (neglect ? neglect->bound(arm, most) : 0);
         if (!contenders.could_win_by_square(means[arm], radius2 * most)) continue;
         bound.note_misses(1);
       }
@@ -165,7 +166,8 @@ struct SoftmaxArms : Call {
     // where draws are pruned by it.
     const bool for_draws = contest.most == kThompsonReach;
     const bool curved = for_draws || model.recipe.confidence_set == ConfidenceSet::theorem;
-    const double radius = model.radius(bonus), reach = for_draws ? kThompsonReach * radius : radius;
+    const double radius = model.radius(bonus);
+    const double reach = for_draws ? kThompsonReach * radius : radius;
     const bool bent = !for_draws && model.recipe.exploration.levels() > 1;
     return list(contest, [&](Index arm) {
       const Outlook outlook =
@@ -185,11 +187,17 @@ struct SoftmaxArms : Call {
   void draw_many(Random& random) const noexcept { draw_thetas(model, random, scratch); }
   DrawnScores drawn_scores(const Contender& arm, Random&) const noexcept {
     // A running softmax, whose odds are taken against the largest logit so far.
-    DrawnScores largest = DrawnScores::Zero(), odds = DrawnScores::Ones(), payoff = model.payoffs[0] * odds;
+    DrawnScores largest = DrawnScores::Zero();
+    DrawnScores odds = DrawnScores::Ones();
+    DrawnScores payoff = model.payoffs[0] * odds;
     for (Index block = 0; block < model.layout.outcomes; ++block) {
       const DrawnScores logits = drawn_logits(input[arm.arm], scratch.draws, block * input.dim());
-      const DrawnScores top = largest.max(logits), fade = (largest - top).exp(), added = (logits - top).exp();
-      odds = odds * fade + added, payoff = payoff * fade + model.payoffs[block + 1] * added, largest = top;
+      const DrawnScores top = largest.max(logits);
+      const DrawnScores fade = (largest - top).exp();
+      const DrawnScores added = (logits - top).exp();
+      odds = odds * fade + added;
+      payoff = payoff * fade + model.payoffs[block + 1] * added;
+      largest = top;
     }
     return payoff / odds;
   }
@@ -199,7 +207,9 @@ struct SoftmaxArms : Call {
   // that is the logistic bound. A straight line would undersell a poor arm, whose slope is small.
   double along_the_odds(double payoff, double gain) const noexcept {
     const auto [least, most] = std::minmax_element(model.payoffs.begin(), model.payoffs.end());
-    const double below = payoff - *least, above = *most - payoff, span = *most - *least;
+    const double below = payoff - *least;
+    const double above = *most - payoff;
+    const double span = *most - *least;
     if (!(below > 0 && above > 0)) return gain;
     return span * mean(Family::logistic, std::log(below / above) + gain / below * span / above) - below;
   }
@@ -209,7 +219,10 @@ struct SoftmaxArms : Call {
     GLB_FAST_TRY(input.check("arms", model.layout.dim));
     scratch.contenders.start(contest);
     for (Index arm = 0; arm < input.count(); ++arm) {
-      if (allowed(mask, arm)) scratch.choice.describe(input[arm], model.layout.outcomes), add(arm);
+      if (allowed(mask, arm)) {
+        scratch.choice.describe(input[arm], model.layout.outcomes);
+        add(arm);
+      }
     }
     return {};
   }

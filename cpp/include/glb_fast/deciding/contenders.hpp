@@ -20,7 +20,8 @@ struct Contest {
   static constexpr Index kEveryArm = std::numeric_limits<Index>::max();
 
   Index places = 1;
-  double least = 1, most = 1;
+  double least = 1;
+  double most = 1;
 };
 
 // What a bound must fall short of to rule an arm out against this score, since the two round differently.
@@ -49,7 +50,8 @@ class Contenders {
   }
 
   void start(const Contest& contest) noexcept {
-    contest_ = contest, size_ = sure_count_ = 0;
+    contest_ = contest;
+    size_ = sure_count_ = 0;
     threshold_ = std::numeric_limits<double>::lowest();
   }
   const Contest& contest() const noexcept { return contest_; }
@@ -94,7 +96,10 @@ class Contenders {
     double top = -std::numeric_limits<double>::infinity();
     for (const Contender& other : *this) {
       const double score = scale(other, multiplier);
-      if (score > top || (score == top && tie_break(other) > tie_break(*best))) best = &other, top = score;
+      if (score > top || (score == top && tie_break(other) > tie_break(*best))) {
+        best = &other;
+        top = score;
+      }
     }
     return *best;
   }
@@ -136,7 +141,8 @@ class Contenders {
   Contest contest_;
   std::unique_ptr<Contender[]> items_;
   std::unique_ptr<double[]> sure_scores_;  // a min-heap of the best scores at the least multiplier
-  Index size_ = 0, sure_count_ = 0;
+  Index size_ = 0;
+  Index sure_count_ = 0;
   double threshold_ = 0;
 };
 

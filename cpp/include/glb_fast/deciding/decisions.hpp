@@ -64,8 +64,8 @@ Status distribute(const Arms& arms, Random& random, double* probabilities) noexc
     }
   }
 
-  const double epsilon = arms.model.options.epsilon,
-               floor = epsilon / double(count_allowed(arms.mask, count));
+  const double epsilon = arms.model.options.epsilon;
+  const double floor = epsilon / double(count_allowed(arms.mask, count));
   for (Index k = 0; k < count; ++k) {
     probabilities[k] = allowed(arms.mask, k) ? (1 - epsilon) * std::min(1.0, probabilities[k]) + floor : 0;
   }
@@ -80,7 +80,10 @@ Status sample(const Arms& arms, Index& arm, double& probability) noexcept {
   double left = random.uniform();
   arm = 0;
   for (Index k = 0, count = arms.count(); k < count && left > 0; ++k) {
-    if (chances[k] > 0) arm = k, left -= chances[k];
+    if (chances[k] > 0) {
+      arm = k;
+      left -= chances[k];
+    }
   }
   probability = chances[arm];
   arms.scratch.stream = random;

@@ -42,8 +42,8 @@ template <bool kBounds, int kWidth = kLanes<double>, class Input>
   static constexpr double kZerosThenOnes[] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
   const Index last = dim - kWidth;
   const Lanes unread = load(kZerosThenOnes + 8 - (-dim & (kWidth - 1)));
-  const Lanes last_theta = unread * load(theta + last),
-              last_weights = kBounds ? Lanes(unread * load(weights + last)) : unread;
+  const Lanes last_theta = unread * load(theta + last);
+  const Lanes last_weights = kBounds ? Lanes(unread * load(weights + last)) : unread;
 
   for (Index k = 0; k < count; k += kBlock) {
     const Input* rows[kBlock];
@@ -51,14 +51,17 @@ template <bool kBounds, int kWidth = kLanes<double>, class Input>
     for (int r = 0; r < kBlock; ++r) {
       rows[r] = arms + std::min(k + r, count - 1) * dim;
       const Lanes x = load(rows[r] + last);
-      mean[r] = x * last_theta, bound[r] = x * x * last_weights;
+      mean[r] = x * last_theta;
+      bound[r] = x * x * last_weights;
     }
     for (Index j = 0; j < last; j += kWidth) {
       prefetch_ahead(arms + k * dim + j * kBlock, kBlock * kWidth * sizeof(Input));
-      const Lanes some_theta = load(theta + j), some_weights = kBounds ? load(weights + j) : unread;
+      const Lanes some_theta = load(theta + j);
+      const Lanes some_weights = kBounds ? load(weights + j) : unread;
       for (int r = 0; r < kBlock; ++r) {
         const Lanes x = load(rows[r] + j);
-        mean[r] += x * some_theta, bound[r] += x * x * some_weights;
+        mean[r] += x * some_theta;
+        bound[r] += x * x * some_weights;
       }
     }
     block_at(means + k) = sum_each(mean);
@@ -78,10 +81,13 @@ inline Index reach(const double* means, const double* widths, double steepness, 
   constexpr double kLowest = std::numeric_limits<double>::lowest();
   const std::uint64_t last_bits = ~std::uint64_t{0} >> __builtin_clzll(count + kBlock);
   const auto end = std::uint64_t(count);
-  Reals highest = kLowest + Reals{}, some_means, some_widths;
+  Reals highest = kLowest + Reals{};
+  Reals some_means;
+  Reals some_widths;
   Words positions{0, 1, 2, 3};
   for (Index k = 0; k < count; k += kBlock, positions += kBlock) {
-    std::memcpy(&some_means, means + k, sizeof(Reals)), std::memcpy(&some_widths, widths + k, sizeof(Reals));
+    std::memcpy(&some_means, means + k, sizeof(Reals));
+    std::memcpy(&some_widths, widths + k, sizeof(Reals));
     const Reals some = some_means + steepness * some_widths;
     std::memcpy(reach + k, &some, sizeof some);
     Reals tagged = Reals((Words(some) & ~last_bits) | positions);
@@ -101,7 +107,8 @@ template <class Visit>
 EIGEN_ALWAYS_INLINE void for_upper_halves(const double* numbers, Index size, Visit&& visit) noexcept {
   Index j = 0;
   for (Words a, b; j + 2 * kBlock <= size; j += 2 * kBlock) {
-    std::memcpy(&a, numbers + j, sizeof a), std::memcpy(&b, numbers + j + kBlock, sizeof b);
+    std::memcpy(&a, numbers + j, sizeof a);
+    std::memcpy(&b, numbers + j + kBlock, sizeof b);
     visit(j, (a & ~std::uint64_t{0xffffffff}) | b >> 32);
   }
   for (; j < size; ++j) visit(j, std::uint32_t(bits_of(numbers[j]) >> 32));

@@ -39,13 +39,16 @@ class Neglect {
   static constexpr double kPlaysPerRoot = 2;
   // Its variance counts once the leader is known about three times as closely, and only up to that of a logit
   // not known at all.
-  static constexpr double kVarianceRatio = 10, kUnknownVariance = 1;
+  static constexpr double kVarianceRatio = 10;
+  static constexpr double kUnknownVariance = 1;
   static constexpr double kGain = 0.5;  // a quarter of UCB1's, as the base radius explores too
 
   // Where events are rare, a variance is one over a count of them, and each costs 1/rate rounds. So an arm is
   // let fall further behind.
   double ratio_due() const noexcept {
-    constexpr double kLargestRatio = 100, kRareLogit = -2.302585092994046;  // −ln kVarianceRatio
+    // −ln kVarianceRatio
+    constexpr double kLargestRatio = 100;
+    constexpr double kRareLogit = -2.302585092994046;
     if (leader_logit_ >= kRareLogit || model_.recipe.family == Family::gaussian) return kVarianceRatio;
     return std::min(std::exp(-leader_logit_), kLargestRatio);
   }

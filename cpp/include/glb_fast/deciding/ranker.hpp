@@ -74,7 +74,10 @@ class Ranker {
   // These three are of the bandit's own scratch.
   void reserve(Index arms) { scratch_.reserve(arms); }
   Index capacity() const noexcept { return scratch_.capacity(); }
-  void reseed(std::optional<std::uint64_t> seed = {}) { scratch_.reseed(seed), model_.options.seed = seed; }
+  void reseed(std::optional<std::uint64_t> seed = {}) {
+    scratch_.reseed(seed);
+    model_.options.seed = seed;
+  }
 
   Index count_arms(Rows input) const noexcept { return detail::count_arms(model_, input); }
 

@@ -30,7 +30,10 @@ class Scorer {
   std::int64_t widths_computed() const noexcept { return widths_computed_; }
 
   // For another model than the last.
-  void discard_caches() noexcept { bound_.discard(), memory_.discard(); }
+  void discard_caches() noexcept {
+    bound_.discard();
+    memory_.discard();
+  }
 
   // Adds the allowed arms that may win the contest, with a bonus of radius·width.
   Status shortlist(const Ellipsoid& ellipsoid, Rows arms, Mask mask, double radius, Workspace& work,
@@ -140,7 +143,8 @@ class Scorer {
   // Enlists the arms that can reach the leader's score. Often there are none, and one width has settled it.
   bool wins_outright(Round& round, Index leader) noexcept {
     const Contest& contest = round.contenders.contest();
-    double width = 0, threshold = kOut;
+    double width = 0;
+    double threshold = kOut;
     if (contest.places == 1 && contest.least > 0 && allowed(round.mask, leader)) {
       round.arms[leader].copy_padded_to(round.work.x);
       width = std::sqrt(round.metric.measure(round.work.x, round.work.probe));
@@ -183,8 +187,8 @@ class Scorer {
     if (round.waiting <= Tile::kArms) return;
     Index likeliest[Tile::kArms];
     for (int slice = 0; slice < Tile::kArms; ++slice) {
-      const Index first = round.waiting * slice / Tile::kArms,
-                  end = round.waiting * (slice + 1) / Tile::kArms;
+      const Index first = round.waiting * slice / Tile::kArms;
+      const Index end = round.waiting * (slice + 1) / Tile::kArms;
       Index best = waiting_[first];
       double most = reach_[best];
       for (Index n = first + 1; n < end; ++n) {
@@ -210,7 +214,10 @@ class Scorer {
   template <class IsIn>
   void enlist(Round& round, IsIn&& is_in) noexcept {
     Index* next = waiting_.get();
-    for (Index arm = 0, count = round.arms.count(); arm < count; ++arm) *next = arm, next += is_in(arm);
+    for (Index arm = 0, count = round.arms.count(); arm < count; ++arm) {
+      *next = arm;
+      next += is_in(arm);
+    }
     round.waiting = next - waiting_.get();
   }
 

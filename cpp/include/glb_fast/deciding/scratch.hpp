@@ -18,7 +18,10 @@ class Relaxed {
   Relaxed(Value value) noexcept : value_(value) {}
   Relaxed(const Relaxed& other) noexcept : value_(Value(other)) {}
   Relaxed& operator=(const Relaxed& other) noexcept { return *this = Value(other); }
-  Relaxed& operator=(Value value) noexcept { return value_.store(value, std::memory_order_relaxed), *this; }
+  Relaxed& operator=(Value value) noexcept {
+    value_.store(value, std::memory_order_relaxed);
+    return *this;
+  }
   operator Value() const noexcept { return value_.load(std::memory_order_relaxed); }
 
  private:
@@ -48,7 +51,8 @@ class Scratch {
     require(check_count("the number of arms", arms, 0, limits::kArmsPerCall));
     if (arms <= capacity_) return;
     contenders.reserve(arms);
-    per_arm = Vector(arms), unplaced.resize(arms);
+    per_arm = Vector(arms);
+    unplaced.resize(arms);
     if (recipe_.scoring == detail::Scoring::records) records.actions.resize(arms);
     if (scorer) scorer->reserve(arms);
     if (recipe_.scores_differences) differences = Matrix(layout_.dim, arms);

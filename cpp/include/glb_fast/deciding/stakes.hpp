@@ -57,7 +57,8 @@ struct StakedArms : Arms {
 
   Status draw(Random& random) const noexcept {
     GLB_FAST_TRY(Arms::draw(random));
-    return level_the_valueless(), Status{};
+    level_the_valueless();
+    return {};
   }
 
   DrawnScores drawn_scores(const Contender& arm, Random& random) const noexcept {

@@ -34,7 +34,11 @@ template <class Arms>
       const DrawnScores scores = arms.drawn_scores(*end, random);
       if ((scores - best).maxCoeff() < 0) continue;
       for (int lane = 0; lane < kSide; ++lane) {
-        if (scores[lane] > best[lane]) best[lane] = scores[lane], winners[lane] = end->arm, ties[lane] = 0;
+        if (scores[lane] > best[lane]) {
+          best[lane] = scores[lane];
+          winners[lane] = end->arm;
+          ties[lane] = 0;
+        }
         ties[lane] += scores[lane] == best[lane];
       }
       lowest_best = best.minCoeff();

@@ -27,13 +27,17 @@ class WidthBound {
   }
 
   // For another metric than the one that it was made for.
-  void discard() noexcept { log_growth_ = kNeverMade, misses_ = 0; }
+  void discard() noexcept {
+    log_growth_ = kNeverMade;
+    misses_ = 0;
+  }
 
   // Counts widths that had to be computed in spite of the bound.
   void note_misses(Index widths) noexcept { misses_ += widths; }
 
   void keep_fresh(const Metric& metric, Workspace& work) noexcept {
-    const double dim = double(metric.dim()), log_growth = metric.log_growth() - log_growth_;
+    const double dim = double(metric.dim());
+    const double log_growth = metric.log_growth() - log_growth_;
     const bool worth_it =
         double(misses_) > kMissesPerFeature * dim &&
         (metric.information() - information_ > kLoosened * dim || log_growth > 2 * kLoosened);
@@ -47,8 +51,10 @@ class WidthBound {
   static constexpr double kUselessGrowth = 8;      // in log variance: widths may be 50 times the bound's
   static constexpr double kNeverMade = -1e3;       // so far below any metric's log growth that it is stale
   static constexpr int kPowerIterations = 16;      // enough to come within kFirstMargin on most metrics
-  static constexpr double kFirstMargin = 1.06, kNextMargin = 1.2;  // each further try costs O(d³)
-  static constexpr double kLeastPivot = 1e-3;                      // a smaller one might be rounding error
+  // Each further try costs O(d³)
+  static constexpr double kFirstMargin = 1.06;
+  static constexpr double kNextMargin = 1.2;
+  static constexpr double kLeastPivot = 1e-3;  // a smaller one might be rounding error
 
   // A loose bound costs only O(d²).
   [[gnu::noinline]] void renew(const Metric& metric, Workspace& work, bool tight) noexcept {
@@ -93,7 +99,9 @@ class WidthBound {
 
   Vector weights_, scales_;
   double least_weight_ = 1;
-  double log_growth_ = kNeverMade, information_ = 0;  // of the metric when the bound was made
+  // Of the metric when the bound was made
+  double log_growth_ = kNeverMade;
+  double information_ = 0;
   Index misses_ = 0;
 };
 

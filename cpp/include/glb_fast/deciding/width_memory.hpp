@@ -21,12 +21,16 @@ class WidthMemory {
       : margin_(2 * 0x1p-20 * std::sqrt(double(dim))), slice_(padded(1 + kNumbersInCache / dim)) {}
 
   void reserve(Index arms, Index dim) {
-    widths_ = padded_zeros(arms), bounds_ = widths_;
+    widths_ = padded_zeros(arms);
+    bounds_ = widths_;
     copy_ = Eigen::VectorXf(std::min(arms * dim, kMostNumbersKept));
     discard();
   }
 
-  void discard() noexcept { source_ = {}, holds_ = false; }
+  void discard() noexcept {
+    source_ = {};
+    holds_ = false;
+  }
 
   // Starts a call. Returns whether there are widths for arms from this place, which still_holds() must
   // confirm.
@@ -43,7 +47,8 @@ class WidthMemory {
   // Whether these `count` arms, from `first` on, are as they were. Call it for each slice() in turn.
   bool still_holds(Rows arms, Index first, Index count) noexcept {
     if (arms.catalogue()) return true;
-    const Index offset = first * arms.dim(), size = count * arms.dim();
+    const Index offset = first * arms.dim();
+    const Index size = count * arms.dim();
     holds_ = arms.visit(
         [&](const auto* data) { return kernels::has_halves(data + offset, size, &copy_[offset]); });
     // An array that is overwritten for every call is copied ever more seldom.
@@ -64,14 +69,18 @@ class WidthMemory {
 
   // Starts from these bounds on the widths.
   void record(Rows arms, const Metric& metric, const Vector& bounds) noexcept {
-    const Index count = arms.count(), dim = arms.dim();
-    bounds_.head(count) = bounds.head(count), widths_.head(count) = (1 + margin_) * bounds.head(count);
+    const Index count = arms.count();
+    const Index dim = arms.dim();
+    bounds_.head(count) = bounds.head(count);
+    widths_.head(count) = (1 + margin_) * bounds.head(count);
     for (Index first = 0; first < count && !arms.catalogue(); first += slice_) {
       const Index size = std::min(slice_, count - first) * dim;
       arms.visit(
           [&](const auto* data) { kernels::copy_halves(data + first * dim, size, &copy_[first * dim]); });
     }
-    holds_ = true, log_growth_ = metric.log_growth(), growth_ = 1;
+    holds_ = true;
+    log_growth_ = metric.log_growth();
+    growth_ = 1;
   }
 
   bool holds() const noexcept { return holds_; }
@@ -96,9 +105,12 @@ class WidthMemory {
   Vector widths_, bounds_;
   Eigen::VectorXf copy_;  // four bytes for each number
   Source source_;
-  bool repeated_ = false, holds_ = false;
-  int pause_ = 0, calls_to_wait_ = 0;
-  double log_growth_ = 0, growth_ = 1;
+  bool repeated_ = false;
+  bool holds_ = false;
+  int pause_ = 0;
+  int calls_to_wait_ = 0;
+  double log_growth_ = 0;
+  double growth_ = 1;
 };
 
 }  // namespace glb_fast::detail

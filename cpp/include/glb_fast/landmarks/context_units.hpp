@@ -31,7 +31,8 @@ class ContextUnits {
     bool met = false;
     for (Index j = 0; j < dim(); ++j) {
       if (forms_[j] != Form::unmet || buffer[j] == centres_[j]) continue;
-      set(j, Form::compressed, std::abs(buffer[j] - centres_[j])), met = true;
+      set(j, Form::compressed, std::abs(buffer[j] - centres_[j]));
+      met = true;
     }
     return met;
   }
@@ -49,7 +50,8 @@ class ContextUnits {
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive.numbers(centres_.data(), dim()), archive.non_negatives(factors_.data(), dim());
+    archive.numbers(centres_.data(), dim());
+    archive.non_negatives(factors_.data(), dim());
     for (Form& form : forms_) archive.choice(form, Form::unmet);
   }
 
@@ -69,12 +71,14 @@ class ContextUnits {
     centres_[j] = first[(last - first - 1) / 2];
     double levels = 1;
     for (const double* value = first + 1; value < last; ++value) levels += value[0] != value[-1];
-    forms_[j] = Form::unmet, factors_[j] = 0;
+    forms_[j] = Form::unmet;
+    factors_[j] = 0;
     if (levels == 1) return;
 
     // As for the prior, a column that is seldom present is measured by the rows that have it.
     Eigen::Map<Eigen::ArrayXd> values(first, last - first);
-    const auto nonzeros = double((values != 0).count()), departures = double((values != centres_[j]).count());
+    const auto nonzeros = double((values != 0).count());
+    const auto departures = double((values != centres_[j]).count());
     values -= centres_[j];
     const double spread = std::sqrt((values - values.mean()).square().sum() / std::min(nonzeros, departures));
     values = values.abs();
@@ -88,19 +92,25 @@ class ContextUnits {
   // One far value that is common would set the unit, and leave all the others alike. So if the distinct
   // values call for a much smaller one, they decide.
   void see_past_sentinel(Index j, double* first, double* last) noexcept {
-    constexpr double kFewestLevels = 6, kMuchSmaller = 0.2;
-    std::sort(first, last), last = std::unique(first, last);
+    constexpr double kFewestLevels = 6;
+    constexpr double kMuchSmaller = 0.2;
+    std::sort(first, last);
+    last = std::unique(first, last);
     const auto levels = double(last - first);
     if (levels < kFewestLevels) return;
     const double centre = first[(last - first - 1) / 2];
     for (double* value = first; value < last; ++value) *value = std::abs(*value - centre);
     std::sort(first, last);
     const double typical = last[-1 - Index((levels - 1) * kBeyondOneDeviation)];
-    if (typical * factors_[j] < kMuchSmaller) centres_[j] = centre, set(j, Form::compressed, typical);
+    if (typical * factors_[j] < kMuchSmaller) {
+      centres_[j] = centre;
+      set(j, Form::compressed, typical);
+    }
   }
 
   void set(Index j, Form form, double unit) noexcept {
-    forms_[j] = form, factors_[j] = 1 / std::max(unit, 1 / limits::kMagnitude);
+    forms_[j] = form;
+    factors_[j] = 1 / std::max(unit, 1 / limits::kMagnitude);
   }
 
   Vector centres_, factors_;

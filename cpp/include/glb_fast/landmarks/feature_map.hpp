@@ -53,7 +53,8 @@ class FeatureMap {
     closeness = (-(closeness.array() / bandwidth2_).min(kFarthest)).exp();
     seen.features.noalias() = whitening_.leftCols(size_) * closeness;
     seen.unexplained = std::max(0.0, 1 - seen.features.squaredNorm());
-    context.copy_to(seen.context.data()), seen.map = identity_.number();
+    context.copy_to(seen.context.data());
+    seen.map = identity_.number();
   }
 
   // The landmark that is this very context, or size().
@@ -80,7 +81,10 @@ class FeatureMap {
   void remeasure(Sighting& work) noexcept {
     const Index count = size_;
     units_.measure(contexts_.leftCols(count), work.closeness.data());
-    for (Index j = 0; j < count; ++j) units_.standardise(context(j), work.z), points_.col(j) = work.z;
+    for (Index j = 0; j < count; ++j) {
+      units_.standardise(context(j), work.z);
+      points_.col(j) = work.z;
+    }
     double* const distances2 = whitening_.data();
     Index pairs = 0;
     for (Index j = 0; j < count; ++j) {
@@ -95,7 +99,9 @@ class FeatureMap {
   // Puts a context in the place of landmark j. The features keep their meaning, but for the one along
   // work.direction: a unit vector, which stood for what landmark j alone could describe.
   void replace(Index j, Rows context, Sighting& work) noexcept {
-    work.direction = whitening_.col(j), work.direction.normalize();  // normalized() would allocate
+    // Normalized() would allocate
+    work.direction = whitening_.col(j);
+    work.direction.normalize();
     for (auto column : whitening_.colwise()) column -= work.direction.dot(column) * work.direction;
     whitening_.col(j).setZero();
     context.copy_to(&contexts_(0, j));
@@ -118,7 +124,8 @@ class FeatureMap {
       if (bandwidth2_ == later.bandwidth2_ && contexts_.col(j) == later.contexts_.col(j)) continue;
       auto direction = freed.col(count) = whitening_.col(j);
       for (Index i = 0; i < count; ++i) direction -= freed.col(i).dot(direction) * freed.col(i);
-      direction.normalize(), ++count;
+      direction.normalize();
+      ++count;
     }
     return freed.leftCols(count);
   }
@@ -127,16 +134,22 @@ class FeatureMap {
   Matrix translation_from(const FeatureMap& other) const {
     Sighting seen(contexts_.rows(), capacity());
     Matrix theirs(size_, capacity());
-    for (Index j = 0; j < size_; ++j) other.sight(context(j), seen), theirs.row(j) = seen.features;
+    for (Index j = 0; j < size_; ++j) {
+      other.sight(context(j), seen);
+      theirs.row(j) = seen.features;
+    }
     return whitening_.leftCols(size_) * theirs;
   }
 
   template <class Archive>
   void transfer(Archive& archive) {
     units_.transfer(archive);
-    archive.count(size_, capacity()), archive.positives(&bandwidth2_, 1), archive.word(lineage_);
+    archive.count(size_, capacity());
+    archive.positives(&bandwidth2_, 1);
+    archive.word(lineage_);
     for (Index j = 0; j < size_; ++j) {
-      archive.numbers(&contexts_(0, j), contexts_.rows()), archive.numbers(&points_(0, j), contexts_.rows());
+      archive.numbers(&contexts_(0, j), contexts_.rows());
+      archive.numbers(&points_(0, j), contexts_.rows());
       archive.numbers(&whitening_(0, j), size_);
     }
   }
@@ -148,11 +161,15 @@ class FeatureMap {
     return context.visit([&](const auto* data) { return std::equal(data, data + context.dim(), numbers); });
   }
 
-  void extend(Sighting& work) noexcept { work.direction.setUnit(size_++), orthogonalise(size_ - 1, work); }
+  void extend(Sighting& work) noexcept {
+    work.direction.setUnit(size_++);
+    orthogonalise(size_ - 1, work);
+  }
 
   // Gives landmark j, which A does not use yet, the feature along work.direction.
   void orthogonalise(Index j, Sighting& work) noexcept {
-    work.map = 0, sight(context(j), work);
+    work.map = 0;
+    sight(context(j), work);
     points_.col(j) = work.z;
     const double scale = 1 / std::sqrt(work.unexplained + kJitter);
     for (Index i = 0; i < size_; ++i)

@@ -33,12 +33,16 @@ class LandmarkLearning {
     if (map_.find(context) < map_.size()) return;
     map_.add(context, seen_);
     const bool doubled = (map_.size() & (map_.size() - 1)) == 0;
-    if (doubled || map_.is_full()) map_.remeasure(seen_), learning_.relearn_totals();
+    if (doubled || map_.is_full()) {
+      map_.remeasure(seen_);
+      learning_.relearn_totals();
+    }
     if (map_.is_full()) model_.coverage.calibrate(map_, seen_.direction);
   }
 
   void follow(Rows context) noexcept {
-    constexpr double kRoundsPerLandmark = 4, kShareOfHistory = 1.0 / 8;
+    constexpr double kRoundsPerLandmark = 4;
+    constexpr double kShareOfHistory = 1.0 / 8;
     const double memory = std::max(kRoundsPerLandmark * double(map_.size()),
                                    std::min(kShareOfHistory * double(model_.rounds),
                                             model_.options.half_life.value_or(limits::kMagnitude)));

@@ -29,7 +29,10 @@ struct Adaptation {
     for (Index j = 0; j < target.width(); ++j) all_coupled_ &= bool(coupled[j] |= x[j] != 0);
   }
   // For ellipsoids that hold the target, and no data.
-  void uncouple() noexcept { std::fill(coupled.begin(), coupled.end(), 0), couple(target.anchors.data()); }
+  void uncouple() noexcept {
+    std::fill(coupled.begin(), coupled.end(), 0);
+    couple(target.anchors.data());
+  }
 
   // After `chosen` has been written. A coefficient that nothing is coupled to moves at once, in O(1).
   void retarget(const FeatureScales& scales, const Forgetting& forgetting,
@@ -56,7 +59,8 @@ struct Adaptation {
     }
     if (lag * chosen.precisions[width] > kLag ||
         has_drifted(target.precisions[width], chosen.precisions[width])) {
-      target.precisions[width] = chosen.precisions[width], target.anchors = chosen.anchors;
+      target.precisions[width] = chosen.precisions[width];
+      target.anchors = chosen.anchors;
       for (Ellipsoid& ellipsoid : ellipsoids) ellipsoid.lags = true;
     }
     couple(target.anchors.data());
@@ -64,8 +68,8 @@ struct Adaptation {
 
   void catch_up(const Forgetting& forgetting, std::vector<Ellipsoid>& ellipsoids, Index updated,
                 std::int64_t round, Workspace& work) const noexcept {
-    Ellipsoid &own = ellipsoids[updated],
-              &other = ellipsoids[ellipsoids.size() == 1 ? 0 : round % Index(ellipsoids.size())];
+    Ellipsoid& own = ellipsoids[updated];
+    Ellipsoid& other = ellipsoids[ellipsoids.size() == 1 ? 0 : round % Index(ellipsoids.size())];
     for (int move = 0; move < kOwnMoves && own.lags; ++move) move_furthest_term(forgetting, own, work);
     for (int move = 0; move < kOtherMoves && other.lags; ++move) move_furthest_term(forgetting, other, work);
   }
@@ -87,9 +91,11 @@ struct Adaptation {
   std::vector<std::uint8_t> coupled;  // whether data or an anchor ties a feature's coefficients to the others
 
  private:
-  static constexpr int kOwnMoves = 4, kOtherMoves = 2;
+  static constexpr int kOwnMoves = 4;
+  static constexpr int kOtherMoves = 2;
   // Not round numbers, which the statistics of one-hot features would hit exactly.
-  static constexpr double kDrift = 2.0183, kLag = 0.0503;
+  static constexpr double kDrift = 2.0183;
+  static constexpr double kLag = 0.0503;
   // Taking away more at once would cancel too many digits; the rest follows in later moves.
   static constexpr double kSteepestFall = 1e-3;
   // A change in the noise puts all terms equally far off. The first then moves, whatever the rounding.
@@ -109,17 +115,22 @@ struct Adaptation {
     Index furthest = -1;
     double most = 1;
     for (Index term = 0; term < prior.terms(); ++term) {
-      const double held = prior.precisions[term], wanted = target_precision(prior, term);
+      const double held = prior.precisions[term];
+      const double wanted = target_precision(prior, term);
       double ratio = held == wanted ? 1 : std::max(held, wanted) / std::min(held, wanted);
       // An anchor goes before an axis that is only a little off, as its own lag has no ratio.
       if (term >= prior.size() && prior.anchors.col(term - prior.size()) != target.anchors)
         ratio *= square(kDrift);
-      if (ratio > most) most = kTie * ratio, furthest = term;
+      if (ratio > most) {
+        most = kTie * ratio;
+        furthest = term;
+      }
     }
     ellipsoid.lags = furthest >= 0;
     if (!ellipsoid.lags) return;
 
-    const double held = prior.precisions[furthest], surplus = forgetting.surplus(prior, furthest);
+    const double held = prior.precisions[furthest];
+    const double surplus = forgetting.surplus(prior, furthest);
     const double wanted = target_precision(prior, furthest);
     const double next = prior.precisions[furthest] = wanted > 0 ? std::max(wanted, kSteepestFall * held) : 0;
     if (furthest < prior.size()) {

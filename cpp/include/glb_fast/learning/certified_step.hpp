@@ -39,7 +39,8 @@ class LogSum {
   double value() const noexcept { return largest_ + std::log(sum_); }
 
  private:
-  double largest_ = std::numeric_limits<double>::lowest(), sum_ = 0;
+  double largest_ = std::numeric_limits<double>::lowest();
+  double sum_ = 0;
 };
 
 // M = −ln Σ ω·exp(−ℓ(z)). The nodes z and weights ω must not depend on the reward.
@@ -59,7 +60,8 @@ inline double mixture_loss(const Loss& loss, const Forecast& forecast) noexcept 
   }
   // A grid as fine as the sharper of the forecast and the likelihood. A coarse one costs width, never
   // coverage.
-  constexpr double kFewestCells = 9, kMostCells = 4096;
+  constexpr double kFewestCells = 9;
+  constexpr double kMostCells = 4096;
   const double sharpness = 1 / variance + loss.precision * largest_slope(loss.family, low, high);
   const double cells =
       std::max(kFewestCells, std::min(kMostCells, std::ceil((high - low) * std::sqrt(sharpness))));
@@ -79,7 +81,10 @@ inline double secant_curvature(Family family, double z, double delta) noexcept {
   constexpr double kLarge = 30;   // above this, it loses none, and expm1 might overflow
   if (family == Family::gaussian) return 1;
   if (std::abs(delta) < kTiny) return slope(family, z) * std::exp(-std::abs(delta) / 3);  // a lower bound
-  if (family == Family::logistic && z > 0) z = -z, delta = -delta;
+  if (family == Family::logistic && z > 0) {
+    z = -z;
+    delta = -delta;
+  }
   const double mu = mean(family, z);
   const double rise = delta > kLarge              ? cumulant(family, z + delta) - cumulant(family, z)
                       : family == Family::poisson ? mu * std::expm1(delta)
@@ -122,7 +127,8 @@ inline void recover(const Recipe& recipe, Ellipsoid& ellipsoid, Workspace& work)
   const double curvature = loss.precision * std::min(certified::secant_curvature(loss.family, z, low - z),
                                                      certified::secant_curvature(loss.family, z, high - z));
   const double offset = logit - z;
-  const double pull = gradient + curvature * offset, gain = 1 + curvature * variance;
+  const double pull = gradient + curvature * offset;
+  const double gain = 1 + curvature * variance;
 
   ellipsoid.metric.add(work.probe, curvature);
   ellipsoid.centre -= (pull / gain) * work.probe.solved;

@@ -15,21 +15,32 @@ namespace glb_fast::detail {
 // A reward of clicks or counts, at a logit that moves with θ as xᵀθ does. Returns its Pearson statistic.
 inline double conjugate_step(const Recipe& recipe, const Vector& x, double logit, double reward,
                              double weight, Ellipsoid& ellipsoid, Workspace& work) noexcept {
-  const double variance = ellipsoid.metric.measure(x, work.probe), trials = weight / recipe.dispersion;
+  const double variance = ellipsoid.metric.measure(x, work.probe);
+  const double trials = weight / recipe.dispersion;
   if (variance * trials < kNegligibleVariance) return 0;
 
   // The data multiply the prior's count of events by 1 + a, and of misses or exposure by 1 + b.
-  double a, b, curvature, pearson = 0;  // H gains curvature·xxᵀ, which is h/(1 − hV)
+  // H gains curvature·xxᵀ, which is h/(1 − hV)
+  double a;
+  double b;
+  double curvature;
+  double pearson = 0;
   if (recipe.family == Family::poisson) {
     const double expected = mean(Family::poisson, logit);
-    a = variance * trials * reward, b = variance * trials * expected, curvature = trials * reward;
+    a = variance * trials * reward;
+    b = variance * trials * expected;
+    curvature = trials * reward;
     // The product of the residuals before and after, over the mean after: it allows for V.
     pearson = weight * square(reward - expected) / std::max(expected * (1 + a), 1 / limits::kMagnitude);
   } else {
-    const double odds = std::exp(-std::abs(logit)), larger = 1 / (1 + odds);
-    const double hit = logit > 0 ? larger : odds * larger, miss = logit > 0 ? odds * larger : larger;
-    const double hits = trials * miss * reward, misses = trials * hit * (1 - reward);
-    a = variance * hits, b = variance * misses;
+    const double odds = std::exp(-std::abs(logit));
+    const double larger = 1 / (1 + odds);
+    const double hit = logit > 0 ? larger : odds * larger;
+    const double miss = logit > 0 ? odds * larger : larger;
+    const double hits = trials * miss * reward;
+    const double misses = trials * hit * (1 - reward);
+    a = variance * hits;
+    b = variance * misses;
     // 1 − hV is miss/(1 + a) + hit/(1 + b), in which nothing cancels.
     curvature = (miss * hits * (1 + b) + hit * misses * (1 + a)) / (miss * (1 + b) + hit * (1 + a));
   }

@@ -14,18 +14,24 @@ namespace glb_fast::detail {
 // Totals of clicks and misses, or of counts and exposure. They fade with forgetting.
 struct Events {
   void add(const Events& other, double times = 1) noexcept {
-    hits = std::max(0.0, hits + times * other.hits), misses = std::max(0.0, misses + times * other.misses);
+    hits = std::max(0.0, hits + times * other.hits);
+    misses = std::max(0.0, misses + times * other.misses);
   }
 
-  double hits = 0, misses = 0;
+  double hits = 0;
+  double misses = 0;
 };
 
 // Of the landmarks' coefficients: their squared length, and how many of them the data have determined. The
 // ratio of the two estimates their variance (MacKay 1992).
 struct Fit {
-  void add(const Fit& other) noexcept { length2 += other.length2, determined += other.determined; }
+  void add(const Fit& other) noexcept {
+    length2 += other.length2;
+    determined += other.determined;
+  }
 
-  double length2 = 0, determined = 0;
+  double length2 = 0;
+  double determined = 0;
 };
 
 struct Ellipsoid {
@@ -55,7 +61,8 @@ struct Ellipsoid {
   // A negative weight takes such a term away, but never so much that rounding leaves H singular.
   double pull(const Vector& u, double weight, Probe& probe, double target = 0) noexcept {
     constexpr double kLeastKept = 1e-4;  // of the precision along u
-    const double variance = metric.measure(u, probe), error = target - u.dot(centre);
+    const double variance = metric.measure(u, probe);
+    const double error = target - u.dot(centre);
     if (weight == 0 || !(variance > 0)) return 0;
     weight = std::max(weight, (kLeastKept - 1) / variance);
     const double step = weight / (1 + weight * variance) * error;
@@ -68,8 +75,10 @@ struct Ellipsoid {
   // of the rest stays: H loses Hv·vᵀH/vᵀHv. `buffer` is padded.
   void reset_along(const Vector& v, double precision, Vector& buffer, Probe& probe) noexcept {
     metric.apply(v, buffer);
-    const double held = v.dot(buffer), at = buffer.dot(centre);
-    pull(v, precision, probe), pull(buffer, -1 / held, probe, at);
+    const double held = v.dot(buffer);
+    const double at = buffer.dot(centre);
+    pull(v, precision, probe);
+    pull(buffer, -1 / held, probe, at);
   }
 
   template <class Archive>

@@ -59,7 +59,9 @@ struct FeatureScales {
 
   // Looks at whether the rows are dense, of some width, and of length 1 but for an intercept.
   void note_lengths() noexcept {
-    constexpr double kFewestFeatures = 16, kTolerance = 0.01, kDense = 0.8;
+    constexpr double kFewestFeatures = 16;
+    constexpr double kTolerance = 0.01;
+    constexpr double kDense = 0.8;
     const double length2 = (squares + origin * (2 * sums + rows * origin)).sum() / std::max(rows, 1.0);
     const bool dense = density() >= std::max(kFewestFeatures, kDense * double(width()));
     const bool intercept = origin[width() - 1] == 1 && squares[width() - 1] == 0;
@@ -88,10 +90,13 @@ struct FeatureScales {
     }
     if (discount < 1) fade(std::max(discount, kQuickestFading));
     for (Index j = 0; j < origin.size(); j += kBlock) {
-      const Block value = block_at(&x[j]), deviation = value - block_at(&origin[j]);
-      block_at(&sums[j]) += deviation, block_at(&squares[j]) += deviation.square();
+      const Block value = block_at(&x[j]);
+      const Block deviation = value - block_at(&origin[j]);
+      block_at(&sums[j]) += deviation;
+      block_at(&squares[j]) += deviation.square();
       block_at(&new_squares[j]) += deviation.square();
-      block_at(&nonzeros[j]) += signs(value).abs(), block_at(&departures[j]) += signs(deviation).abs();
+      block_at(&nonzeros[j]) += signs(value).abs();
+      block_at(&departures[j]) += signs(deviation).abs();
     }
     rows += 1;
   }
@@ -105,17 +110,24 @@ struct FeatureScales {
   // Whether the values of feature j since its last review have all been tiny beside its scale. If so, they
   // alone set its scale from now on.
   bool review(Index j) noexcept {
-    constexpr double kFewest = 16, kTiny2 = square(1.0 / 100);
+    constexpr double kFewest = 16;
+    constexpr double kTiny2 = square(1.0 / 100);
     const double count = departures[j] - reviewed[j];
     if (count < kFewest) return false;
     const double squares_if_so = std::exchange(new_squares[j], 0) / count * departures[j];
     reviewed[j] = departures[j];
     if (!(squares_if_so > 0 && squares_if_so < kTiny2 * squares[j])) return false;
-    squares[j] = squares_if_so, sums[j] = 0;
+    squares[j] = squares_if_so;
+    sums[j] = 0;
     return true;
   }
 
-  void clear() noexcept { fade(0), origin.setZero(), leeway.setOnes(), recent = {}; }
+  void clear() noexcept {
+    fade(0);
+    origin.setZero();
+    leeway.setOnes();
+    recent = {};
+  }
 
   // Counts the rows of `other` this many times, which may be negative.
   void pool(const FeatureScales& other, double times) {
@@ -132,7 +144,8 @@ struct FeatureScales {
   template <class Archive>
   void transfer(Archive& archive) {
     archive.non_negative(rows);
-    archive.word(recent), archive.choice(unit_rows, true);
+    archive.word(recent);
+    archive.choice(unit_rows, true);
     for (Column* column : {&origin, &sums, &last_far}) archive.numbers(column->data(), width());
     for (Column* column : {&squares, &nonzeros, &departures, &leeway, &alike})
       archive.non_negatives(column->data(), width());
@@ -140,7 +153,8 @@ struct FeatureScales {
 
   template <class Archive>
   void transfer_review(Archive& archive) {
-    archive.non_negatives(new_squares.data(), width()), archive.non_negatives(reviewed.data(), width());
+    archive.non_negatives(new_squares.data(), width());
+    archive.non_negatives(reviewed.data(), width());
   }
 
   bool centred;
@@ -156,22 +170,27 @@ struct FeatureScales {
 
  private:
   // A sentinel is in balance when it is one value in seven, and a much rarer one stays out for good.
-  static constexpr double kWidening = 16, kWideningByARepeat = 4, kNarrowing = 0.8;
+  static constexpr double kWidening = 16;
+  static constexpr double kWideningByARepeat = 4;
+  static constexpr double kNarrowing = 0.8;
   static constexpr double kQuickestFading =
       1 - 1.0 / 256;                             // a scale needs many rows, however short the half-life
   static constexpr double kFaded = 1e-3;         // of one presence
   static constexpr double kLeastSpread = 1e-10;  // of the squares: less may be rounding error
-  static constexpr double kLikeSize = 10, kEnoughAlike = 2;  // so the third in a row is believed
+  // So the third in a row is believed
+  static constexpr double kLikeSize = 10;
+  static constexpr double kEnoughAlike = 2;
 
   double per_row() const noexcept { return centred && rows > 0 ? 1 / rows : 0; }
 
   // A quick test that may err towards yes.
   bool has_outliers(const Vector& x) const noexcept {
-    const double reach = reach2(rows), share = per_row();
+    const double reach = reach2(rows);
+    const double share = per_row();
     Block room = Block::Zero();
     for (Index j = 0; j < origin.size(); j += kBlock) {
-      const Block shift = block_at(&sums[j]) * share,
-                  deviation = block_at(&x[j]) - block_at(&origin[j]) - shift;
+      const Block shift = block_at(&sums[j]) * share;
+      const Block deviation = block_at(&x[j]) - block_at(&origin[j]) - shift;
       const Block presence = block_at(&nonzeros[j]).min(block_at(&departures[j])).max(1.0);
       room = room.min(reach * (block_at(&squares[j]) - block_at(&sums[j]) * shift) -
                       deviation.square() * presence);
@@ -185,20 +204,24 @@ struct FeatureScales {
     double worst = 0;
     for (Index j = 0; j < width(); ++j) {
       if (x[j] == origin[j]) continue;
-      const double scale = scale2(j), usual = scale > 0 ? scale : square(origin[j]);
+      const double scale = scale2(j);
+      const double usual = scale > 0 ? scale : square(origin[j]);
       const double excess2 =
           usual > 0 ? square(x[j] - mean(j)) / (usual * reach2(presences(j)) * leeway[j]) : 0;
       const double plain_excess2 = excess2 * leeway[j];  // for the row's trust, which no leeway may raise
       const double widening = x[j] - origin[j] == last_far[j] ? kWideningByARepeat : kWidening;
       leeway[j] = excess2 > 1 ? widening * leeway[j] : std::max(1.0, kNarrowing * leeway[j]);
-      if (excess2 > 1 && !believes(j, x[j] - origin[j]))
-        worst = std::max(worst, plain_excess2), x[j] = origin[j];
+      if (excess2 > 1 && !believes(j, x[j] - origin[j])) {
+        worst = std::max(worst, plain_excess2);
+        x[j] = origin[j];
+      }
     }
     return worst;
   }
 
   bool believes(Index j, double far_deviation) noexcept {
-    const double before = std::exchange(last_far[j], far_deviation), size = std::abs(far_deviation);
+    const double before = std::exchange(last_far[j], far_deviation);
+    const double size = std::abs(far_deviation);
     if (before == far_deviation) return false;
     alike[j] = size < kLikeSize * std::abs(before) && std::abs(before) < kLikeSize * size ? alike[j] + 1 : 0;
     return alike[j] >= kEnoughAlike;

@@ -62,7 +62,9 @@ class Forgetting {
 
  private:
   double discount_;
-  Index period_, turn_ = 0;  // coefficient j has its turn when turn_ = j mod period_
+  // Coefficient j has its turn when turn_ = j mod period_
+  Index period_;
+  Index turn_ = 0;
 };
 
 // Makes a metric that of the prior alone. `is_diagonal` says that it is so at present, which can save O(d²).

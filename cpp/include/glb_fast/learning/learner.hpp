@@ -25,7 +25,8 @@ class Learning {
   GLB_FAST_ROUND void learn(const Observation& observation) noexcept {
     if (observation.weight == 0) return;
     model_.history.observe(observation.rows, observation.arm, observation.feedback);
-    ++model_.rounds, ++model_.ellipsoids[observation.arm].count;
+    ++model_.rounds;
+    ++model_.ellipsoids[observation.arm].count;
     if (model_.opening.is_open()) return replay_opening(observation);
     apply(observation, recipe_.regularization ? observation.weight : observation.weight * adapt(observation));
   }
@@ -35,24 +36,28 @@ class Learning {
     const Noise noise = model_.noise;  // of which totals say little
     for (Ellipsoid& ellipsoid : model_.ellipsoids) {
       const double updates = ellipsoid.updates;
-      model_.clear(ellipsoid), ellipsoid.updates = updates;
+      model_.clear(ellipsoid);
+      ellipsoid.updates = updates;
     }
     for (Index landmark = 0; landmark < model_.landmarks.size(); ++landmark) {
       const Rows context = model_.landmarks.context(landmark);
       couple(context);
       for (Ellipsoid& ellipsoid : model_.ellipsoids) {
-        const double weight = ellipsoid.totals(0, landmark), sum = ellipsoid.totals(1, landmark);
+        const double weight = ellipsoid.totals(0, landmark);
+        const double sum = ellipsoid.totals(1, landmark);
         if (weight > 0) step_on_reward({context, 0, sum / weight, weight}, weight, ellipsoid);
       }
     }
-    model_.noise = noise, model_.identity = {};
+    model_.noise = noise;
+    model_.identity = {};
   }
 
  private:
   // Brings the statistics and the prior up to date. Returns the trust that the observation deserves.
   double adapt(const Observation& observation) noexcept {
     // Statistics of many rows move slowly, so later rounds look at them only now and then.
-    constexpr std::int64_t kEarlyRounds = 256, kRoundsBetweenLooks = 32;
+    constexpr std::int64_t kEarlyRounds = 256;
+    constexpr std::int64_t kRoundsBetweenLooks = 32;
     Adaptation& adaptation = model_.adaptation;
     const Rows& rows = observation.rows;
     double trust = 1;
@@ -99,7 +104,8 @@ class Learning {
     // Each reward is judged by all the others. Until they have been learned, their spread stands for the
     // noise.
     std::array<double, Opening::kLength> trusts;
-    model_.noise = Noise(recipe_), model_.range = {};
+    model_.noise = Noise(recipe_);
+    model_.range = {};
     for (Index n = 0; n < opening.size(); ++n) {
       RewardRange others;
       for (Index m = 0; m < opening.size(); ++m) {
@@ -182,7 +188,8 @@ class Learning {
 
   bool calls_for_conjugate_step(const Observation& observation, const Vector& x, double weight,
                                 Ellipsoid& ellipsoid) noexcept {
-    constexpr double kManyTimes = 100, kFewEvents = 4;
+    constexpr double kManyTimes = 100;
+    constexpr double kFewEvents = 4;
     const double reward = observation.feedback;
     if (recipe_.step != Step::conjugate) return false;
     if (recipe_.family == Family::logistic) {
@@ -249,7 +256,8 @@ inline void retune(Model& model, Workspace& work, const Options& options) {
     // Or what came before would be learned again, under the new half-life.
     if (model.rounds > 0) model.opening.close();
   }
-  model.options = options, model.recipe = recipe;
+  model.options = options;
+  model.recipe = recipe;
   model.intact = model.intact && recipe.proved;
 }
 

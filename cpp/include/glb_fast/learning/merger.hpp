@@ -67,8 +67,10 @@ class Merger {
     require(check(!part.records || *part.records->categorical == *merged_.records->categorical, "learners",
                   "have the same categorical fields"));
     merged_.alarms = std::max(merged_.alarms, part.alarms);
-    if (times > 0)
-      merged_.noise.pool(part.noise), merged_.range.pool(part.range);  // an ancestor does not bias these
+    if (times > 0) {
+      merged_.noise.pool(part.noise);
+      merged_.range.pool(part.range);
+    }  // an ancestor does not bias these
     if (!merged_.recipe.regularization) merged_.scales.pool(part.scales, times);
   }
 
@@ -81,7 +83,7 @@ class Merger {
 
   void combine_ellipsoids() {
     if (merged_.rounds > 0) merged_.opening.close();
-    merged_.landmarks = branches_.front().model->landmarks,
+    merged_.landmarks = branches_.front().model->landmarks;
     merged_.coverage = branches_.front().model->coverage;
     for (Index arm = 0; arm < merged_.layout.models; ++arm)
       merged_.ellipsoids[arm].fit = branches_of(arm).front().ellipsoid.fit;
@@ -128,7 +130,8 @@ class Merger {
     if (!base_ || base_->positions[arm] < 0) return parts;
     const Model& base = *base_->model;
     const Ellipsoid& ancestor = base.ellipsoids[base_->positions[arm]];
-    Index heirs = 0, whole_copies = 0;
+    Index heirs = 0;
+    Index whole_copies = 0;
     remnants_.clear();
     for (const Part& part : branches_of(arm)) {
       // An arm that was removed and added again does not descend from the base's.
@@ -178,7 +181,8 @@ class Merger {
     for (const auto& [model, ellipsoid, times] : parts) {
       result.radius2 += times * (ellipsoid.radius2 - first_radius2);
       result.updates += times * ellipsoid.updates;
-      result.count += std::int64_t(times) * ellipsoid.count, result.totals += times * ellipsoid.totals;
+      result.count += std::int64_t(times) * ellipsoid.count;
+      result.totals += times * ellipsoid.totals;
       result.events.add(ellipsoid.events, times);
     }
     require(check(result.updates >= 0 && result.count >= 0, "base", "be an ancestor of every learner"));
@@ -186,7 +190,10 @@ class Merger {
     result.born = parts.front().ellipsoid.born;
 
     if (merged_.recipe.step == Step::certified) {
-      if (result.radius2 < 0) ++merged_.alarms, certified::recover(merged_.recipe, result, work_);
+      if (result.radius2 < 0) {
+        ++merged_.alarms;
+        certified::recover(merged_.recipe, result, work_);
+      }
       return;
     }
     result.radius2 = first_radius2;

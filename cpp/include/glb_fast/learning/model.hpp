@@ -48,7 +48,8 @@ struct Model {
   // Drops all that an ellipsoid knows along a unit vector among the landmarks' features.
   void free_along(Eigen::Ref<const Vector> direction, Ellipsoid& ellipsoid, Workspace& work) const noexcept {
     const Index first = layout.linear();
-    work.direction.setZero(), work.direction.segment(first, layout.landmarks) = direction;
+    work.direction.setZero();
+    work.direction.segment(first, layout.landmarks) = direction;
     ellipsoid.reset_along(work.direction, ellipsoid.prior.precisions[first], work.previous, work.probe);
   }
 
@@ -74,8 +75,11 @@ struct Model {
     adaptation.copy_target(ellipsoid.prior);
     ellipsoid.prior.exchangeable = !recipe.regularization && layout.blocks() > 1;
     lay(ellipsoid.prior, forgetting, is_diagonal, ellipsoid.metric);
-    ellipsoid.centre.setZero(), ellipsoid.pushes.clear();
-    ellipsoid.radius2 = recipe.first_radius2(), ellipsoid.updates = 0, ellipsoid.events = {};
+    ellipsoid.centre.setZero();
+    ellipsoid.pushes.clear();
+    ellipsoid.radius2 = recipe.first_radius2();
+    ellipsoid.updates = 0;
+    ellipsoid.events = {};
   }
 
   // These two are of all the ellipsoids.
@@ -124,7 +128,8 @@ struct Model {
     }
     if (!recipe.centres) return out;
     for (Index j = 0; j < out.size(); j += kBlock) block_at(&out[j]) -= block_at(&scales.origin[j]);
-    return out[layout.slopes()] = 1, out;
+    out[layout.slopes()] = 1;
+    return out;
   }
 
   // θ and H for raw features.
@@ -181,7 +186,8 @@ struct Model {
     archive.section("NOIS", [&] { noise.transfer(archive); });
     archive.section("RANG", [&] { range.transfer(archive); });
     if (records) {
-      archive.section("HIST", [&] { history.transfer(archive); }), records->transfer(archive);
+      archive.section("HIST", [&] { history.transfer(archive); });
+      records->transfer(archive);
     } else {
       transfer_dense(archive);
     }
@@ -202,8 +208,9 @@ struct Model {
                        [&](Ellipsoid& part) { part.pushes.transfer(archive, layout.coefficients()); });
     for_each_ellipsoid("ELLI", [&](Ellipsoid& part) { part.transfer(archive); });
     for_each_ellipsoid("LINE", [&](Ellipsoid& part) {
-      archive.count(part.born, limits::kRounds), archive.non_negative(part.events.hits),
-          archive.non_negative(part.events.misses);
+      archive.count(part.born, limits::kRounds);
+      archive.non_negative(part.events.hits);
+      archive.non_negative(part.events.misses);
     });
     archive.section("HIST", [&] { history.transfer(archive); });
     const bool counted = archive.added_section("CNTS", [&] {
@@ -213,9 +220,13 @@ struct Model {
     if (!archive.added_section("REVW", [&] { scales.transfer_review(archive); }))
       scales.reviewed = scales.departures;
     if (layout.landmarks == 0) return;
-    archive.section("LAND", [&] { landmarks.transfer(archive), coverage.transfer(archive); });
+    archive.section("LAND", [&] {
+      landmarks.transfer(archive);
+      coverage.transfer(archive);
+    });
     for_each_ellipsoid("CURV", [&](Ellipsoid& part) {
-      archive.non_negative(part.fit.length2), archive.non_negative(part.fit.determined);
+      archive.non_negative(part.fit.length2);
+      archive.non_negative(part.fit.determined);
       archive.numbers(part.totals.data(), part.totals.size());
     });
   }
@@ -228,7 +239,8 @@ struct Model {
   template <class Archive>
   void transfer_tallies(Archive& archive) {
     archive.text(metadata, limits::kMetadataBytes);
-    archive.count(rounds, limits::kRounds), archive.count(alarms, limits::kRounds);
+    archive.count(rounds, limits::kRounds);
+    archive.count(alarms, limits::kRounds);
     archive.choice(intact, true);
     archive.non_negative(recipe.log_level);  // set by the number of arms at the start
   }
@@ -258,7 +270,8 @@ struct Model {
   std::vector<Ellipsoid> ellipsoids;   // one, or one for each arm
   std::optional<RecordModel> records;  // in place of the ellipsoids, and of all that serves them
 
-  std::int64_t rounds = 0, alarms = 0;
+  std::int64_t rounds = 0;
+  std::int64_t alarms = 0;
   bool intact;  // whether the options and the data so far leave the proof of coverage intact
   std::string metadata, columns;
   Identity identity;

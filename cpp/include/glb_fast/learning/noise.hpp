@@ -75,7 +75,9 @@ class Noise {
   static constexpr double kLargestPearson = square(square(limits::kMagnitude));  // so that sums stay finite
   // What is left keeps the radius of noiseless rewards above rounding. Under a huge offset that would drown a
   // true noise, so there the halving goes on, down to a share of the spread.
-  static constexpr double kHalvings = 40, kMostHalvings = 80, kShareOfSpread = 0.01;
+  static constexpr double kHalvings = 40;
+  static constexpr double kMostHalvings = 80;
+  static constexpr double kShareOfSpread = 0.01;
   static constexpr double kOrdinaryLogit2 = 6;  // counts up to about 10 need no wider prior than clicks
 
   static constexpr double kLevelRoom =
@@ -96,8 +98,10 @@ class Noise {
   bool estimated_;
   double dispersion_;
   double count_ = 0;
-  double pearson_ = 0;            // running mean of the steps' Pearson statistics
-  double mean_ = 0, spread_ = 0;  // running mean and variance of the rewards
+  double pearson_ = 0;  // running mean of the steps' Pearson statistics
+  // Running mean and variance of the rewards
+  double mean_ = 0;
+  double spread_ = 0;
 };
 
 }  // namespace glb_fast::detail

@@ -20,10 +20,13 @@ inline constexpr double kShortStep = 1.0 / 256;
 inline std::pair<double, double> short_click_step(double logit, double a, double reward) noexcept {
   const Moments lower = moments(Family::logistic, -std::abs(logit));
   const double error = logit > 0 ? (1 - reward) - lower.mean : lower.mean - reward;
-  const double first = lower.slope,
-               second = std::copysign(first * (1 - 2 * lower.mean), -logit);  // μ′, μ″, …
-  const double third = first * (1 - 6 * first), fourth = second * (1 - 12 * first);
-  const double damped = a / (1 + a * first), newton = -damped * error;
+  // μ′, μ″, …
+  const double first = lower.slope;
+  const double second = std::copysign(first * (1 - 2 * lower.mean), -logit);
+  const double third = first * (1 - 6 * first);
+  const double fourth = second * (1 - 12 * first);
+  const double damped = a / (1 + a * first);
+  const double newton = -damped * error;
   const double shift = newton - damped * square(newton) * (second / 2 + third * newton * (1.0 / 6));
   return {shift, first + shift * (second + shift * (third / 2 + shift * fourth * (1.0 / 6)))};
 }
@@ -37,8 +40,10 @@ inline double omd_step(const Recipe& recipe, const Vector& x, double reward, dou
   Vector& theta = ellipsoid.centre;
   Probe& probe = work.probe;
 
-  const double precision = weight / recipe.dispersion, rate = recipe.step_size * precision;
-  const double logit = dot(x, theta), variance = metric.measure(x, probe);
+  const double precision = weight / recipe.dispersion;
+  const double rate = recipe.step_size * precision;
+  const double logit = dot(x, theta);
+  const double variance = metric.measure(x, probe);
   if (variance * rate < kNegligibleVariance) return weight * square(residual(family, logit, reward));
 
   const bool implicit = recipe.step != Step::paper;

@@ -29,8 +29,14 @@ class Opening {
 
   bool is_open() const noexcept { return open_; }
   Index size() const noexcept { return size_; }
-  void reopen() noexcept { open_ = features_.cols() > 0, size_ = 0; }
-  void close() noexcept { open_ = false, size_ = 0; }
+  void reopen() noexcept {
+    open_ = features_.cols() > 0;
+    size_ = 0;
+  }
+  void close() noexcept {
+    open_ = false;
+    size_ = 0;
+  }
 
   void keep(const Observation& observation) noexcept {
     const Index first = rows_kept();
@@ -64,7 +70,8 @@ class Opening {
   void survey(const Recipe& recipe, FeatureScales& scales, Vector& x) noexcept {
     const Index rows = rows_kept();
     scales.clear();
-    excess2_.setZero(), x.setZero();
+    excess2_.setZero();
+    x.setZero();
     if (recipe.has_intercept) x[scales.width() - 1] = scales.origin[scales.width() - 1] = 1;
     if (rows == 0) return;
     auto& limits2 = scales.leeway;  // until the rows are counted
@@ -95,9 +102,12 @@ class Opening {
     archive.count(size_, open_ ? kLength - 1 : 0);
     for (Index n = 0, first = 0; n < size_; first = kept_[n++].end) {
       Kept& kept = kept_[n];
-      archive.count(kept.end, first + most_rows_), archive.count(kept.arm, arms - 1);
-      archive.number(kept.feedback), archive.non_negative(kept.weight);
-      const Index rows = kept.end - first, choices = outcomes / most_rows_ * rows;
+      archive.count(kept.end, first + most_rows_);
+      archive.count(kept.arm, arms - 1);
+      archive.number(kept.feedback);
+      archive.non_negative(kept.weight);
+      const Index rows = kept.end - first;
+      const Index choices = outcomes / most_rows_ * rows;
       archive.expect(outcomes > 0 ? rows >= 0 && kept.feedback >= 0 && kept.feedback <= double(choices)
                                   : rows == 1);
     }
@@ -132,7 +142,10 @@ class Opening {
   }
 
   bool open_;
-  Index dim_, linear_, most_rows_, size_ = 0;
+  Index dim_;
+  Index linear_;
+  Index most_rows_;
+  Index size_ = 0;
   std::array<Kept, kLength> kept_{};
   Matrix features_;  // a column for each row
   Vector sorted_, excess2_;

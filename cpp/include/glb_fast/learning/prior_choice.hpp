@@ -13,11 +13,12 @@ namespace glb_fast::detail {
 inline double narrowed(double wide, const Recipe& recipe, const Layout& layout,
                        const Events& events) noexcept {
   constexpr double kSlack = 10;  // for the luck of the first rounds
-  constexpr double kFewEvents = 20, kFewMisses = 8;
+  constexpr double kFewEvents = 20;
+  constexpr double kFewMisses = 8;
   const bool all_hits =
       recipe.family == Family::logistic && events.misses < std::min(kFewMisses, events.hits);
-  const double rare = 1 + (all_hits ? events.misses : events.hits),
-               rate = rare / (1 + events.hits + events.misses);
+  const double rare = 1 + (all_hits ? events.misses : events.hits);
+  const double rate = rare / (1 + events.hits + events.misses);
   return std::min(
       wide, std::max(wide * square(kSlack * double(layout.models) * rate), std::min(1.0, rare / kFewEvents)));
 }
@@ -36,8 +37,11 @@ inline double context_variance(const Recipe& recipe, const Layout& layout, const
 // the outcome, and follows the arms' `fit`, which is in the same units.
 inline double curve_variance(const Recipe& recipe, const Layout& layout, const Events& events,
                              const Fit& fit) noexcept {
-  constexpr double kFirst = 36, kWorth = 8;  // the start counts for this many coefficients
-  constexpr double kLeast = 0.1, kMost = 64;
+  // The start counts for this many coefficients
+  constexpr double kFirst = 36;
+  constexpr double kWorth = 8;
+  constexpr double kLeast = 0.1;
+  constexpr double kMost = 64;
   const double first = narrowed(kFirst, recipe, layout, events);
   return std::clamp((kWorth * first + fit.length2) / (kWorth + fit.determined), kLeast, kMost);
 }
@@ -45,7 +49,9 @@ inline double curve_variance(const Recipe& recipe, const Layout& layout, const E
 // A prior that the fitted slopes have outgrown would shrink them, and so bias every interval. But a wider one
 // makes the steps on counts overshoot, and rare clicks are counts.
 inline double widening_for(double fitted_share, const Events& events) noexcept {
-  constexpr double kRoom = 3, kMost = 8;  // on data that a line separates, they grow without end
+  // On data that a line separates, they grow without end
+  constexpr double kRoom = 3;
+  constexpr double kMost = 8;
   constexpr double kRareOdds = 0.02;
   const auto [fewer, more] = std::minmax(events.hits, events.misses);
   return fewer < kRareOdds * more ? 1 : std::clamp(kRoom * fitted_share, 1.0, kMost);
@@ -56,8 +62,8 @@ inline double widening_for(double fitted_share, const Events& events) noexcept {
 inline void choose_prior(const Recipe& recipe, const Layout& layout, const FeatureScales& scales,
                          const Noise& noise, const Events& events, Fit fit, double fitted_variance,
                          const Prior& before, Prior& prior) noexcept {
-  constexpr double kLeast = 1 / square(limits::kMagnitude),
-                   kUnknown = std::numeric_limits<double>::infinity();
+  constexpr double kLeast = 1 / square(limits::kMagnitude);
+  constexpr double kUnknown = std::numeric_limits<double>::infinity();
   constexpr double kConstantRoom = 1000;  // times the variance that a constant column may have to offset
   const Index width = scales.width();
   auto precisions = prior.precisions.head(width);
@@ -79,7 +85,8 @@ inline void choose_prior(const Recipe& recipe, const Layout& layout, const Featu
                                     : recipe.total_variance;
   const double widening = widening_for(fitted_variance / total_variance, events);
   const double crowding = scales.density() / std::max(scales.rows, 1.0) / total_variance;
-  double least = kUnknown, variance_at_anchor = 0;
+  double least = kUnknown;
+  double variance_at_anchor = 0;
   for (Index j = 0; j < width; ++j) {
     // Features that are always there share the logit's variance between them, and a rare one has its own.
     const double share = std::max(1 / recipe.term_variance, crowding * scales.presences(j)) /

@@ -20,12 +20,17 @@ struct Pushes {
   // Counts this observation, and returns whether it calls for the conjugate step. Its own reward has no say.
   bool observe(const Vector& x, double reward, double weight) noexcept {
     const double direction = reward > 0.5 ? 1 : -1;
-    Block present = Block::Zero(),
-          steadiest = Block::Zero();  // plus 1, so that an absent feature's is below all
+    // Plus 1, so that an absent feature's is below all
+    Block present = Block::Zero();
+    Block steadiest = Block::Zero();
     for (Index j = 0; j < x.size(); j += kBlock) {
-      const Block sign = signs(block_at(&x[j])), is_in = sign.abs(), push = direction * sign;
-      const Block before = block_at(&last[j]), steady = block_at(&steadiness[j]);
-      present += is_in, steadiest = steadiest.max(is_in * (steady + 1));
+      const Block sign = signs(block_at(&x[j]));
+      const Block is_in = sign.abs();
+      const Block push = direction * sign;
+      const Block before = block_at(&last[j]);
+      const Block steady = block_at(&steadiness[j]);
+      present += is_in;
+      steadiest = steadiest.max(is_in * (steady + 1));
       block_at(&steadiness[j]) =
           steady + is_in * (1 - kFading * steady) + kReversal * (push * before).min(0.0);
       block_at(&last[j]) = push + (1 - is_in) * before;
@@ -45,11 +50,17 @@ struct Pushes {
     return std::exchange(last_heavy, print) == print;
   }
 
-  void clear() noexcept { last.setZero(), steadiness.setZero(), last_heavy = 0; }
+  void clear() noexcept {
+    last.setZero();
+    steadiness.setZero();
+    last_heavy = 0;
+  }
 
   template <class Archive>
   void transfer(Archive& archive, Index dim) {
-    archive.numbers(last.data(), dim), archive.numbers(steadiness.data(), dim), archive.word(last_heavy);
+    archive.numbers(last.data(), dim);
+    archive.numbers(steadiness.data(), dim);
+    archive.word(last_heavy);
   }
 
   Vector last;        // 1 for upward, and −1 for downward
@@ -58,8 +69,11 @@ struct Pushes {
 
  private:
   // So it rises to 128 in a run, and stays high where fewer than about one outcome in fifty is the rare one.
-  static constexpr double kFading = 1.0 / 128, kReversal = 20;
-  static constexpr double kRunPerFeature = 2, kFewFeatures = 3, kLongestRun = 40;
+  static constexpr double kFading = 1.0 / 128;
+  static constexpr double kReversal = 20;
+  static constexpr double kRunPerFeature = 2;
+  static constexpr double kFewFeatures = 3;
+  static constexpr double kLongestRun = 40;
 };
 
 }  // namespace glb_fast::detail

@@ -32,7 +32,8 @@ inline std::optional<double> value_when_on(const Model& model, Index j) {
   const FeatureScales& scales = model.scales;
   if (j == model.layout.slopes()) return 1;
   if (scales.nonzeros[j] == 0) return {};
-  const double sum = scales.sums[j] + scales.rows * scales.origin[j], value = sum / scales.nonzeros[j];
+  const double sum = scales.sums[j] + scales.rows * scales.origin[j];
+  const double value = sum / scales.nonzeros[j];
   const double squares_if_so = scales.nonzeros[j] * square(value - scales.origin[j]) +
                                (scales.rows - scales.nonzeros[j]) * square(scales.origin[j]);
   if (std::abs(scales.squares[j] - squares_if_so) > kTolerance * scales.squares[j]) return {};
@@ -44,16 +45,20 @@ struct CountedEvents {
   CountedEvents(Family family, double logit, double variance)
       : precision(1 / variance), moment(logit / variance) {
     const double odds = mean(Family::poisson, logit);
-    events = (family == Family::logistic ? 1 + odds : 1) / variance, misses = events / odds;
+    events = (family == Family::logistic ? 1 + odds : 1) / variance;
+    misses = events / odds;
   }
 
   void add(const CountedEvents& other, double times) noexcept {
-    precision += times * other.precision, moment += times * other.moment;
-    events += times * other.events, misses += times * other.misses;
+    precision += times * other.precision;
+    moment += times * other.moment;
+    events += times * other.events;
+    misses += times * other.misses;
   }
 
   void lower_by(double logit) noexcept {
-    moment -= logit * precision, misses *= mean(Family::poisson, logit);
+    moment -= logit * precision;
+    misses *= mean(Family::poisson, logit);
   }
 
   double precision, moment;  // as a Gaussian
@@ -75,7 +80,8 @@ class RareMerge {
     // The heirs of a base share its start, and each of the others has had its own.
     const bool cold = parts.back().times > 0 || !has_data(parts.back());
     if (cold && always_on_ > 0) temper(parts);
-    Vector targets = rows_ * result_.centre.head(rows_.cols()), scatter = Vector::Zero(rows_.rows());
+    Vector targets = rows_ * result_.centre.head(rows_.cols());
+    Vector scatter = Vector::Zero(rows_.rows());
     for (const Part& part : parts) add(part, cold, targets, sums, scatter);
 
     for (Index n = 0; n < rows_.rows(); ++n) {
@@ -106,7 +112,8 @@ class RareMerge {
     // While a part has this few events, its Gaussian says so little that the counts replace it outright. A
     // softmax's logits merge as Gaussians only together, so they have no other correction.
     const bool softmax = merged_.layout.blocks() > 1;
-    const double few_events = softmax ? 10 : 3, outright = std::min(1.0, few_events * parts / sum.precision);
+    const double few_events = softmax ? 10 : 3;
+    const double outright = std::min(1.0, few_events * parts / sum.precision);
     if (softmax) return outright * (counted - logit);
     // Each part has fitted its slopes to its own noise. Under the merged ones its logits scatter about its
     // own, which a convex mean turns into more events: by a share of half the scatter's variance. The parts'
@@ -121,7 +128,8 @@ class RareMerge {
   void find_typical_rows() {
     constexpr double kLeastShare = 1e-6;  // of a feature's precision: less is rounding error, not data
     const Layout& layout = merged_.layout;
-    const Matrix root = result_.metric.root(), prior_root = result_.prior.root();
+    const Matrix root = result_.metric.root();
+    const Matrix prior_root = result_.prior.root();
     std::vector<std::pair<double, Vector>> found;
     for (Index j = 0; j < layout.coefficients(); ++j) {
       const Index feature = j % layout.width();
@@ -134,7 +142,8 @@ class RareMerge {
       if (!(row.dot(raw) > kLeastShare * whole.squaredNorm())) continue;
       row *= *value / row.dot(raw);
       // A softmax's other blocks are other outcomes.
-      row.head(j - feature).setZero(), row.tail(row.size() - (j - feature) - layout.width()).setZero();
+      row.head(j - feature).setZero();
+      row.tail(row.size() - (j - feature) - layout.width()).setZero();
       found.emplace_back(merged_.scales.nonzeros[feature], row);
       always_on_ += merged_.scales.nonzeros[feature] >= merged_.scales.rows;
     }
@@ -166,7 +175,8 @@ class RareMerge {
         (ellipsoid.metric.root() * gap).squaredNorm() - (ellipsoid.prior.root() * gap).squaredNorm();
 
     for (Index n = 0; n < rows.rows(); ++n) {
-      const double variance = measure(ellipsoid.metric, rows.row(n)), logit = dot(work_.x, ellipsoid.centre);
+      const double variance = measure(ellipsoid.metric, rows.row(n));
+      const double logit = dot(work_.x, ellipsoid.centre);
       CountedEvents evidence(family_, logit, variance);
       evidence.add(priors[n], -1);
       // The first steps gain precision that no event gave, which must not count once for each part.
@@ -188,14 +198,18 @@ class RareMerge {
     const double slopes = double(rows_.cols() - rows_.rows()) / double(merged_.layout.blocks());
     if (slopes == 0) return;
     const double most_lost = kEventsLost * (slopes + 1);
-    double events = 0, lost = 0, largest = 0;
+    double events = 0;
+    double lost = 0;
+    double largest = 0;
     const auto loss_of = [&](double own) { return own * most_lost / (own + most_lost); };
     for (const Part& part : parts) {
       if (part.times < 0 || part.ellipsoid.updates == 0) continue;
       Matrix row = rows_.topRows(1);
       recentre(row, merged_, part.model);
       const double own = 1 / measure(part.ellipsoid.metric, row.row(0));
-      events += own, lost += loss_of(own), largest = std::max(largest, own);
+      events += own;
+      lost += loss_of(own);
+      largest = std::max(largest, own);
     }
     const double factor = events / (events - lost + loss_of(largest));
     Prior& prior = result_.prior;
@@ -205,7 +219,8 @@ class RareMerge {
                    work_.probe);
       prior.precisions[term] *= factor;
     }
-    result_.metric.forget(1 / factor), prior.precisions /= factor;
+    result_.metric.forget(1 / factor);
+    prior.precisions /= factor;
   }
 
   std::vector<CountedEvents> prior_evidence(const Matrix& rows, const Ellipsoid& ellipsoid) {

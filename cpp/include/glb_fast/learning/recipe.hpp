@@ -72,7 +72,9 @@ struct Recipe {
   bool skips_repeats = true;  // whether rows are arms, of which the statistics should count a favourite once
   // A logit's prior is of order 1: these are the variances at the mean row, of one feature's term in it, and
   // of the terms of all the features that are always there.
-  double level_variance = 4, term_variance = 5.0 / 3, total_variance = 5.0 / 3;
+  double level_variance = 4;
+  double term_variance = 5.0 / 3;
+  double total_variance = 5.0 / 3;
 
   // Intervals
   ConfidenceSet confidence_set = ConfidenceSet::normal;
@@ -97,12 +99,16 @@ struct Recipe {
       case Kind::shared:
         break;
       case Kind::contextual:
-        scoring = Scoring::per_arm, skips_repeats = false;
-        term_variance = 2.5, total_variance = 20;  // a context often decides which arm is right
+        scoring = Scoring::per_arm;
+        skips_repeats = false;
+        // a context often decides which arm is right
+        term_variance = 2.5;
+        total_variance = 20;
         if (layout.landmarks > 0) total_variance = term_variance;  // and then their curve does that
         break;
       case Kind::dueling:
-        require(clicks), require(no_epsilon);
+        require(clicks);
+        require(no_epsilon);
         scores_differences = true;
         anchors = false;                     // either arm may come first
         term_variance = total_variance = 4;  // duels are often one-sided, so their logits get more room
@@ -112,7 +118,8 @@ struct Recipe {
         scoring = Scoring::softmax;
         break;
       case Kind::assortment:
-        require(clicks), require(no_epsilon);
+        require(clicks);
+        require(no_epsilon);
         break;
       case Kind::records:
         require(check(options.tuning == Tuning::practical && !thompson && !norm_bound && !regularization &&
@@ -134,14 +141,16 @@ struct Recipe {
                           !options.radius && options.confidence_scale >= 1;
     switch (options.tuning) {
       case Tuning::theorem:
-        step = Step::paper, confidence_set = ConfidenceSet::theorem;
+        step = Step::paper;
+        confidence_set = ConfidenceSet::theorem;
         step_size = options.step_size.value_or(proof().theorem_step_size());
         regularization = regularization.value_or(proof().theorem_regularization(step_size));
         proved = provable && step_size == proof().theorem_step_size() &&
                  *regularization >= proof().theorem_regularization(step_size);
         break;
       case Tuning::certified:
-        step = Step::certified, confidence_set = ConfidenceSet::certified;
+        step = Step::certified;
+        confidence_set = ConfidenceSet::certified;
         regularization = regularization.value_or(1);
         proved = provable;
         break;

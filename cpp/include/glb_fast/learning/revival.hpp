@@ -17,19 +17,21 @@ inline bool is_time_to_review(std::int64_t rounds) noexcept {
 // After its scale has shrunk. θⱼ moves against a constant column, if need be, so that the usual row's logit
 // stays as well known as it was.
 [[gnu::noinline]] inline void revive(Model& model, Index j, Workspace& work) noexcept {
-  Prior &target = model.adaptation.target, &chosen = model.adaptation.chosen;
+  Prior& target = model.adaptation.target;
+  Prior& chosen = model.adaptation.chosen;
   model.choose_prior_into(chosen, model.events(), model.fitted_variance());
   const Index width = target.width();
   Index constant = 0;
   while (constant < width && !(model.scales.squares[constant] == 0 && chosen.anchors(constant, 0) != 0))
     ++constant;
   const bool offsets = !model.recipe.centres && constant < width;
-  target.precisions[j] = chosen.precisions[j], target.anchors(j, 0) = offsets ? chosen.anchors(j, 0) : 0;
+  target.precisions[j] = chosen.precisions[j];
+  target.anchors(j, 0) = offsets ? chosen.anchors(j, 0) : 0;
   for (Ellipsoid& ellipsoid : model.ellipsoids) {
     Prior& prior = ellipsoid.prior;
     for (Index first = 0; first < prior.size(); first += width) {
-      prior.precisions[first + j] = target.precisions[j],
-                               prior.anchors(j, first / width) = target.anchors(j, 0);
+      prior.precisions[first + j] = target.precisions[j];
+      prior.anchors(j, first / width) = target.anchors(j, 0);
       work.direction.setUnit(first + j);
       if (offsets) {
         work.direction[first + constant] = -chosen.anchors(j, 0) / chosen.anchors(constant, 0);

@@ -22,19 +22,26 @@ struct RewardRange {
   void pool(const RewardRange& other) noexcept {
     if (other.count == 0) return;
     if (count == 0) lowest = highest = other.lowest;
-    count += other.count, lowest = std::min(lowest, other.lowest), highest = std::max(highest, other.highest);
+    count += other.count;
+    lowest = std::min(lowest, other.lowest);
+    highest = std::max(highest, other.highest);
   }
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive.non_negative(count), archive.number(lowest), archive.number(highest);
+    archive.non_negative(count);
+    archive.number(lowest);
+    archive.number(highest);
   }
 
   // A normal value lies this many spans outside so few others about once in a thousand.
-  static constexpr double kSpans = 10, kFewest = 4;
+  static constexpr double kSpans = 10;
+  static constexpr double kFewest = 4;
   static constexpr double kSpansOfANewArm = 1000;  // which may simply be better
 
-  double count = 0, lowest = 0, highest = 0;
+  double count = 0;
+  double lowest = 0;
+  double highest = 0;
 };
 
 }  // namespace glb_fast::detail

@@ -56,8 +56,8 @@ class Softmax {
   double against_the_rest(const Vector& theta, Index outcome, Vector& gradient) noexcept {
     auto odds = chances_.head(count_).array();
     for (Index k = 0; k < count_; ++k) odds[k] = features_.col(k).dot(theta);
-    const double own = std::exchange(odds[outcome], -std::numeric_limits<double>::infinity()),
-                 largest = odds.maxCoeff();
+    const double own = std::exchange(odds[outcome], -std::numeric_limits<double>::infinity());
+    const double largest = odds.maxCoeff();
     for (double& logit : odds) logit = std::exp(logit - largest);
     const double total = odds.sum();
     gradient = features_.col(outcome);
@@ -130,10 +130,12 @@ class Softmax {
   }
 
   double logit_spread(const Vector& move) const noexcept {
-    double least = 0, most = 0;
+    double least = 0;
+    double most = 0;
     for (Index k = 1; k < count_; ++k) {
       const double change = features_.col(k).dot(move);
-      least = std::min(least, change), most = std::max(most, change);
+      least = std::min(least, change);
+      most = std::max(most, change);
     }
     return most - least;
   }

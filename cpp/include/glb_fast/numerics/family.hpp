@@ -65,7 +65,10 @@ inline double implicit_logit(Family family, double p, double a, double reward) n
   if (family == Family::gaussian) return p + (reward - p) * (a / (1 + a));
   const bool logistic = family == Family::logistic;
   const bool mirrored = logistic && p + a * (reward - 0.5) > 0;  // F(0) < 0: the root is positive
-  if (mirrored) p = -p, reward = 1 - reward;
+  if (mirrored) {
+    p = -p;
+    reward = 1 - reward;
+  }
 
   double ceiling = logistic ? 0 : limits::kPoissonLogit;
   if (!logistic || a > 4) {

@@ -92,11 +92,15 @@ class Metric {
   void add(Probe& probe, double weight) noexcept {
     double* solved = probe.solved.data();
     probe.solved.setZero();
-    double gain = 1, inverse_gain = 1;  // 1 + weight·(the variance in the columns so far)
+    // 1 + weight·(the variance in the columns so far)
+    double gain = 1;
+    double inverse_gain = 1;
     for (Index j = probe.start; j < diagonal_.size(); j += kBlock) {
-      double scaled[kBlock] = {}, shear[kBlock] = {};
+      double scaled[kBlock] = {};
+      double shear[kBlock] = {};
       for (int c = 0; c < kBlock && j + c < dim_; ++c) {
-        const double whitened = probe.whitened[j + c], previous_gain = gain;
+        const double whitened = probe.whitened[j + c];
+        const double previous_gain = gain;
         scaled[c] = diagonal_[j + c] * whitened;
         shear[c] = -weight * whitened * inverse_gain;
         gain += weight * (scaled[c] * whitened);
@@ -125,7 +129,8 @@ class Metric {
       const double wider = diagonal_[j] + variance * square(v[j]);
       v.head(j) -= v[j] * factor_.col(j).head(j);
       factor_.col(j).head(j) += variance * v[j] / wider * v.head(j);
-      variance *= diagonal_[j] / wider, diagonal_[j] = wider;
+      variance *= diagonal_[j] / wider;
+      diagonal_[j] = wider;
     }
   }
 
@@ -210,7 +215,8 @@ class Metric {
   Index dim_;
   Matrix factor_;    // U
   Vector diagonal_;  // D
-  double log_growth_ = 0, information_ = 0;
+  double log_growth_ = 0;
+  double information_ = 0;
 };
 
 }  // namespace glb_fast::detail

@@ -65,7 +65,8 @@ class Random {
 
 // The z with P(|N(0, 1)| > z) = level, by bisection.
 inline double normal_radius(double level) noexcept {
-  double low = 0, high = 40;
+  double low = 0;
+  double high = 40;
   for (int step = 0; step < 60; ++step) {
     const double middle = (low + high) / 2;
     (std::erfc(middle / std::sqrt(2.0)) > level ? low : high) = middle;

@@ -16,7 +16,8 @@ struct KnownField {
 
   // That follows a change of unit slowly, and a lone wild vector hardly at all.
   void observe_vector(double new_length) noexcept {
-    constexpr double kMemory = 1000, kLargestRatio = 4;
+    constexpr double kMemory = 1000;
+    constexpr double kLargestRatio = 4;
     vectors = std::min(vectors + 1, kMemory);
     length = vectors == 1 ? new_length
                           : length + (std::min(new_length, kLargestRatio * length) - length) / vectors;
@@ -86,8 +87,10 @@ class Fields {
     const Position at =
         meet(field.key, field.name_size, [&](char* to) { other.name(theirs).copy(to, field.name_size); });
     if (at == 0) return 0;
-    if (field.vectors > known_[at].vectors)
-      known_[at].vectors = field.vectors, known_[at].length = field.length;
+    if (field.vectors > known_[at].vectors) {
+      known_[at].vectors = field.vectors;
+      known_[at].length = field.length;
+    }
     if (const NumberScale* const offered = other.scale(theirs)) {
       NumberScale* const kept = find_or_add_scale(at);
       if (kept && offered->count() > kept->count()) *kept = *offered;
@@ -108,16 +111,20 @@ class Fields {
   void transfer(Archive& archive) {
     const auto transfer_size = [&](auto& list) {
       auto size = Index(list.size());
-      archive.count(size, Index(list.capacity())), archive.expect(size <= archive.room());
+      archive.count(size, Index(list.capacity()));
+      archive.expect(size <= archive.room());
       if (size != Index(list.size())) list.resize(size);
     };
-    transfer_size(names_), archive.copy(names_.data(), names_.size());
+    transfer_size(names_);
+    archive.copy(names_.data(), names_.size());
     transfer_size(scales_);
     for (NumberScale& scale : scales_) scale.transfer(archive);
     known_.transfer(archive, 2, [&](KnownField& field) {
-      archive.count(field.scale, scales_.size()), archive.count(field.name, names_.size());
+      archive.count(field.scale, scales_.size());
+      archive.count(field.name, names_.size());
       archive.count(field.name_size, names_.size() - field.name);
-      archive.non_negative(field.vectors), archive.non_negative(field.length);
+      archive.non_negative(field.vectors);
+      archive.non_negative(field.length);
     });
   }
 
@@ -135,8 +142,10 @@ class Fields {
 
   NumberScale* find_or_add_scale(Position at) noexcept {
     Position& scale = known_[at].scale;
-    if (scale == 0 && scales_.size() < scales_.capacity())
-      scales_.emplace_back(), scale = Position(scales_.size());
+    if (scale == 0 && scales_.size() < scales_.capacity()) {
+      scales_.emplace_back();
+      scale = Position(scales_.size());
+    }
     return scale ? &scales_[scale - 1] : nullptr;
   }
 

@@ -59,8 +59,8 @@ class Groups {
     // All the group's means move with τ, and the other weights need time to follow.
     constexpr double kLargestChange = 2;
     Group& group = table_[at];
-    const double squares = std::exchange(group.squares, 0) / noise,
-                 determined = std::exchange(group.determined, 0);
+    const double squares = std::exchange(group.squares, 0) / noise;
+    const double determined = std::exchange(group.determined, 0);
     if (group.pairing == kBias || group.pairing == kSlots) return;
     const double precision = (determined + 1) / (squares + first_variance(group.pairing));
     group.precision = std::max({std::min(precision, kLargestChange * group.precision),
@@ -70,9 +70,12 @@ class Groups {
   template <class Archive>
   void transfer(Archive& archive, Position fields) {
     table_.transfer(archive, kCross, [&](Group& group) {
-      archive.count(group.context, fields), archive.count(group.action, fields);
-      archive.choice(group.pairing, kCross), archive.positives(&group.precision, 1);
-      archive.non_negative(group.squares), archive.non_negative(group.determined);
+      archive.count(group.context, fields);
+      archive.count(group.action, fields);
+      archive.choice(group.pairing, kCross);
+      archive.positives(&group.precision, 1);
+      archive.non_negative(group.squares);
+      archive.non_negative(group.determined);
     });
   }
 

@@ -11,7 +11,8 @@ template <class Entry>
 class Interned {
  public:
   explicit Interned(std::size_t room) {
-    entries_.reserve(room), places_.reserve(2 * kSparseness * room);
+    entries_.reserve(room);
+    places_.reserve(2 * kSparseness * room);
     places_.assign(kFewestPlaces, kVacant);
   }
 
@@ -25,7 +26,8 @@ class Interned {
     std::uint32_t& place = place_of(key);
     if (place != kVacant) return place;
     const auto position = std::uint32_t(entries_.size());
-    entries_.push_back(make()), place = position;
+    entries_.push_back(make());
+    place = position;
     if (kSparseness * entries_.size() > places_.size()) grow();
     return position;
   }
@@ -34,13 +36,16 @@ class Interned {
   void clear() noexcept {
     std::size_t size = places_.size();
     while (size > kFewestPlaces && size > 4 * kSparseness * entries_.size()) size /= 2;
-    entries_.clear(), places_.resize(size);
+    entries_.clear();
+    places_.resize(size);
     std::memset(places_.data(), 0xff, size * sizeof(kVacant));
   }
 
  private:
   static constexpr std::uint32_t kVacant = ~std::uint32_t();
-  static constexpr std::size_t kFewestPlaces = 512, kSparseness = 4;  // so that few searches take two steps
+  // So that few searches take two steps
+  static constexpr std::size_t kFewestPlaces = 512;
+  static constexpr std::size_t kSparseness = 4;
 
   std::uint32_t& place_of(Key key) noexcept {
     for (std::size_t at = key >> 32;; ++at) {

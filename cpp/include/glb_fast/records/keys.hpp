@@ -16,7 +16,8 @@ inline Key key_of(Key parent, std::uint64_t number) noexcept {
 // The parent must be a scrambled key: two that differ by little could be made up for by their texts.
 [[gnu::always_inline]] inline Key key_of(Key parent, std::string_view text) noexcept {
   const auto load = [&](auto word, std::size_t at) -> Key {
-    return std::memcpy(&word, text.data() + at, sizeof word), word;
+    std::memcpy(&word, text.data() + at, sizeof word);
+    return word;
   };
   Key key = parent + (text.size() + 1) * kGoldenWord;
   for (; text.size() > 8; text.remove_prefix(8)) key = scramble(key ^ load(Key(), 0));

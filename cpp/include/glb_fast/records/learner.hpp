@@ -26,9 +26,10 @@ struct RecordObservation {
 struct LogitStep {
   LogitStep(Family family, const Estimate& logit, double reward, double weight) noexcept {
     constexpr double kLeastSecant = 1e-4;  // over less, a difference of means loses its digits
-    const double z = implicit_logit(family, logit.mean, weight * logit.variance, reward),
-                 shift = z - logit.mean;
-    const Moments before = moments(family, logit.mean), after = moments(family, z);
+    const double z = implicit_logit(family, logit.mean, weight * logit.variance, reward);
+    const double shift = z - logit.mean;
+    const Moments before = moments(family, logit.mean);
+    const Moments after = moments(family, z);
     gain = shift / logit.variance;
     curvature = weight * (std::abs(shift) > kLeastSecant ? (after.mean - before.mean) / shift
                                                          : (before.slope + after.slope) / 2);
@@ -53,7 +54,8 @@ class RecordLearning {
     if (seen.weight == 0) return;
     encode(seen.contexts, seen.context, Side::context, work_.context);
     encode(seen.actions, seen.action, Side::action, work_.action);
-    ++model_.rounds, weights_.fading.age(recipe_.discount);
+    ++model_.rounds;
+    weights_.fading.age(recipe_.discount);
 
     list_pairs(seen.slot);
     Estimate logit{0, 0};
@@ -62,7 +64,8 @@ class RecordLearning {
     for (Pair& pair : work_.pairs) {
       pair.at = weights_.table.finish_search(pair.key, pair.at);
       pair.estimate = weights_.estimate(pair.at, pair.group);
-      logit.mean += pair.x * pair.estimate.mean, logit.variance += square(pair.x) * pair.estimate.variance;
+      logit.mean += pair.x * pair.estimate.mean;
+      logit.variance += square(pair.x) * pair.estimate.variance;
       print += pair.key + bits_of(pair.x);
       const Pairing pairing = weights_.groups[pair.group].pairing;
       familiar &= pair.at != 0 || (pairing != kActionAlone && pairing != kActionNumber);
@@ -90,13 +93,16 @@ class RecordLearning {
   // An item that is nearly always shown in one slot is hard to tell from that slot, and weights without
   // covariances would settle on a wrong split of the two. So a slot's weight stays loose enough to follow,
   // and the others gain less confidence there.
-  static constexpr double kFirmestSlot = 15, kConfidenceInLaterSlots = 1.0 / 3;
+  static constexpr double kFirmestSlot = 15;
+  static constexpr double kConfidenceInLaterSlots = 1.0 / 3;
 
   Evidence moved(const Pair& pair, const Estimate& logit, const LogitStep& step,
                  double confidence) const noexcept {
-    const double x = pair.x, held = weights_.evidence(pair.at).precision;
+    const double x = pair.x;
+    const double held = weights_.evidence(pair.at).precision;
     const auto [mean, variance] = pair.estimate;
-    const double own = square(x) * variance, others = std::max(0.0, logit.variance - own);
+    const double own = square(x) * variance;
+    const double others = std::max(0.0, logit.variance - own);
     const double growth = step.skew * step.gain * own;
     const double carried = held * (1 + std::max(growth, 0.0)) / (1 - std::min(growth, 0.0));
     double precision = carried + confidence * square(x) * step.curvature / (1 + step.curvature * others);
@@ -134,7 +140,8 @@ class RecordLearning {
   bool is_wild(const RecordObservation& seen, bool familiar) noexcept {
     if (!recipe_.estimates_noise) return false;
     const bool wild = model_.range.is_wild(recipe_.family, seen.reward, seen.weight, familiar);
-    return model_.range.observe(seen.reward), wild;
+    model_.range.observe(seen.reward);
+    return wild;
   }
 
   Model& model_;

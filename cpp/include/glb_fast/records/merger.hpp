@@ -59,7 +59,8 @@ class RecordMerger {
 
   // Nothing if the part scales this field so differently that its weights would mean something else.
   std::optional<Key> change_of_keys(const RecordModel& part, Position theirs, Position ours) const {
-    const NumberScale *from = part.fields.scale(theirs), *to = merged_.fields.scale(ours);
+    const NumberScale* from = part.fields.scale(theirs);
+    const NumberScale* to = merged_.fields.scale(ours);
     if (!from && !to) return 0;
     if (!from || !to || !from->is_like(*to)) return {};
     return from->salt(part.fields.key(theirs)) ^ to->salt(part.fields.key(theirs));
@@ -75,11 +76,12 @@ class RecordMerger {
         destinations[at] = {at, 0};
         continue;
       }
-      const Position known = groups.size(), ours = groups.meet(group.key, fields[group.context],
-                                                               fields[group.action], group.pairing);
+      const Position known = groups.size();
+      const Position ours =
+          groups.meet(group.key, fields[group.context], fields[group.action], group.pairing);
       if (ours > known) groups[ours].precision = group.precision;
-      const auto context = change_of_keys(part, group.context, fields[group.context]),
-                 action = change_of_keys(part, group.action, fields[group.action]);
+      const auto context = change_of_keys(part, group.context, fields[group.context]);
+      const auto action = change_of_keys(part, group.action, fields[group.action]);
       if (context && action) destinations[at] = {ours, *context ^ *action};
     }
     return destinations;
@@ -91,11 +93,11 @@ class RecordMerger {
       const std::optional<Destination>& to = destinations[weight.group];
       if (!to) continue;
       const double prior = part.weights.groups[weight.group].precision;
-      const Evidence own = part.weights.fading.read(weight),
-                     inherited =
-                         base_ ? base_->weights.evidence(base_->weights.table.find(weight.key)) : Evidence{};
-      const double start = estimate(inherited, prior).mean,
-                   added = std::max(0.0, own.precision - inherited.precision);
+      const Evidence own = part.weights.fading.read(weight);
+      const Evidence inherited =
+          base_ ? base_->weights.evidence(base_->weights.table.find(weight.key)) : Evidence{};
+      const double start = estimate(inherited, prior).mean;
+      const double added = std::max(0.0, own.precision - inherited.precision);
       moves_.push_back({weight.key ^ to->change, to->group, start, estimate(own, prior).mean - start,
                         added / (prior + inherited.precision), inherited.precision, added});
     }
@@ -103,11 +105,17 @@ class RecordMerger {
 
   void combine(Span<Move> moves) {
     const Move& first = *moves.begin();
-    double pull = 0, total = 1, precision = first.inherited;
-    for (const Move& move : moves)
-      pull += (1 + kOverlap * move.gain) * move.shift, total += kOverlap * move.gain, precision += move.added;
+    double pull = 0;
+    double total = 1;
+    double precision = first.inherited;
+    for (const Move& move : moves) {
+      pull += (1 + kOverlap * move.gain) * move.shift;
+      total += kOverlap * move.gain;
+      precision += move.added;
+    }
     Weights& weights = merged_.weights;
-    const double mean = first.start + pull / total, prior = weights.groups[first.group].precision;
+    const double mean = first.start + pull / total;
+    const double prior = weights.groups[first.group].precision;
     weights.add(first.key, first.group, {precision, mean * (prior + precision)}, noise_);
   }
 

@@ -25,7 +25,8 @@ struct RecordOptions {
     archive.count(max_memory, limits::kStateBytes);
     std::vector<std::string> names(categorical.begin(), categorical.end());
     auto count = Index(names.size());
-    archive.count(count, limits::kRecordValues), names.resize(count);
+    archive.count(count, limits::kRecordValues);
+    names.resize(count);
     for (std::string& name : names) archive.text(name, limits::kLabelBytes);
     categorical.insert(names.begin(), names.end());
   }

@@ -12,19 +12,24 @@ namespace glb_fast::detail {
 
 class NumberScale {
  public:
-  static constexpr int kKnots = 6, kTrend = kKnots, kBelow = kKnots + 1, kAbove = kKnots + 2;
+  static constexpr int kKnots = 6;
+  static constexpr int kTrend = kKnots;
+  static constexpr int kBelow = kKnots + 1;
+  static constexpr int kAbove = kKnots + 2;
   static constexpr int kTerms = kKnots + 3;
 
   void observe(double value) noexcept {
     const bool stray = is_stray(value);
     // A column that is mostly zero is judged by its other values.
     const double forgiven = value == 0 && is_binary() ? 0 : kStraysForgiven;
-    ++count_, strays_ = stray ? strays_ + 1 : std::max(0.0, strays_ - forgiven);
+    ++count_;
+    strays_ = stray ? strays_ + 1 : std::max(0.0, strays_ - forgiven);
     if (size_ < kSample && is_new(value, size_)) {
       sample_[size_++] = value;
       if (count_ <= kYouth || size_ <= 2) return fit();
     } else if (stray && std::int64_t(strays_) % stride() == 0 && is_new(value, size_)) {
-      sample_[oldest_] = value, oldest_ = (oldest_ + 1) % kSample;
+      sample_[oldest_] = value;
+      oldest_ = (oldest_ + 1) % kSample;
     }
     // By now half the sample is of the new range, and half of the old.
     if (strays_ >= double(stride()) * kSample / 2) start_anew();
@@ -49,7 +54,8 @@ class NumberScale {
     int left = 0;
     for (int knot = 1; knot < kKnots - 1; ++knot) left += value >= knots_[knot];
     const double share = (value - knots_[left]) / (knots_[left + 1] - knots_[left]);
-    emit(left, 1 - share), emit(left + 1, share);
+    emit(left, 1 - share);
+    emit(left + 1, share);
   }
 
   // The two values of a binary field are categories.
@@ -71,11 +77,16 @@ class NumberScale {
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive.count(count_, limits::kRounds), archive.count(starts_, limits::kRounds);
-    archive.count(size_, kSample), archive.count(fitted_, size_), archive.count(oldest_, kSample - 1);
-    archive.numbers(sample_.data(), size_), archive.numbers(knots_.data(), kKnots);
+    archive.count(count_, limits::kRounds);
+    archive.count(starts_, limits::kRounds);
+    archive.count(size_, kSample);
+    archive.count(fitted_, size_);
+    archive.count(oldest_, kSample - 1);
+    archive.numbers(sample_.data(), size_);
+    archive.numbers(knots_.data(), kKnots);
     for (double* value : {&lowest_, &highest_, &centre_}) archive.number(*value);
-    archive.positives(&spread_, 1), archive.non_negative(strays_);
+    archive.positives(&spread_, 1);
+    archive.non_negative(strays_);
     archive.expect(std::is_sorted(knots_.begin(), knots_.end()) && strays_ <= double(count_));
   }
 
@@ -84,7 +95,8 @@ class NumberScale {
   static constexpr double kLargestScore = 3;
   // While a field is young its weights are loose, and follow the knots as those move. Later the knots stay,
   // until over a quarter of the values keep straying, since to move them is to lose their weights.
-  static constexpr int kYouth = 256, kGrowth = 4;
+  static constexpr int kYouth = 256;
+  static constexpr int kGrowth = 4;
   static constexpr double kStraysForgiven = 1.0 / 3;
 
   bool is_binary() const noexcept { return fitted_ <= 2; }
@@ -99,7 +111,10 @@ class NumberScale {
   // Each start waits twice as long as the last, so a timestamp causes few.
   std::int64_t stride() const noexcept { return std::int64_t{1} << std::min<std::int64_t>(starts_, 40); }
 
-  void start_anew() noexcept { ++starts_, fit(); }
+  void start_anew() noexcept {
+    ++starts_;
+    fit();
+  }
 
   [[gnu::noinline]] void fit() noexcept {
     std::array<double, kSample> sorted = sample_;
@@ -110,21 +125,32 @@ class NumberScale {
       return std::min(above, below + (place - int(place)) * (above - below));
     };
     // The two extremes may be sentinels, and are left beyond the knots if there are values to spare.
-    const int spared = size_ >= 2 * kKnots, last = size_ - 1;
+    const int spared = size_ >= 2 * kKnots;
+    const int last = size_ - 1;
     for (int knot = 0; knot < kKnots; ++knot)
       knots_[knot] = at(spared + double((last - 2 * spared) * knot) / (kKnots - 1));
-    constexpr double kDeviationsBetweenQuartiles = 1.349, kLeastSpread = 1e-250;  // so that scores are finite
+    // So that scores are finite
+    constexpr double kDeviationsBetweenQuartiles = 1.349;
+    constexpr double kLeastSpread = 1e-250;
     spread_ = std::max((at(0.75 * last) - at(0.25 * last)) / kDeviationsBetweenQuartiles, kLeastSpread);
-    centre_ = at(0.5 * last), lowest_ = sorted[0], highest_ = sorted[last];
-    fitted_ = size_, strays_ = 0;
+    centre_ = at(0.5 * last);
+    lowest_ = sorted[0];
+    highest_ = sorted[last];
+    fitted_ = size_;
+    strays_ = 0;
   }
 
   std::array<double, kKnots> knots_{};
-  double centre_ = 0, spread_ = 1, lowest_ = 0, highest_ = 0;
+  double centre_ = 0;
+  double spread_ = 1;
+  double lowest_ = 0;
+  double highest_ = 0;
   int fitted_ = 0;  // the sample's size when those were set
 
-  int size_ = 0, oldest_ = 0;
-  std::int64_t count_ = 0, starts_ = 0;
+  int size_ = 0;
+  int oldest_ = 0;
+  std::int64_t count_ = 0;
+  std::int64_t starts_ = 0;
   double strays_ = 0;
   std::array<double, kSample> sample_{};
 };

@@ -57,7 +57,8 @@ struct Value {
 
 template <class Element>
 struct Span {
-  const Element *first = nullptr, *last = nullptr;
+  const Element* first = nullptr;
+  const Element* last = nullptr;
 
   const Element* begin() const noexcept { return first; }
   const Element* end() const noexcept { return last; }
@@ -74,7 +75,10 @@ class Records {
 
   explicit Records(std::shared_ptr<const Categorical> categorical, std::size_t room = kRoom)
       : categorical_(std::move(categorical)), fields_(room / 8), categories_(room) {
-    values_.reserve(room), numbers_.reserve(room), names_.reserve(room), records_.reserve(room / 8);
+    values_.reserve(room);
+    numbers_.reserve(room);
+    names_.reserve(room);
+    records_.reserve(room / 8);
     path_.reserve(room / 8);
     nests_.reserve(room / 8);
   }
@@ -84,7 +88,8 @@ class Records {
     count_values(name, 1);
     if (Index(value.size()) > limits::kTextBytes)
       refuse(name, "have a size in bytes of at most", limits::kTextBytes);
-    const detail::Key field = field_key(name, detail::Shape::category), key = detail::key_of(field, value);
+    const detail::Key field = field_key(name, detail::Shape::category);
+    const detail::Key key = detail::key_of(field, value);
     const std::uint32_t at = categories_.find_or_add(
         key, [&] { return detail::Category{key, find_field(name, detail::Shape::category, field)}; });
     return add({field, categories_[at].field, at, 0, 1}, 1);
@@ -114,14 +119,18 @@ class Records {
     if (size < 0 || size > limits::kRecordValues - counted_) refuse_another_value(name);
     double length2 = 0;
     for (const double value : detail::Span<double>{values, values + size}) {
-      if (!std::isnan(value)) check_number(name, value), length2 += value * value;
+      if (!std::isnan(value)) {
+        check_number(name, value);
+        length2 += value * value;
+      }
     }
     if (is_categorical(name)) {
       for (Index k = 0; k < size; ++k) number(name, values[k]);
       return *this;
     }
     if (length2 == 0) return absent(name);
-    const std::uint32_t field = find_field(name, detail::Shape::vector), at = std::uint32_t(numbers_.size());
+    const std::uint32_t field = find_field(name, detail::Shape::vector);
+    const std::uint32_t at = std::uint32_t(numbers_.size());
     count_values(name, size);
     numbers_.insert(numbers_.end(), values, values + size);
     std::replace_if(numbers_.begin() + at, numbers_.end(), [](double x) { return std::isnan(x); }, 0.0);
@@ -130,21 +139,27 @@ class Records {
   }
 
   // The same as leaving it out.
-  Records& absent(std::string_view name) { return count_values(name, 1), *this; }
+  Records& absent(std::string_view name) {
+    count_values(name, 1);
+    return *this;
+  }
 
   // The fields from here to close() are those of a nested record.
   Records& open(std::string_view name) {
     if (depth_ == limits::kNesting) refuse(name, "not contain itself, nor be nested deeper than", depth_);
-    check_name(name), count_values(name, 1);
+    check_name(name);
+    count_values(name, 1);
     nests_.push_back(add_name(name));
     path_.append(name).push_back('.');
     levels_[depth_ + 1] = Level(detail::key_of(levels_[depth_].keys.back(), name), path_.size());
     levels_[depth_ + 1].nest = std::uint32_t(nests_.size() - 1);
-    return ++depth_, *this;
+    ++depth_;
+    return *this;
   }
   Records& close() {
     require(check(depth_ > 0, "a nested record", "be open to be closed"));
-    return path_.resize(levels_[--depth_].path_size), *this;
+    path_.resize(levels_[--depth_].path_size);
+    return *this;
   }
 
   // Ends a record. One that is refused here is dropped.
@@ -154,14 +169,22 @@ class Records {
                         Index(size() + names_.size() + nests_.size()), 0, limits::kListValues));
     put_in_order();
     records_.push_back({values_.size(), terms_});
-    return terms_ = 1, counted_ = 0, *this;
+    terms_ = 1;
+    counted_ = 0;
+    return *this;
   }
 
   void clear() noexcept {
-    fields_.clear(), categories_.clear(), values_.clear(), numbers_.clear(), names_.clear();
-    records_.clear(), path_.clear();
+    fields_.clear();
+    categories_.clear();
+    values_.clear();
+    numbers_.clear();
+    names_.clear();
+    records_.clear();
+    path_.clear();
     nests_.clear();
-    depth_ = counted_ = 0, terms_ = 1;
+    depth_ = counted_ = 0;
+    terms_ = 1;
   }
 
   Index count() const noexcept { return Index(records_.size()); }
@@ -173,7 +196,8 @@ class Records {
   // The rest is for the library's own use.
 
   void clear_for(const std::shared_ptr<const Categorical>& categorical) noexcept {
-    clear(), categorical_ = categorical;
+    clear();
+    categorical_ = categorical;
   }
 
   Status check_for(const Categorical& categorical, const char* argument) const noexcept {
@@ -215,7 +239,8 @@ class Records {
     if (path.size() > kShown) {
       std::size_t size = kShown;
       while (size > 0 && (path[size] & 0xc0) == 0x80) --size;
-      path.resize(size), path += "...";
+      path.resize(size);
+      path += "...";
     }
     std::replace(path.begin(), path.end(), '\0', '?');
     return "the field '" + path + "'";
@@ -265,7 +290,9 @@ class Records {
   }
 
   Records& add(const detail::Value& value, Index terms) {
-    return values_.push_back(value), terms_ += terms, *this;
+    values_.push_back(value);
+    terms_ += terms;
+    return *this;
   }
 
   // With the digits that Python would print, but for the ".0" of a whole number.
@@ -289,7 +316,8 @@ class Records {
     std::uint8_t places[kShort];
     unsigned taken = 0;
     for (std::size_t n = 0; n < size; ++n) {
-      unsorted[n] = first[n], places[n] = 0;
+      unsorted[n] = first[n];
+      places[n] = 0;
       for (std::size_t m = 0; m < size; ++m) places[n] += first[m].order < first[n].order;
       taken |= 1u << places[n];
     }
@@ -311,7 +339,9 @@ class Records {
     for (auto set = first; (set = std::adjacent_find(set, values_.end(), same_field)) != values_.end();) {
       if (!is_category(*set)) {
         const std::string name = path_of(fields_[set->field]);
-        values_.erase(first, values_.end()), terms_ = 1, counted_ = 0;
+        values_.erase(first, values_.end());
+        terms_ = 1;
+        counted_ = 0;
         throw Refusal({Code::invalid_value, describe(name).c_str(), "have one number or vector in a record"});
       }
       const auto last =
@@ -353,7 +383,9 @@ class Records {
   // Of the record that is being built
   std::array<Level, limits::kNesting + 1> levels_;
   std::string path_;
-  Index depth_ = 0, counted_ = 0, terms_ = 1;
+  Index depth_ = 0;
+  Index counted_ = 0;
+  Index terms_ = 1;
 };
 
 // What a decision is about. The context is one record, or none.

@@ -10,10 +10,16 @@ namespace glb_fast::detail {
 
 template <class Element>
 struct Reserved : std::vector<Element> {
-  explicit Reserved(std::size_t room) { this->reserve(room), ask_for_huge_pages(); }
+  explicit Reserved(std::size_t room) {
+    this->reserve(room);
+    ask_for_huge_pages();
+  }
   Reserved(const Reserved& other) : Reserved(other.capacity()) { this->assign(other.begin(), other.end()); }
   Reserved(Reserved&&) = default;
-  Reserved& operator=(Reserved other) noexcept { return this->swap(other), *this; }
+  Reserved& operator=(Reserved other) noexcept {
+    this->swap(other);
+    return *this;
+  }
 
  private:
   // Scattered reads of small pages wait mostly for their addresses to be translated. The first bytes keep

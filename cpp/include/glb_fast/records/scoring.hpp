@@ -39,7 +39,8 @@ class RecordScoring {
   // The constant, then the categories in their order, then all the terms of each number and vector.
   void list_distinct_terms(const Records& actions) noexcept {
     Terms& list = work_.action;
-    list.clear(Side::action), work_.first_terms.clear();
+    list.clear(Side::action);
+    work_.first_terms.clear();
     for (const Category& category : actions.categories())
       list.terms.push_back({on_side(Side::action, category.key), 1, category.field + 1});
     for (const Field& field : actions.fields()) {
@@ -81,7 +82,8 @@ class RecordScoring {
     for (Index n = 0; n < count; ++n) {
       const Weight& weight = table[table.finish_search(c.key ^ terms[n].key, found[n])];
       const auto [mean, variance] = estimate(fading.read(weight), priors[terms[n].field]);
-      sums[n].mean += c.value * mean, sums[n].variance += square(c.value) * variance;
+      sums[n].mean += c.value * mean;
+      sums[n].variance += square(c.value) * variance;
     }
   }
 
@@ -89,7 +91,8 @@ class RecordScoring {
     const Estimate* const sums = work_.sums.data();
     Estimate total{sums[0].mean, 0};
     const auto add = [&](Index term, double x) {
-      total.mean += x * sums[term].mean, total.variance += square(x) * sums[term].variance;
+      total.mean += x * sums[term].mean;
+      total.variance += square(x) * sums[term].variance;
     };
     for (const Value& value : actions.values(row)) {
       const Encoding& encoding = work_.action.fields[value.field + 1];

@@ -52,8 +52,8 @@ inline std::vector<Share> explain(const RecordModel& model, const Request& reque
     }
     return names;
   };
-  const auto context_names = encode(request.context, 0, Side::context, work.context),
-             action_names = encode(request.actions, row, Side::action, work.action);
+  const auto context_names = encode(request.context, 0, Side::context, work.context);
+  const auto action_names = encode(request.actions, row, Side::action, work.action);
   const Weights& weights = model.weights;
   Shares shares;
   for (const Term& c : work.context.terms) {
@@ -82,8 +82,8 @@ inline std::vector<Share> importance(const RecordModel& model) {
   double total = 0;
   for (Position at = 1; at <= weights.groups.size(); ++at) {
     if (Groups::is_built_in(at)) continue;
-    shares.add(name(weights.groups[at].context), name(weights.groups[at].action), sums[at]),
-        total += sums[at];
+    shares.add(name(weights.groups[at].context), name(weights.groups[at].action), sums[at]);
+    total += sums[at];
   }
   return shares.sorted(total > 0 ? total : 1);
 }

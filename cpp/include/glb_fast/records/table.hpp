@@ -19,12 +19,17 @@ using Position = std::uint32_t;
 template <class Entry>
 class Table {
  public:
-  static constexpr Index kBucketsEach = 2, kBytesEach = sizeof(Entry) + kBucketsEach * sizeof(Position);
+  static constexpr Index kBucketsEach = 2;
+  static constexpr Index kBytesEach = sizeof(Entry) + kBucketsEach * sizeof(Position);
 
   explicit Table(Index capacity)
       : capacity_(capacity), entries_(capacity + 1), heads_(kBucketsEach * capacity + 1) {
-    entries_.emplace_back(), heads_.emplace_back();
-    while (Index(position_bits_) < capacity) position_bits_ = 2 * position_bits_ + 1, --marks_;
+    entries_.emplace_back();
+    heads_.emplace_back();
+    while (Index(position_bits_) < capacity) {
+      position_bits_ = 2 * position_bits_ + 1;
+      --marks_;
+    }
   }
 
   Position size() const noexcept { return Position(entries_.size() - 1); }
@@ -41,13 +46,15 @@ class Table {
   // A search in steps, so that many can wait for memory at once. A bucket's spare bits mark the keys
   // that it holds, and so most keys that are absent never touch an entry.
   Position start_search(Key key) const noexcept {
-    const Position head = heads_[bucket(key)],
-                   at = head & position_bits_ & -Position((head & mark(key)) != 0);
-    return __builtin_prefetch(&entries_[at]), at;
+    const Position head = heads_[bucket(key)];
+    const Position at = head & position_bits_ & -Position((head & mark(key)) != 0);
+    __builtin_prefetch(&entries_[at]);
+    return at;
   }
   Position continue_search(Key key, Position at) const noexcept {
     at ^= (at ^ entries_[at].next) & -Position(entries_[at].key != key);
-    return __builtin_prefetch(&entries_[at]), at;
+    __builtin_prefetch(&entries_[at]);
+    return at;
   }
   Position finish_search(Key key, Position at) const noexcept {
     while (std::min<Key>(entries_[at].key ^ key, at) != 0)
@@ -59,23 +66,27 @@ class Table {
   Position add(const Entry& entry) noexcept {
     for (Index n = 0; n < kBucketsEach; ++n) split();
     entries_.push_back(entry);
-    return link(size()), size();
+    link(size());
+    return size();
   }
 
   void replace(Position at, const Entry& entry) noexcept {
     relink(bucket(entries_[at].key), at);
-    entries_[at] = entry, link(at);
+    entries_[at] = entry;
+    link(at);
   }
 
   // fields(entry) lists all but its key. `built_in` entries are there from the start.
   template <class Archive, class Fields>
   void transfer(Archive& archive, Position built_in, Fields&& fields) {
     Position count = size();
-    archive.count(count, capacity_), archive.expect(count >= built_in);
+    archive.count(count, capacity_);
+    archive.expect(count >= built_in);
     for (Position at = 1; at <= count; ++at) {
       if (at > size()) {
         Entry entry{};
-        archive.word(entry.key), archive.expect(find(entry.key) == 0);
+        archive.word(entry.key);
+        archive.expect(find(entry.key) == 0);
         add(entry);
       } else if (at > built_in) {
         archive.word(entries_[at].key);
@@ -107,14 +118,16 @@ class Table {
   void split() noexcept {
     const std::size_t added = heads_.size();
     if (added > bucket_bits_) bucket_bits_ = 2 * bucket_bits_ + 1;
-    heads_.emplace_back(), relink(added & bucket_bits_ / 2);
+    heads_.emplace_back();
+    relink(added & bucket_bits_ / 2);
   }
 
   Index capacity_;
   Reserved<Entry> entries_;
   Reserved<Position> heads_;  // of each bucket: its marks, and the position of its first entry
   std::size_t bucket_bits_ = 0;
-  Position position_bits_ = 0, marks_ = 32;
+  Position position_bits_ = 0;
+  Position marks_ = 32;
 };
 
 }  // namespace glb_fast::detail

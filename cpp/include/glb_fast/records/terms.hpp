@@ -59,10 +59,15 @@ struct RecordWork {
       return {};
     try {
       pairs.reserve(learned_pairs);
-      context.fields.reserve(context_terms), context.terms.reserve(context_terms);
-      sums.reserve(action_terms), priors.reserve(action_terms), groups.reserve(action_terms);
-      first_terms.reserve(action_terms), action.fields.reserve(action_terms);
-      return action.terms.reserve(action_terms), Status{};
+      context.fields.reserve(context_terms);
+      context.terms.reserve(context_terms);
+      sums.reserve(action_terms);
+      priors.reserve(action_terms);
+      groups.reserve(action_terms);
+      first_terms.reserve(action_terms);
+      action.fields.reserve(action_terms);
+      action.terms.reserve(action_terms);
+      return {};
     } catch (const std::bad_alloc&) {
       return {Code::over_limit, "the records", "fit in memory"};
     }

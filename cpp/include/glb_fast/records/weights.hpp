@@ -33,7 +33,10 @@ inline Estimate estimate(const Evidence& evidence, double prior_precision) noexc
 class Fading {
  public:
   void age(double discount) noexcept {
-    if ((factor_ *= discount) < kPerEpoch) factor_ /= kPerEpoch, ++epoch_;
+    if ((factor_ *= discount) < kPerEpoch) {
+      factor_ /= kPerEpoch;
+      ++epoch_;
+    }
   }
 
   bool is_stale(const Weight& weight) const noexcept { return weight.epoch != epoch_; }
@@ -45,13 +48,16 @@ class Fading {
   }
   void write(Weight& weight, const Evidence& evidence) const noexcept {
     const double inverse = 1 / factor_;
-    weight.precision = inverse * evidence.precision, weight.natural_mean = inverse * evidence.natural_mean;
+    weight.precision = inverse * evidence.precision;
+    weight.natural_mean = inverse * evidence.natural_mean;
     weight.epoch = epoch_;
   }
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive.number(factor_), archive.word(epoch_), archive.expect(factor_ >= kPerEpoch && factor_ <= 1);
+    archive.number(factor_);
+    archive.word(epoch_);
+    archive.expect(factor_ >= kPerEpoch && factor_ <= 1);
   }
 
  private:
@@ -86,28 +92,38 @@ struct Weights {
       if (fading.is_stale(weight)) fading.write(weight, held);  // long before the epochs' numbers come round
       Group& group = groups[weight.group];
       const auto [mean, variance] = detail::estimate(held, group.precision);
-      group.squares += square(mean), group.determined += held.precision * variance;
+      group.squares += square(mean);
+      group.determined += held.precision * variance;
     }
     for (; steps > 0 && revised < groups.size(); --steps) groups.revise(++revised, noise);
-    if (revised == groups.size()) swept = revised = 0, sweep_end = table.size();
+    if (revised == groups.size()) {
+      swept = revised = 0;
+      sweep_end = table.size();
+    }
   }
 
   template <class Archive>
   void transfer(Archive& archive) {
-    fading.transfer(archive), lottery.transfer(archive);
+    fading.transfer(archive);
+    lottery.transfer(archive);
     table.transfer(archive, 0, [&](Weight& weight) {
-      archive.non_negative(weight.precision), archive.number(weight.natural_mean);
-      archive.word(weight.group), archive.word(weight.epoch);
+      archive.non_negative(weight.precision);
+      archive.number(weight.natural_mean);
+      archive.word(weight.group);
+      archive.word(weight.epoch);
       archive.expect(weight.group >= 1 && weight.group <= groups.size());
     });
-    archive.count(sweep_end, table.size()), archive.count(swept, sweep_end);
+    archive.count(sweep_end, table.size());
+    archive.count(swept, sweep_end);
     archive.count(revised, groups.size());
   }
 
   Table<Weight> table;
   Groups groups;
   Fading fading;
-  Position swept = 0, sweep_end = 0, revised = 0;
+  Position swept = 0;
+  Position sweep_end = 0;
+  Position revised = 0;
   Random lottery;  // for room in a full table
 
  private:
@@ -123,12 +139,18 @@ struct Weights {
   // coming gets in.
   [[gnu::noinline]] void make_way_for(const Weight& weight, double noise) noexcept {
     constexpr int kCandidates = 8;
-    Position candidates[kCandidates], weakest = 0;
-    for (Position& at : candidates)
-      at = 1 + Position((lottery.word() >> 32) * table.size() >> 32), __builtin_prefetch(&table[at]);
+    Position candidates[kCandidates];
+    Position weakest = 0;
+    for (Position& at : candidates) {
+      at = 1 + Position((lottery.word() >> 32) * table.size() >> 32);
+      __builtin_prefetch(&table[at]);
+    }
     double least = HUGE_VAL;
     for (const Position at : candidates) {
-      if (const double held = information(table[at], noise); held < least) least = held, weakest = at;
+      if (const double held = information(table[at], noise); held < least) {
+        least = held;
+        weakest = at;
+      }
     }
     if (lottery.uniform() * square(least) < square(information(weight, noise)))
       table.replace(weakest, weight);

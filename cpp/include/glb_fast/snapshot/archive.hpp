@@ -63,7 +63,10 @@ class Archive : public Stream {
   void text(std::string& value, Index most) {
     auto size = Index(value.size());
     count(size, most);
-    if (size != Index(value.size())) this->expect(size <= this->room()), value.resize(size);
+    if (size != Index(value.size())) {
+      this->expect(size <= this->room());
+      value.resize(size);
+    }
     this->copy(value.data(), size);
   }
 };

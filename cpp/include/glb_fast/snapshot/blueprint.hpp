@@ -55,7 +55,10 @@ struct Blueprint {
     if (layout.kind == Kind::multinomial || layout.kind == Kind::assortment) {
       archive.count(layout.outcomes, limits::kOutcomes);
     }
-    if (layout.kind == Kind::records) layout.intercept = true, record_options.transfer(archive);
+    if (layout.kind == Kind::records) {
+      layout.intercept = true;
+      record_options.transfer(archive);
+    }
     if (layout.kind == Kind::multinomial) {
       payoffs.resize(layout.outcomes + 1);
       archive.numbers(payoffs.data(), layout.outcomes + 1);

@@ -26,7 +26,8 @@ inline std::uint32_t checksum(std::string_view bytes, std::uint32_t crc = 0) noe
   crc = ~crc;
   for (std::uint64_t word; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
     std::memcpy(&word, bytes.data(), sizeof word);
-    word ^= crc, crc = 0;
+    word ^= crc;
+    crc = 0;
     for (int k = 0; k < 8; ++k) crc ^= kTables[7 - k][(word >> 8 * k) & 0xff];
   }
   for (const char byte : bytes) crc = kTables[0][(crc ^ std::uint8_t(byte)) & 0xff] ^ (crc >> 8);

@@ -157,7 +157,8 @@ inline std::string read_snapshot(const std::string& path) {
   detail::posix::File file(path, detail::posix::kForReading);
   std::string bytes(SnapshotHeader::kBytes, '\0');
   bytes.resize(file.read(bytes.data(), bytes.size()));
-  const std::size_t start = bytes.size(), size = file.size();
+  const std::size_t start = bytes.size();
+  const std::size_t size = file.size();
   SnapshotHeader::check(bytes, size);
   bytes.resize(size);
   bytes.resize(start + file.read(&bytes[start], size - start));

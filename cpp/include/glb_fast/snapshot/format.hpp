@@ -13,7 +13,9 @@ namespace glb_fast {
 struct SnapshotHeader {
   static constexpr std::string_view kMagic{"GLBFAST\0", 8};
   static constexpr std::uint32_t kVersion = 2;
-  static constexpr std::size_t kBytes = 20, kSizeOffset = 12, kChecksumBytes = 4;
+  static constexpr std::size_t kBytes = 20;
+  static constexpr std::size_t kSizeOffset = 12;
+  static constexpr std::size_t kChecksumBytes = 4;
 
   // Judges a snapshot of this size by its first bytes alone, so that a wrong file is never read whole.
   // Returns its format version.
@@ -45,14 +47,19 @@ inline void write_stream(const Ranker& bandit, const std::function<Sink(std::uin
   std::uint64_t size = 0;
   const auto transfer = [&] {
     archive.copy(SnapshotHeader::kMagic.data(), SnapshotHeader::kMagic.size());
-    archive.word(version), archive.word(size);
+    archive.word(version);
+    archive.word(size);
     blueprint.transfer_sections(archive, blueprint.layout.landmarks > 0);
     const_cast<detail::Model&>(bandit.model()).transfer(archive, stream);  // an Output only reads
   };
   transfer();
   size = archive.position() + SnapshotHeader::kChecksumBytes;
   require(check_count("the snapshot's size in bytes", Index(size), 0, limits::kStateBytes));
-  if (Sink sink = open(size)) archive.start(std::move(sink)), transfer(), archive.finish();
+  if (Sink sink = open(size)) {
+    archive.start(std::move(sink));
+    transfer();
+    archive.finish();
+  }
 }
 
 namespace detail {
@@ -73,9 +80,11 @@ inline std::unique_ptr<Ranker> read_bandit(Archive<Input>& archive, std::uint32_
   }
   Random stream;
   if (version == 1) {
-    read_format_1(archive, bandit->model(), stream), archive.expect(archive.room() == 0);
+    read_format_1(archive, bandit->model(), stream);
+    archive.expect(archive.room() == 0);
   } else {
-    bandit->model().transfer(archive, stream), archive.expect_end();
+    bandit->model().transfer(archive, stream);
+    archive.expect_end();
   }
   bandit->scratch().stream = stream;
   return bandit;
@@ -116,7 +125,8 @@ template <class Bandit = Ranker>
 std::unique_ptr<Bandit> from_bytes(std::string_view bytes) {
   const auto source = [&](char* to, std::size_t size) {
     size = bytes.copy(to, size);
-    return bytes.remove_prefix(size), size;
+    bytes.remove_prefix(size);
+    return size;
   };
   return read_stream<Bandit>(source, bytes.size());
 }

@@ -29,14 +29,18 @@ using Source = std::function<std::size_t(char*, std::size_t)>;
 
 namespace detail {
 
-inline constexpr std::size_t kTagBytes = 4, kBufferBytes = 1 << 16;
+inline constexpr std::size_t kTagBytes = 4;
+inline constexpr std::size_t kBufferBytes = 1 << 16;
 
 // Sizes come before what they measure, so it is handed everything twice: first to count and check, and after
 // start() to write. It never changes the values.
 class Output {
  public:
   std::uint64_t position() const noexcept { return position_; }
-  void start(Sink sink) { sink_ = std::move(sink), position_ = sections_ = 0; }
+  void start(Sink sink) {
+    sink_ = std::move(sink);
+    position_ = sections_ = 0;
+  }
   void finish() {
     const std::uint32_t crc = checksum(buffer_, crc_);
     sink_(buffer_.append(reinterpret_cast<const char*>(&crc), sizeof crc));
@@ -47,8 +51,13 @@ class Output {
     if (!sink_) return;
     for (std::string_view rest(static_cast<const char*>(from), size); !rest.empty();) {
       const std::string_view piece = rest.substr(0, kBufferBytes - buffer_.size());
-      buffer_ += piece, rest.remove_prefix(piece.size());
-      if (buffer_.size() == kBufferBytes) crc_ = checksum(buffer_, crc_), sink_(buffer_), buffer_.clear();
+      buffer_ += piece;
+      rest.remove_prefix(piece.size());
+      if (buffer_.size() == kBufferBytes) {
+        crc_ = checksum(buffer_, crc_);
+        sink_(buffer_);
+        buffer_.clear();
+      }
     }
   }
 
@@ -56,14 +65,16 @@ class Output {
   void section(const char* tag, Body&& body) {
     if (!sink_) sizes_.emplace_back();
     const std::size_t index = sections_++;
-    copy(tag, kTagBytes), copy(&sizes_[index], sizeof sizes_[index]);
+    copy(tag, kTagBytes);
+    copy(&sizes_[index], sizeof sizes_[index]);
     const std::uint64_t start = position_;
     body();
     sizes_[index] = position_ - start;
   }
   template <class Body>
   bool added_section(const char* tag, Body&& body) {
-    return section(tag, body), true;
+    section(tag, body);
+    return true;
   }
 
   template <class Value>
@@ -95,14 +106,18 @@ class Input {
     for (auto* out = static_cast<char*>(to); size > 0;) {
       if (ready_.empty()) refill();
       const std::size_t count = out ? ready_.copy(out, size) : std::min(size, ready_.size());
-      ready_.remove_prefix(count), size -= count;
+      ready_.remove_prefix(count);
+      size -= count;
       if (out) out += count;
     }
   }
 
   template <class Body>
   void section(const char* tag, Body&& body) {
-    if (!added_section(tag, body)) refuse_unknown_section(), expect(false);
+    if (!added_section(tag, body)) {
+      refuse_unknown_section();
+      expect(false);
+    }
   }
 
   // Returns false, having read nothing, if the snapshot is from before this section.
@@ -144,11 +159,15 @@ class Input {
   bool next_section_is(std::string_view wanted) {
     while (tag_.empty() && left_ > 0) {
       tag_.resize(kTagBytes);
-      copy(tag_.data(), kTagBytes), copy(&section_size_, sizeof section_size_);
+      copy(tag_.data(), kTagBytes);
+      copy(&section_size_, sizeof section_size_);
       expect(section_size_ <= left_);
       expect(
           std::all_of(tag_.begin(), tag_.end(), [](char letter) { return letter >= 'A' && letter <= 'z'; }));
-      if (tag_[0] >= 'a' && tag_ != wanted) copy(nullptr, section_size_), tag_.clear();
+      if (tag_[0] >= 'a' && tag_ != wanted) {
+        copy(nullptr, section_size_);
+        tag_.clear();
+      }
     }
     return !tag_.empty() && tag_ == wanted;
   }
@@ -162,7 +181,9 @@ class Input {
   void refill() {
     buffer_.resize(std::min<std::uint64_t>(kBufferBytes, unread_));
     read(buffer_.data(), buffer_.size());
-    ready_ = buffer_, unread_ -= buffer_.size(), crc_ = checksum(ready_, crc_);
+    ready_ = buffer_;
+    unread_ -= buffer_.size();
+    crc_ = checksum(ready_, crc_);
   }
 
   void read(char* to, std::size_t size) const {

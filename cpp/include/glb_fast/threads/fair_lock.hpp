@@ -20,7 +20,10 @@ class FairLock {
     const Count writer = arrived_.fetch_add(kReader) & kWriterBits;
     if (writer) wait([&] { return (arrived_ & kWriterBits) != writer; }, before_waiting);
   }
-  void end_read() noexcept { departed_ += kReader, wake(); }
+  void end_read() noexcept {
+    departed_ += kReader;
+    wake();
+  }
 
   // The writers' turn alone. It keeps the other writers out, and no reader waits for it.
   template <class Notice>
@@ -28,7 +31,10 @@ class FairLock {
     const Count ticket = tickets_++;
     wait([&] { return served_ == ticket; }, before_waiting);
   }
-  void end_turn() noexcept { ++served_, wake(); }
+  void end_turn() noexcept {
+    ++served_;
+    wake();
+  }
 
   // For the holder of the turn: shuts new readers out, and waits for those inside.
   template <class Notice>
@@ -37,18 +43,27 @@ class FairLock {
     const Count readers = arrived_.fetch_add(kWriting | phase_);
     wait([&] { return departed_ == readers; }, before_waiting);
   }
-  void end_write() noexcept { arrived_ &= ~kWriterBits, wake(); }
+  void end_write() noexcept {
+    arrived_ &= ~kWriterBits;
+    wake();
+  }
 
  private:
   using Count = std::uint64_t;
   // The phase tells one write from the next, so a waiting reader sees that its own wait is over.
-  static constexpr Count kPhase = 1, kWriting = 2, kWriterBits = kPhase | kWriting, kReader = 4;
+  static constexpr Count kPhase = 1;
+  static constexpr Count kWriting = 2;
+  static constexpr Count kWriterBits = kPhase | kWriting;
+  static constexpr Count kReader = 4;
   // Most waits are for one decision or one update, which end sooner than a sleeping thread can be woken.
   static constexpr std::chrono::microseconds kSpin{20};
 
   template <class Ready, class Notice>
   void wait(Ready&& ready, Notice&& before_waiting) noexcept {
-    if (!ready()) before_waiting(), spin_then_sleep(ready);
+    if (!ready()) {
+      before_waiting();
+      spin_then_sleep(ready);
+    }
   }
 
   template <class Ready>
@@ -70,8 +85,12 @@ class FairLock {
     changed_.notify_all();
   }
 
-  std::atomic<Count> arrived_{0}, departed_{0};  // readers; the low bits of the first tell of a writer
-  std::atomic<Count> tickets_{0}, served_{0};    // writers
+  // Readers; the low bits of the first tell of a writer
+  std::atomic<Count> arrived_{0};
+  std::atomic<Count> departed_{0};
+  // Writers
+  std::atomic<Count> tickets_{0};
+  std::atomic<Count> served_{0};
   Count phase_ = 0;
   std::atomic<int> sleepers_{0};
   std::mutex sleep_;
