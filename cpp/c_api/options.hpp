@@ -2,7 +2,7 @@
 #pragma once
 
 #include "glb_fast.h"
-#include "glb_fast/snapshot/blueprint.hpp"
+#include "glb_fast/bandits/blueprint.hpp"
 
 namespace glb_fast::c {
 

@@ -2,7 +2,7 @@
 // probability exp(xᵀθ)/(1 + Σ exp(xᵀθ)), the sum running over the offer.
 #pragma once
 
-#include "glb_fast/deciding/ranker.hpp"
+#include "glb_fast/bandits/ranker.hpp"
 
 namespace glb_fast {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "glb_fast/bandits/labels.hpp"
-#include "glb_fast/deciding/policy.hpp"
-#include "glb_fast/landmarks/learner.hpp"
+#include "glb_fast/bandits/policy.hpp"
+#include "glb_fast/dense/landmark_learner.hpp"
 
 namespace glb_fast {
 

@@ -2,7 +2,7 @@
 // so this is the logistic learner on differences.
 #pragma once
 
-#include "glb_fast/deciding/ranker.hpp"
+#include "glb_fast/bandits/ranker.hpp"
 
 namespace glb_fast {
 

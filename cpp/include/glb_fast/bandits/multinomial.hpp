@@ -2,7 +2,7 @@
 // logit 0; θ holds a block of coefficients for each of the others.
 #pragma once
 
-#include "glb_fast/deciding/policy.hpp"
+#include "glb_fast/bandits/policy.hpp"
 
 namespace glb_fast {
 

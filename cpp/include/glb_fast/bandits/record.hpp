@@ -5,10 +5,10 @@
 //   bandit.update({user, items}, row, clicked);
 #pragma once
 
-#include "glb_fast/deciding/policy.hpp"
-#include "glb_fast/records/arms.hpp"
-#include "glb_fast/records/learner.hpp"
-#include "glb_fast/records/shares.hpp"
+#include "glb_fast/bandits/policy.hpp"
+#include "glb_fast/sparse/arms.hpp"
+#include "glb_fast/sparse/learner.hpp"
+#include "glb_fast/sparse/shares.hpp"
 
 namespace glb_fast {
 

@@ -1,7 +1,7 @@
 // GLB-OMD: one model, shared by arms that are described by their features.
 #pragma once
 
-#include "glb_fast/deciding/policy.hpp"
+#include "glb_fast/bandits/policy.hpp"
 
 namespace glb_fast {
 

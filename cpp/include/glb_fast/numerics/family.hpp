@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "glb_fast/numerics/dense.hpp"
+#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/status.hpp"
 
 namespace glb_fast {

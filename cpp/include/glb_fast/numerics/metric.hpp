@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "glb_fast/numerics/dense.hpp"
+#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/numerics/random.hpp"
 
 namespace glb_fast::detail {

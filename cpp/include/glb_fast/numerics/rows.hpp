@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "glb_fast/numerics/dense.hpp"
+#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/numerics/random.hpp"
 #include "glb_fast/status.hpp"
 

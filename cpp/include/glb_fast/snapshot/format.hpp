@@ -5,7 +5,7 @@
 #pragma once
 
 #include "glb_fast/snapshot/archive.hpp"
-#include "glb_fast/snapshot/blueprint.hpp"
+#include "glb_fast/bandits/blueprint.hpp"
 #include "glb_fast/snapshot/format_1.hpp"
 
 namespace glb_fast {

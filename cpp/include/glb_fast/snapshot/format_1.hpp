@@ -4,12 +4,12 @@
 // anchor.
 #pragma once
 
-#include "glb_fast/learning/model.hpp"
+#include "glb_fast/dense/model.hpp"
 #include "glb_fast/snapshot/archive.hpp"
 
 namespace glb_fast::detail {
 
-inline void read_format_1(Archive<Input>& archive, Model& model, Random& stream) {
+inline void read_format_1(Archive<Input>& archive, DenseModel& model, Random& stream) {
   const Recipe& recipe = model.recipe;
   const Index width = model.layout.width();
   const Index features = width - recipe.centres;

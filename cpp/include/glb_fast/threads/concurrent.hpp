@@ -8,7 +8,7 @@
 // A thread must let go of one such pointer before it asks for the next.
 #pragma once
 
-#include "glb_fast/merge.hpp"
+#include "glb_fast/bandits/merge.hpp"
 #include "glb_fast/snapshot/file.hpp"
 #include "glb_fast/threads/fair_lock.hpp"
 

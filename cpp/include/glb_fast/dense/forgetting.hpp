@@ -1,0 +1,81 @@
+// Forgetting: H ← γH at each update. That would wear the prior away too, so its terms are topped up in
+// turn, around the current estimate. Each stays between its nominal value and a few times that, and a
+// direction without data returns to the prior.
+#pragma once
+
+#include "glb_fast/dense/ellipsoid.hpp"
+#include "glb_fast/dense/recipe.hpp"
+
+namespace glb_fast::detail {
+
+class Forgetting {
+ public:
+  // Within one period H fades by a factor of e at most.
+  explicit Forgetting(const Recipe& recipe) noexcept
+      : discount_(recipe.discount),
+        period_(Index(discount_ < 1 ? std::clamp(1 / (1 - discount_), 1.0, recipe.dim) : recipe.dim)) {}
+
+  bool active() const noexcept { return discount_ < 1; }
+
+  // What H holds of a term, over its nominal value: enough to last until its coefficient's next turn.
+  double surplus(const Prior& prior, Index term) const noexcept {
+    return active() ? std::pow(discount_, -double((prior.coefficient(term) - turn_ + period_) % period_)) : 1;
+  }
+
+  // The precision of a term's own logit, given the later blocks.
+  double held(const Prior& prior, Index term) const noexcept {
+    return prior.precisions[term] * surplus(prior, term) *
+           prior.factor(prior.coefficient(term) / prior.width());
+  }
+
+  // Once for each ellipsoid in a round, and then next_round().
+  void age(Ellipsoid& ellipsoid, Workspace& work) const noexcept {
+    const Prior& prior = ellipsoid.prior;
+    const double share = std::pow(discount_, double(1 - period_)) - discount_;
+    const auto top_up = [&](Index term) {
+      if (prior.precisions[term] == 0) return;
+      ellipsoid.metric.measure(prior.direction(term, work.direction), work.probe);
+      ellipsoid.metric.add(work.probe, prior.precisions[term] * share);
+    };
+    ellipsoid.metric.forget(discount_);
+    for (Index j = turn_; j < prior.size(); j += period_) {
+      top_up(j);
+      if ((j + 1) % prior.width() == 0) top_up(prior.size() + j / prior.width());
+    }
+  }
+  void next_round() noexcept { turn_ = (turn_ + 1) % period_; }
+
+  // Gives an ellipsoid that has followed `before` the surpluses of this schedule, in O(d³).
+  void take_over(const Forgetting& before, Ellipsoid& ellipsoid, Workspace& work) const noexcept {
+    const Prior& prior = ellipsoid.prior;
+    for (Index term = 0; term < prior.terms(); ++term) {
+      const double change = prior.precisions[term] * (surplus(prior, term) - before.surplus(prior, term));
+      const Vector& u = prior.direction(term, work.direction);
+      if (change != 0) ellipsoid.pull(u, change, work.probe, u.dot(ellipsoid.centre));
+    }
+  }
+
+  template <class Archive>
+  void transfer(Archive& archive) {
+    archive.count(turn_, period_ - 1);
+  }
+
+ private:
+  double discount_;
+  // Coefficient j has its turn when turn_ = j mod period_
+  Index period_;
+  Index turn_ = 0;
+};
+
+// Makes a metric that of the prior alone. `is_diagonal` says that it is so at present, which can save O(d²).
+inline void lay(const Prior& prior, const Forgetting& forgetting, bool is_diagonal, Metric& metric) noexcept {
+  const Index width = prior.width();
+  if (!is_diagonal) metric.uncouple();
+  for (Index block = 0; block < prior.anchors.cols(); ++block) {
+    const auto held = [&](Index term) { return forgetting.held(prior, term); };
+    metric.lay_block(block * width, prior.anchors.col(block), held(prior.size() + block), held);
+    if (prior.exchangeable) metric.pass_on_block(block * width, width, 1 / (prior.later_logits(block) + 1));
+  }
+}
+
+}  // namespace glb_fast::detail

@@ -1,0 +1,183 @@
+// Every number and choice that follows from a tuning and a kind of bandit. The steps, the scoring and the
+// policy ask the recipe, and never which tuning or kind it came from.
+#pragma once
+
+#include "glb_fast/common/exploration.hpp"
+#include "glb_fast/dense/proof_constants.hpp"
+#include "glb_fast/common/options.hpp"
+
+namespace glb_fast::detail {
+
+enum class Step { paper, implicit, conjugate, certified };
+enum class ConfidenceSet { theorem, certified, normal };
+
+// What the arms of a call are.
+enum class Scoring {
+  rows,     // rows of features, under one ellipsoid
+  per_arm,  // the ellipsoids, under one context
+  softmax,  // rows of features, each of which yields one of several outcomes
+  records   // actions, under sparse weights and no ellipsoid
+};
+
+struct Recipe {
+  // Throws Refusal if these do not go together.
+  Recipe(const Options& options, const Layout& layout)
+      : family(options.family),
+        norm_bound(options.norm_bound),
+        dispersion(options.dispersion.value_or(1)),
+        step_size(options.step_size.value_or(1)),
+        regularization(options.regularization),
+        discount(options.half_life ? std::exp2(-1 / *options.half_life) : 1),
+        has_intercept(layout.intercept),
+        thompson(options.explore == Explore::thompson) {
+    require(layout.validate());
+    require(options.validate());
+    dim = double(layout.coefficients());
+    log_level = std::log(double(layout.models)) - std::log(options.delta);
+    suit_kind(options, layout);
+    suit_tuning(options, layout);
+  }
+
+  ProofConstants proof() const noexcept { return {family, dim, *norm_bound, dispersion}; }
+  double theorem_radius2(double updates) const noexcept {
+    return proof().theorem_radius2(step_size, *regularization, log_level, updates);
+  }
+  // What an ellipsoid holds as β² before any data.
+  double first_radius2() const noexcept {
+    return step == Step::certified ? proof().certified_radius2(*regularization, log_level) : 0;
+  }
+
+  // A context of more features than a table has is an embedding, whose coordinates are no separate evidence.
+  // This is 1 up to there, and grows in proportion.
+  static constexpr double kWidestTable = 48;
+  static double excess_width(double density) noexcept { return std::max(1.0, density / kWidestTable); }
+
+  static constexpr double kEnoughFeatures = 4.5;  // for contexts to explore by themselves
+
+  // Learning
+  Family family;
+  Step step = Step::implicit;
+  double dim = 0;                        // d
+  std::optional<double> norm_bound;      // S
+  double dispersion;                     // g
+  double step_size;                      // η
+  std::optional<double> regularization;  // λ; empty when the prior follows the features
+  double discount;                       // γ
+  bool estimates_noise = false;
+
+  // The prior, where it follows the features
+  bool has_intercept;
+  bool anchors = true;   // whether rows have a mean, at which it holds the logit
+  bool centres = false;  // whether the ellipsoids see features less their origin, which keeps their digits
+  bool skips_repeats = true;  // whether rows are arms, of which the statistics should count a favourite once
+  // A logit's prior is of order 1: these are the variances at the mean row, of one feature's term in it, and
+  // of the terms of all the features that are always there.
+  double level_variance = 4;
+  double term_variance = 5.0 / 3;
+  double total_variance = 5.0 / 3;
+
+  // Intervals
+  ConfidenceSet confidence_set = ConfidenceSet::normal;
+  bool proved = false;         // whether these options leave the set's proof of coverage intact
+  double log_level = 0;        // ln(1/δ), with δ shared out among the first ellipsoids
+  double normal_quantile = 0;  // of δ
+
+  // Deciding
+  Scoring scoring = Scoring::rows;
+  bool scores_differences = false;  // between arms, which then need room of their own
+  bool thompson;
+  bool contexts_explore = false;  // by themselves, so that the radius is small, and grows with neglect
+  Exploration exploration;
+
+ private:
+  void suit_kind(const Options& options, const Layout& layout) {
+    const Status clicks =
+        check(family == Family::logistic, "family", "be logistic for preferences and choices");
+    const Status no_epsilon =
+        check(options.epsilon == 0, "epsilon", "be 0 where a decision is several arms", options.epsilon);
+    switch (layout.kind) {
+      case Kind::shared:
+        break;
+      case Kind::contextual:
+        scoring = Scoring::per_arm;
+        skips_repeats = false;
+        // a context often decides which arm is right
+        term_variance = 2.5;
+        total_variance = 20;
+        if (layout.landmarks > 0) total_variance = term_variance;  // and then their curve does that
+        break;
+      case Kind::dueling:
+        require(clicks);
+        require(no_epsilon);
+        scores_differences = true;
+        anchors = false;                     // either arm may come first
+        term_variance = total_variance = 4;  // duels are often one-sided, so their logits get more room
+        break;
+      case Kind::multinomial:
+        require(clicks);
+        scoring = Scoring::softmax;
+        break;
+      case Kind::assortment:
+        require(clicks);
+        require(no_epsilon);
+        break;
+      case Kind::records:
+        require(check(options.tuning == Tuning::practical && !thompson && !norm_bound && !regularization &&
+                          !options.step_size && !options.radius && !options.dispersion,
+                      "the options of a RecordBandit",
+                      "be among family, epsilon, confidence_scale, delta, half_life and seed"));
+        scoring = Scoring::records;
+        break;
+    }
+    if (layout.outcomes == 0) return;
+    require(check(options.tuning != Tuning::certified, "tuning", "not be certified for a softmax learner"));
+    require(
+        check(!options.dispersion, "dispersion", "be left out for a softmax learner", options.dispersion));
+  }
+
+  void suit_tuning(const Options& options, const Layout& layout) {
+    // Neither proof covers a softmax, landmarks, forgetting, or a smaller radius than its own.
+    const bool provable = layout.outcomes == 0 && layout.landmarks == 0 && !options.half_life &&
+                          !options.radius && options.confidence_scale >= 1;
+    switch (options.tuning) {
+      case Tuning::theorem:
+        step = Step::paper;
+        confidence_set = ConfidenceSet::theorem;
+        step_size = options.step_size.value_or(proof().theorem_step_size());
+        regularization = regularization.value_or(proof().theorem_regularization(step_size));
+        proved = provable && step_size == proof().theorem_step_size() &&
+                 *regularization >= proof().theorem_regularization(step_size);
+        break;
+      case Tuning::certified:
+        step = Step::certified;
+        confidence_set = ConfidenceSet::certified;
+        regularization = regularization.value_or(1);
+        proved = provable;
+        break;
+      case Tuning::practical:
+        normal_quantile = normal_radius(options.delta);
+        estimates_noise = !options.dispersion && family != Family::logistic;
+        centres = layout.intercept && !regularization && !norm_bound;  // a ball is about the raw origin
+        // For Gaussian rewards the implicit step is the conjugate one. A step size asks for mirror descent.
+        if (family != Family::gaussian && !options.step_size) step = Step::conjugate;
+        if (!options.radius && !thompson) choose_exploration();
+        break;
+    }
+  }
+
+  // The spread of β² is enough to part near-ties while their rewards are outstanding.
+  void choose_exploration() noexcept {
+    // A sum of many weights' variances is wide already, so β is about 0.85.
+    if (scoring == Scoring::records) return void(exploration = Exploration(0.65, 0.1));
+    contexts_explore = scoring == Scoring::per_arm;
+    // Otherwise β is about the normal 95% quantile. Settling on a wrong arm costs the most with Poisson
+    // means, which grow exponentially, and is the most final in duels, where an arm against itself teaches
+    // nothing. A Gaussian noise is estimated, and so may at first be too small.
+    const double least = family == Family::poisson                          ? 7
+                         : scores_differences || family == Family::gaussian ? 5
+                                                                            : 3.85;
+    exploration = contexts_explore ? Exploration(0.15, 0.1) : Exploration(least, 0.15);
+  }
+};
+
+}  // namespace glb_fast::detail
