@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18...4.0)
+cmake_minimum_required(VERSION 3.20...4.0)
 
 file(STRINGS python/glb_fast/__init__.py version REGEX "^__version__")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
@@ -13,7 +13,7 @@ if(top_level AND NOT SKBUILD)
 endif()
 option(GLB_FAST_TESTS "Build the C and C++ tests, examples and benchmark" ${standalone})
 option(GLB_FAST_FUZZ "Build the libFuzzer target (needs Clang)" OFF)
-option(GLB_FAST_AVX2 "On x86-64, add a build for processors with AVX2, which doubles the compiling" ON)
+option(GLB_FAST_AVX2 "On x86-64, add a build for processors with AVX2" ON)
 option(GLB_FAST_WERROR "Treat warnings in our own code as errors" OFF)
 
 include(GNUInstallDirs)
@@ -41,7 +41,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
 endif()
 
-include(cmake/c_library.cmake)
+include(cmake/library.cmake)
 
 if(SKBUILD)
   include(cmake/wheel.cmake)

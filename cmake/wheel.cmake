@@ -1,4 +1,4 @@
-# The Python wheel: an extension for each instruction set, and all that an embedder needs.
+# The Python wheel: the extension, and all that an embedder needs.
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
@@ -12,38 +12,19 @@ endif()
 target_include_directories(glb_fast SYSTEM INTERFACE ${eigen})
 target_compile_definitions(glb_fast INTERFACE EIGEN_MPL2_ONLY)
 
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
-execute_process(
-  COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/docstrings.py ${PROJECT_SOURCE_DIR}/python/glb_fast/_core.pyi
-  OUTPUT_FILE ${PROJECT_BINARY_DIR}/generated/docstrings.inc RESULT_VARIABLE failed)
-if(failed)
-  message(FATAL_ERROR "cannot read the docstrings of _core.pyi")
-endif()
-
-# Separate modules, because Eigen objects built for different sets break the one-definition rule.
 file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
-function(add_extension isa)
-  pybind11_add_module(_core_${isa} NO_EXTRAS ${bindings})
-  glb_fast_own_code(_core_${isa})
-  target_include_directories(_core_${isa} PRIVATE ${PROJECT_BINARY_DIR}/generated)
-  target_link_libraries(_core_${isa} PRIVATE glb_fast)
-  target_compile_definitions(_core_${isa} PRIVATE GLB_FAST_MODULE=_core_${isa})
-  target_compile_options(_core_${isa} PRIVATE ${ARGN})
-  # One translation unit compiles Eigen and pybind11 once.
-  set_target_properties(_core_${isa} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  install(TARGETS _core_${isa} DESTINATION .)
-endfunction()
+pybind11_add_module(_extension NO_EXTRAS ${bindings} ${model_objects})
+add_dependencies(_extension glb_fast_models)
+glb_fast_own_code(_extension)
+target_include_directories(_extension PRIVATE cpp/library)
+target_link_libraries(_extension PRIVATE glb_fast)
+target_compile_definitions(_extension PRIVATE GLB_FAST_COMPILED)
+# One translation unit compiles Eigen and pybind11 once.
+set_target_properties(_extension PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+install(TARGETS _extension DESTINATION .)
 
-foreach(isa IN LISTS instruction_sets)
-  add_extension(${isa} ${${isa}_flags})
-endforeach()
-
-Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.c)
-glb_fast_own_code(_cpu)
-target_compile_definitions(_cpu PRIVATE ${dispatch_definitions})
-install(TARGETS _cpu DESTINATION .)
-
-install(TARGETS glb_fast_c DESTINATION lib)
+install(TARGETS glb_fast_c glb_fast_c_static DESTINATION lib)
+glb_fast_install_pkg_config(lib include "")
 install(DIRECTORY cpp/include/ DESTINATION include)
 install(FILES cpp/c_api/glb_fast.h DESTINATION include)
 install(DIRECTORY ${eigen}/Eigen DESTINATION include

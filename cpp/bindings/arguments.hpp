@@ -12,6 +12,7 @@
 namespace glb_fast::python {
 
 using namespace detail;
+using Policy = PolicyOn<DenseRanker, Rows>;
 
 inline constexpr int kAligned = 0x100;  // NumPy's NPY_ARRAY_ALIGNED
 
@@ -249,9 +250,8 @@ struct Slate {
         chances(arms.size()) {}
 
   // Needs no GIL.
-  template <class Input>
-  Status sample(const PolicyOn<Input>& bandit, Scratch& scratch, Input input, Mask mask,
-                Stakes stakes) noexcept {
+  template <class Bandit, class Input>
+  Status sample(const Bandit& bandit, Scratch& scratch, Input input, Mask mask, Stakes stakes) noexcept {
     return bandit.sample_slate(scratch, input, count, arms.data(), chances.data(), mask, stakes);
   }
   Array<double> probabilities() const { return to_numpy(chances.data(), {count}); }

@@ -4,7 +4,7 @@
 namespace glb_fast::python {
 namespace arm_sets {
 
-using Ranking = Self<Ranker, Kind::shared, Kind::dueling, Kind::multinomial, Kind::assortment>;
+using Ranking = Self<DenseRanker, Kind::shared, Kind::dueling, Kind::multinomial, Kind::assortment>;
 using Choosing = Self<Policy, Kind::shared, Kind::multinomial>;
 
 void fill(py::handle object, Rows rows) {
@@ -27,7 +27,7 @@ py::object prepare(Ranking self, py::handle arms) {
 Array<double> scores(Ranking self, py::handle arms) {
   const Features rows = self.features(arms, "arms", 2);
   Array<double> scores(rows.count());
-  self.decide(rows.count(), [&, out = scores.mutable_data()](const Ranker& bandit, Scratch& scratch) {
+  self.decide(rows.count(), [&, out = scores.mutable_data()](const DenseRanker& bandit, Scratch& scratch) {
     return bandit.scores(scratch, rows, out);
   });
   return scores;

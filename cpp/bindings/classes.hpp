@@ -68,6 +68,9 @@ struct Box {
 
 class Class {
  public:
+  using Docstrings = std::map<std::string, std::string>;  // by Class.name
+  static inline Docstrings docstrings;
+
   // A class of Box<Held>. `name` is a literal with the module's name in it.
   template <class Held>
   static Class holding(py::module_& module, const char* name, const char* doc) {
@@ -95,11 +98,8 @@ class Class {
 
   // As _core.pyi has it. A method's starts with its signature, in the form that CPython reads.
   const char* doc(const char* name) const {
-    static const std::map<std::string, const char*> docstrings{
-#include "docstrings.inc"
-    };
     const auto found = docstrings.find(std::string(py::str(type_.attr("__name__"))) + "." + name);
-    return found == docstrings.end() ? "" : found->second;
+    return found == docstrings.end() ? "" : found->second.c_str();
   }
 
   template <class Function, class... Extra>

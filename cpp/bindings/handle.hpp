@@ -12,18 +12,30 @@
 
 namespace glb_fast::python {
 
+inline std::optional<Layout> layout_of(const Ranker& bandit) {
+  const auto* dense = dynamic_cast<const DenseRanker*>(&bandit);
+  return dense ? std::optional(dense->layout()) : std::nullopt;
+}
+
+inline std::shared_ptr<const Categorical> categorical_of(const Ranker& bandit) {
+  const auto* records = dynamic_cast<const RecordBandit*>(&bandit);
+  return records ? records->summary().categorical : nullptr;
+}
+
 struct Handle {
   explicit Handle(std::unique_ptr<Ranker> bandit)
-      : layout(bandit->layout()),
-        thompson(bandit->model().recipe.thompson),
-        categorical(bandit->model().records ? bandit->model().records->categorical : nullptr),
-        models(layout.models),
+      : kind(bandit->kind()),
+        layout(layout_of(*bandit)),
+        thompson(bandit->options().explore == Explore::thompson),
+        categorical(categorical_of(*bandit)),
+        models(layout ? layout->models : 0),
         forgets(bandit->options().half_life.has_value()),
         pool(bandit->scratch()),
         guard(std::move(bandit)) {}
 
   // What a call's cost is judged by, before it takes the lock.
-  const Layout layout;  // as made: `models` has the number of arms now
+  const Kind kind;
+  const std::optional<Layout> layout;  // of a dense bandit, as made: `models` has the number of arms now
   const bool thompson;
   const std::shared_ptr<const Categorical> categorical;  // of a RecordBandit
   Relaxed<Index> models;
@@ -41,20 +53,20 @@ class Self {
   Self() = default;
   explicit Self(py::handle object) : Self(Box<Handle>::open(object)) {}
   explicit Self(Handle& handle) : handle_(&handle) {
-    if (sizeof...(kKinds) > 0 && ((layout().kind != kKinds) && ...)) {
+    if (sizeof...(kKinds) > 0 && ((handle.kind != kKinds) && ...)) {
       throw py::type_error("this call is for another kind of learner");
     }
   }
 
   Handle& handle() const noexcept { return *handle_; }
-  const Layout& layout() const noexcept { return handle_->layout; }
+  const Layout& layout() const noexcept { return *handle_->layout; }
 
   // Of reading or updating an ellipsoid this many times. The constant is for what does not grow with it.
   double cost(Index passes) const noexcept {
     return double(passes) * square(double(layout().coefficients()) + 8);
   }
   double cost_per_model(Index passes = 1) const noexcept { return cost(passes * handle_->models); }
-  Index passes_for_probabilities() const noexcept { return handle_->thompson ? kThompsonDraws : 1; }
+  Index passes_for_probabilities() const noexcept { return handle_->thompson ? kManyPasses : 1; }
 
   template <class Work>
   auto read(Work&& work) const {
@@ -84,7 +96,8 @@ class Self {
     Gil gil(cost);
     const auto bandit = handle_->guard.read(gil.releaser());
     Scratch& scratch = lease.scratch(*bandit);
-    if (const Index arms = std::max(rows, bandit->models()); arms > scratch.capacity()) scratch.reserve(arms);
+    if (const Index arms = std::max<Index>(rows, handle_->models); arms > scratch.capacity())
+      scratch.reserve(arms);
     raise_unless_ok(work(cast(*bandit), scratch));
   }
   template <class Work>
@@ -131,10 +144,13 @@ class Self {
         unchecked = 0;
         return signal_handler_raised(gil);
       });
-      if (status.code == Code::interrupted) gil.acquire(), throw py::error_already_set();
+      if (status.code == Code::interrupted) {
+        gil.acquire();
+        throw py::error_already_set();
+      }
       raise_unless_ok(status);
       alarmed = held->alarms() == 0 && twin->alarms() > 0;
-      std::swap(handle_->guard.upgrade(std::move(held))->model(), twin->model());
+      handle_->guard.upgrade(std::move(held))->swap_models(*twin);
     }
     if (alarmed) warn_of_alarm();
   }
@@ -168,6 +184,7 @@ class Self {
   static constexpr double kCostBetweenSignalChecks = 2e8;
 
  private:
+  static constexpr Index kManyPasses = 1000;         // as Thompson sampling makes for its probabilities
   static constexpr double kLongBatch = 2e7;          // some milliseconds
   static constexpr double kCostOfCopyingAByte = 20;  // ten times over, so that the copy adds a tenth at most
   static constexpr double kMostBytesCopied = 1 << 29;

@@ -6,7 +6,7 @@ namespace learner {
 
 using Any = Self<Ranker>;
 using Dense =
-    Self<Ranker, Kind::shared, Kind::contextual, Kind::dueling, Kind::multinomial, Kind::assortment>;
+    Self<DenseRanker, Kind::shared, Kind::contextual, Kind::dueling, Kind::multinomial, Kind::assortment>;
 
 // A getter from a quick, const method.
 template <class Read>
@@ -23,7 +23,7 @@ auto option(Field Options::* field) {
 // Work that gives read(bandit, model) for every model, one after the other.
 template <class Read>
 auto for_each_model(Read read) {
-  return [read](const Ranker& bandit) {
+  return [read](const DenseRanker& bandit) {
     std::vector<double> values;
     for (Index model = 0; model < bandit.models(); ++model) {
       const auto part = read(bandit, model);
@@ -44,18 +44,19 @@ py::object theta(Dense self) {
   const Layout& layout = self.layout();
   const py::tuple blocks = py::make_tuple(layout.blocks(), layout.dim);
   const py::tuple whole = py::make_tuple(layout.coefficients());
-  return stack(self, self.read(for_each_model(std::mem_fn(&Ranker::theta))),
+  return stack(self, self.read(for_each_model(std::mem_fn(&DenseRanker::theta))),
                layout.kind == Kind::multinomial ? blocks : whole);
 }
 
 py::object precision(Dense self) {
   const Index size = self.layout().coefficients();
-  return stack(self, self.hold(self.cost_per_model(size), for_each_model(std::mem_fn(&Ranker::precision))),
+  return stack(self,
+               self.hold(self.cost_per_model(size), for_each_model(std::mem_fn(&DenseRanker::precision))),
                py::make_tuple(size, size));
 }
 
 py::object radius(Dense self) {
-  const auto read = [](const Ranker& bandit, Index model) { return std::array{bandit.radius(model)}; };
+  const auto read = [](const DenseRanker& bandit, Index model) { return std::array{bandit.radius(model)}; };
   return stack(self, self.read(for_each_model(read)), py::list());
 }
 
@@ -84,7 +85,8 @@ auto setter(void (Ranker::*set)(double), const char* name) {
 
 void set_half_life(Any self, py::handle value) {
   const auto half_life = value.is_none() ? std::nullopt : std::optional(to_real(value, "half_life"));
-  self.write(self.cost_per_model(self.layout().coefficients()), [&](Ranker& bandit) {
+  const double cost = self.handle().layout ? self.cost_per_model(self.layout().coefficients()) : 0;
+  self.write(cost, [&](Ranker& bandit) {
     bandit.set_half_life(half_life);
     self.handle().forgets = half_life.has_value();
   });
@@ -114,7 +116,7 @@ void bind_learner(py::module_& module) {
       .property("half_life", option(&Options::half_life), set_half_life)
       .def("reseed", reseed, "seed"_a = py::none());
   Class::derived(module, "Dense", "Learner")
-      .property("dim", quick(&Ranker::dim))
+      .property("dim", [](Dense self) { return self.layout().dim; })
       .property("theta", theta)
       .property("precision", precision)
       .property("radius", radius);

@@ -108,14 +108,21 @@ class RecordReader {
   }
 
   void read_number(std::string_view name, py::handle value) {
-    if (!PyIndex_Check(value.ptr())) return void(records_.number(name, to_double(value)));
+    if (!PyIndex_Check(value.ptr())) {
+      records_.number(name, to_double(value));
+      return;
+    }
     int overflow;
     const py::object whole = own(PyNumber_Index(value.ptr()));
     const std::int64_t number = PyLong_AsLongLongAndOverflow(whole.ptr(), &overflow);
-    if (!overflow) return void(records_.integer(name, number));
-    const double rounded = to_real(whole, "");
-    const bool is_name = std::isfinite(rounded) && records_.is_categorical(name);
-    is_name ? records_.text(name, std::string(py::str(whole))) : records_.number(name, rounded);
+    if (!overflow) {
+      records_.integer(name, number);
+    } else if (const double rounded = to_real(whole, "");
+               std::isfinite(rounded) && records_.is_categorical(name)) {
+      records_.text(name, std::string(py::str(whole)));
+    } else {
+      records_.number(name, rounded);
+    }
   }
 
   // Texts are a set, and numbers a vector, in which an absent entry keeps its place.
@@ -126,6 +133,7 @@ class RecordReader {
     const bool ordered = !PyAnySet_Check(list.ptr());
     std::vector<double> numbers;
     bool has_text = false;
+    bool has_names = false;  // numbers of a categorical field
     bool has_numbers = false;
     for (const py::handle entry : py::tuple(py::reinterpret_borrow<py::object>(list))) {
       if (PyUnicode_Check(entry.ptr())) {
@@ -137,6 +145,7 @@ class RecordReader {
         refuse(name, "be a list of texts or of numbers", entry, "a list that holds ");
       } else if (categorical) {
         read_other(name, entry);
+        has_names = true;
       } else {
         numbers.push_back(to_double(entry));
         has_numbers = has_numbers || !std::isnan(numbers.back());
@@ -144,7 +153,11 @@ class RecordReader {
     }
     if (has_numbers && (has_text || !ordered))
       refuse(name, "be named in categorical to hold numbers in a set, or beside texts", list);
-    has_numbers ? records_.numbers(name, numbers.data(), Index(numbers.size())) : records_.absent(name);
+    if (has_numbers) {
+      records_.numbers(name, numbers.data(), Index(numbers.size()));
+    } else if (!has_text && !has_names) {
+      records_.absent(name);  // so that a list of nothing counts too
+    }
   }
 
   void read_array(std::string_view name, const py::array& array) {
@@ -155,8 +168,10 @@ class RecordReader {
                  records_.describe(name), array.attr("shape"), array.dtype()));
     }
     if (array.size() > limits::kRecordValues) records_.numbers(name, nullptr, array.size());  // to refuse
-    if (kind == 'f' && array.ndim() == 1 && is_plain_array(array))
-      return void(records_.numbers(name, Array<double>(array).data(), array.size()));
+    if (kind == 'f' && array.ndim() == 1 && is_plain_array(array)) {
+      records_.numbers(name, Array<double>(array).data(), array.size());
+      return;
+    }
     const py::object entries = array.attr("tolist")();
     if (array.ndim() == 1) return read_list(name, entries);
     if (py::isinstance<py::array>(entries)) refuse(name, "not be an array that holds arrays", array);

@@ -237,7 +237,7 @@ py::tuple categorical(Self self) {
 }
 
 std::int64_t max_memory(Self self) {
-  return self.read([](const Bandit& bandit) { return bandit.model().records->max_memory; });
+  return self.read([](const Bandit& bandit) { return bandit.summary().max_memory; });
 }
 
 }  // namespace records

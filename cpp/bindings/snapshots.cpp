@@ -29,7 +29,7 @@ std::unique_ptr<Ranker> without_gil(Make&& make) {
 }
 
 py::object wrap(std::unique_ptr<Ranker> bandit, const py::function& class_of) {
-  const py::object cls = class_of(int(bandit->layout().kind));
+  const py::object cls = class_of(int(bandit->kind()));
   const py::object object = cls.attr("__new__")(cls);
   build(object, std::move(bandit));
   return object;
@@ -37,7 +37,7 @@ py::object wrap(std::unique_ptr<Ranker> bandit, const py::function& class_of) {
 
 py::bytes to_snapshot(Any self) {
   constexpr Index kPasses = 8;  // checking, copying and summing
-  return self.hold(self.layout().kind == Kind::records ? Gil::kLong : self.cost_per_model(kPasses), to_bytes);
+  return self.hold(self.handle().layout ? self.cost_per_model(kPasses) : Gil::kLong, to_bytes);
 }
 
 void save_to(Any self, py::handle path) {

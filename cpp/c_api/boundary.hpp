@@ -1,20 +1,25 @@
 // What every call of the C API goes through: pointers are checked, and exceptions become statuses.
 #pragma once
 
+#pragma GCC visibility push(default)
 #include "glb_fast.h"
+#pragma GCC visibility pop
 #include "glb_fast/glb_fast.hpp"
 
 namespace glb_fast::c {
 
-// What a glb_bandit* points to. That name stays without a definition, which the builds for each instruction
-// set would share.
+using namespace detail;
+using Policy = PolicyOn<DenseRanker, Rows>;
+
+// What a glb_bandit* points to.
 struct Handle {
   explicit Handle(std::unique_ptr<Ranker> bandit)
-      : kind(bandit->layout().kind),
+      : kind(bandit->kind()),
         scratch(&bandit->scratch()),
         guard(std::make_shared<Concurrent<>>(std::move(bandit))) {
     if (kind == Kind::records)
-      no_context = std::make_shared<const Records>(guard->read()->model().records->categorical, 0);
+      no_context = std::make_shared<const Records>(
+          static_cast<const RecordBandit&>(*guard->read()).summary().categorical, 0);
   }
   Handle(const Handle& other, std::uint64_t seed)
       : kind(other.kind),
@@ -110,14 +115,6 @@ constexpr bool is_a(Kind kind) noexcept {
   return false;
 }
 
-inline glb_status refuse_kind() noexcept {
-  return fail(GLB_WRONG_KIND, "this call is for another kind of bandit");
-}
-
-inline bool is_over_records(const glb_bandit* bandit) noexcept {
-  return bandit && handle_of(bandit).kind == Kind::records;
-}
-
 enum class Access { read, hold, write };
 
 // Runs work(core) under the lock, if the bandit is of one of these classes.
@@ -127,7 +124,7 @@ glb_status with(const glb_bandit* bandit, Required required, Work&& work) noexce
   Concurrent<>& guard = *handle_of(bandit).guard;
   if (!is_a<Bandit>(handle_of(bandit).kind)) {
     if constexpr (sizeof...(Others) > 0) return with<kAccess, Others...>(bandit, required, work);
-    return refuse_kind();
+    return fail(GLB_WRONG_KIND, "this call is for another kind of bandit");
   }
   return guarded(required, [&] {
     if constexpr (kAccess == Access::read) return work(static_cast<const Bandit&>(*guard.read()));
@@ -145,7 +142,6 @@ inline Status check_rows(const double* input, size_t rows, Index dim) noexcept {
 template <class... Bandits, class Work>
 glb_status decide(glb_bandit* bandit, const double* input, size_t rows, Required required,
                   Work&& work) noexcept {
-  if (is_over_records(bandit)) return refuse_kind();
   return with<Access::read, Bandits...>(bandit, required, [&](const auto& core) {
     GLB_FAST_TRY(check_rows(input, rows, core.dim()));
     return work(core, *handle_of(bandit).scratch, Rows(input, Index(rows), core.dim()));

@@ -1,6 +1,6 @@
-// The C API, in the order of its header, which documents it. records.hpp has the last part. This file is
-// built once for each instruction set, in a namespace of its own, and dispatch.cpp exports the calls.
+// The C API, in the order of its header, which documents it. records.hpp has the last part.
 #include "boundary.hpp"
+#include "build.hpp"
 #include "options.hpp"
 #include "records.hpp"
 
@@ -29,9 +29,11 @@ Status find(const ContextualBandit& core, glb_label label, Index& arm) noexcept 
 
 }  // namespace
 
+extern "C" {
+
 const char* glb_last_error(void) { return last_error; }
 
-const char* glb_instruction_set(void) { return EIGEN_MAX_STATIC_ALIGN_BYTES >= 32 ? "avx2" : "baseline"; }
+const char* glb_instruction_set(void) { return chosen_build().instruction_set; }
 
 glb_options glb_default_options(void) {
   const Options defaults;
@@ -154,13 +156,14 @@ void glb_free(glb_bandit* bandit) { delete reinterpret_cast<Handle*>(bandit); }
 
 glb_status glb_describe(const glb_bandit* bandit, glb_info* info) {
   return with<Access::read, Ranker>(bandit, REQUIRED(info), [&](const Ranker& core) {
-    const Layout& layout = core.layout();
-    info->kind = int(layout.kind);
+    const auto* dense = dynamic_cast<const DenseRanker*>(&core);
+    const Layout layout = dense ? dense->layout() : Layout{};
+    info->kind = int(core.kind());
     info->family = int(core.options().family);
     info->guaranteed = core.guaranteed();
     info->dim = layout.dim;
     info->models = layout.models;
-    info->coefficients = core.model().records ? 0 : layout.coefficients();
+    info->coefficients = layout.coefficients();
     info->outcomes = layout.outcomes ? layout.outcomes + 1 : 0;
     info->rounds = core.rounds();
     info->alarms = core.alarms();
@@ -169,8 +172,7 @@ glb_status glb_describe(const glb_bandit* bandit, glb_info* info) {
 
 glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, double* precision,
                      double* radius) {
-  if (is_over_records(bandit)) return refuse_kind();
-  return with<Access::hold, Ranker>(bandit, REQUIRED(bandit), [&](const Ranker& core) {
+  return with<Access::hold, DenseRanker>(bandit, REQUIRED(bandit), [&](const DenseRanker& core) {
     require(check_position("model", Index(model), core.models(), Code::unknown_arm));
     const Index size = core.layout().coefficients();
     if (theta) Vector::Map(theta, size) = core.theta(model);
@@ -181,10 +183,15 @@ glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, doub
 
 glb_status glb_get_option(const glb_bandit* bandit, const char* name, double* value) {
   return with<Access::read, Ranker>(bandit, REQUIRED(name, value), [&](const Ranker& core) {
-    if (name == std::string_view("landmarks")) return void(*value = double(core.layout().landmarks));
-    if (const auto& records = core.model().records; records && name == std::string_view("max_memory"))
-      return void(*value = double(records->max_memory));
-    with_option(core.options(), name, [&](const auto& field) { *value = from_field(field); });
+    const auto* dense = dynamic_cast<const DenseRanker*>(&core);
+    const auto* records = dynamic_cast<const RecordBandit*>(&core);
+    if (name == std::string_view("landmarks")) {
+      *value = dense ? double(dense->layout().landmarks) : 0;
+    } else if (records && name == std::string_view("max_memory")) {
+      *value = double(records->summary().max_memory);
+    } else {
+      with_option(core.options(), name, [&](const auto& field) { *value = from_field(field); });
+    }
   });
 }
 
@@ -207,7 +214,11 @@ glb_status glb_reserve(glb_bandit* bandit, size_t arms) {
 glb_status glb_reseed(glb_bandit* bandit, uint64_t seed) {
   return with<Access::write, Ranker>(bandit, REQUIRED(bandit), [&](Ranker& core) {
     std::optional<Scratch>& attached = handle_of(bandit).attached;
-    attached ? attached->reseed(seed) : core.reseed(seed);
+    if (attached) {
+      attached->reseed(seed);
+    } else {
+      core.reseed(seed);
+    }
   });
 }
 
@@ -235,19 +246,19 @@ glb_status glb_to_bytes(const glb_bandit* bandit, void* bytes, size_t capacity, 
 }
 
 glb_status glb_scores(glb_bandit* bandit, const double* input, size_t rows, double* scores) {
-  return decide<Ranker>(bandit, input, rows, REQUIRED(scores),
-                        [&](const Ranker& core, Scratch& scratch, Rows features) {
-                          return core.scores(scratch, features, scores);
-                        });
+  return decide<DenseRanker>(bandit, input, rows, REQUIRED(scores),
+                             [&](const DenseRanker& core, Scratch& scratch, Rows features) {
+                               return core.scores(scratch, features, scores);
+                             });
 }
 
 glb_status glb_rank(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask, size_t k,
                     size_t* arms, size_t* count) {
-  return decide<Ranker>(bandit, input, rows, REQUIRED(arms, count),
-                        [&](const Ranker& core, Scratch& scratch, Rows features) {
-                          *count = std::min<size_t>(k, limits::kArmsPerCall);
-                          return core.rank(scratch, features, *positions(count), positions(arms), mask);
-                        });
+  return decide<DenseRanker>(bandit, input, rows, REQUIRED(arms, count),
+                             [&](const DenseRanker& core, Scratch& scratch, Rows features) {
+                               *count = std::min<size_t>(k, limits::kArmsPerCall);
+                               return core.rank(scratch, features, *positions(count), positions(arms), mask);
+                             });
 }
 
 glb_status glb_select_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
@@ -297,17 +308,17 @@ glb_status glb_sample_slate(glb_bandit* bandit, const double* input, size_t rows
 
 glb_status glb_select(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                       size_t* arm) {
-  return c::glb_select_valued(bandit, input, rows, mask, nullptr, nullptr, arm);
+  return glb_select_valued(bandit, input, rows, mask, nullptr, nullptr, arm);
 }
 
 glb_status glb_sample(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask, size_t* arm,
                       double* probability) {
-  return c::glb_sample_valued(bandit, input, rows, mask, nullptr, nullptr, arm, probability);
+  return glb_sample_valued(bandit, input, rows, mask, nullptr, nullptr, arm, probability);
 }
 
 glb_status glb_probabilities(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                              double* probabilities) {
-  return c::glb_probabilities_valued(bandit, input, rows, mask, nullptr, nullptr, probabilities);
+  return glb_probabilities_valued(bandit, input, rows, mask, nullptr, nullptr, probabilities);
 }
 
 glb_status glb_predict(glb_bandit* bandit, const double* input, size_t rows, double* means) {
@@ -457,4 +468,5 @@ glb_status glb_assortment_update(glb_bandit* bandit, const double* offered, size
       [&](AssortmentBandit& core, Rows features) { return core.update(features, chosen, weight); });
 }
 
+}  // extern "C"
 }  // namespace glb_fast::c

@@ -44,6 +44,8 @@ void visit_all(const std::vector<Share>& shares, glb_share_visitor visit, void* 
 
 }  // namespace
 
+extern "C" {
+
 glb_status glb_records_create(const glb_bandit* bandit, glb_records** records) {
   if (records) *records = nullptr;
   return with<Access::read, RecordBandit>(bandit, REQUIRED(records), [&](const RecordBandit& core) {
@@ -196,4 +198,5 @@ glb_status glb_record_table_load(const glb_bandit* bandit, double* load) {
                                           [&](const RecordBandit& core) { *load = core.table_load(); });
 }
 
+}  // extern "C"
 }  // namespace glb_fast::c

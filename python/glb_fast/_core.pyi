@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from glb_fast._types import Action, Actions, Array, Family, Label, Record
 
 _PerArm = ArrayLike | Mapping[Any, float] | None
 
+folder: Path
 available: list[str]
 isa: str
 compiler: str

@@ -1,8 +1,6 @@
 """What this installation holds: the extension's build, and the files for embedding in C and C++."""
 
-from pathlib import Path
-
-from glb_fast import _core, _cpu
+from glb_fast import _core
 
 
 def build_info() -> dict[str, object]:
@@ -18,9 +16,9 @@ def build_info() -> dict[str, object]:
 
 def get_include() -> str:
     """The one include folder for C (``glb_fast.h``) and C++ (``glb_fast/glb_fast.hpp``, with Eigen)."""
-    return str(Path(_cpu.__file__).parent / "include")
+    return str(_core.folder / "include")
 
 
 def get_library_dir() -> str:
-    """The folder of the C API's shared library, ``libglb_fast``."""
-    return str(Path(_cpu.__file__).parent / "lib")
+    """The folder of ``libglb_fast``, shared and static. Its ``pkgconfig`` folder has ``glb_fast.pc``."""
+    return str(_core.folder / "lib")

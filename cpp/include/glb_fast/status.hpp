@@ -49,7 +49,7 @@ struct [[nodiscard]] Status {
   } while (false)
 
 // What the calls that may allocate (constructors, reserve, add_arm, snapshots) throw on bad input.
-struct Refusal : std::invalid_argument {
+struct [[gnu::visibility("default")]] Refusal : std::invalid_argument {
   explicit Refusal(const Status& status) : std::invalid_argument(status.message()), code(status.code) {}
   Code code;
 };

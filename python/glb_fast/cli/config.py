@@ -10,11 +10,15 @@ import glb_fast
 
 def config(
     cflags: Annotated[bool, typer.Option("--cflags", help="Print the compiler flags, for C or C++.")] = False,
-    libs: Annotated[bool, typer.Option("--libs", help="Print the linker flags of the C library.")] = False,
+    libs: Annotated[bool, typer.Option("--libs", help="Print the linker flags.")] = False,
 ) -> None:
-    """Print the paths and flags for embedding the library in C or C++."""
-    include, library = glb_fast.get_include(), glb_fast.get_library_dir()
-    compiler = shlex.join([f"-I{include}"])
+    """Print the paths and flags for embedding the library in C or C++.
+
+    With both flags, C++ uses the compiled library too, and so compiles far sooner than from the headers alone.
+    """
+    include = glb_fast.get_include()
+    library = glb_fast.get_library_dir()
+    compiler = shlex.join([f"-I{include}", *(["-DGLB_FAST_COMPILED"] if cflags and libs else [])])
     linker = shlex.join([f"-L{library}", f"-Wl,-rpath,{library}", "-lglb_fast"])
     if cflags or libs:
         print(*[flags for flags, wanted in ((compiler, cflags), (linker, libs)) if wanted])

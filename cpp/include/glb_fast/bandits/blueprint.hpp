@@ -14,11 +14,16 @@ namespace glb_fast::detail {
 
 struct Blueprint {
   Blueprint() = default;
-  explicit Blueprint(const Ranker& bandit)
-      : layout(bandit.layout()), options(bandit.options()), payoffs(bandit.model().payoffs) {
+  explicit Blueprint(const Ranker& bandit) : options(bandit.options()) {
+    layout.kind = bandit.kind();
+    if (const auto* records = dynamic_cast<const RecordBandit*>(&bandit))
+      record_options = records->record_options();
+    if (const auto* dense = dynamic_cast<const DenseRanker*>(&bandit)) {
+      layout = dense->layout();
+      payoffs = dense->summary().payoffs;
+    }
     if (const auto* labelled = dynamic_cast<const ContextualBandit*>(&bandit))
       labels = labelled->labels().all();
-    if (bandit.model().records) record_options = bandit.model().records->options();
   }
 
   // A bandit that has seen no data.
@@ -55,25 +60,14 @@ struct Blueprint {
     if (layout.kind == Kind::multinomial || layout.kind == Kind::assortment) {
       archive.count(layout.outcomes, limits::kOutcomes);
     }
-    if (layout.kind == Kind::records) {
-      layout.intercept = true;
-      record_options.transfer(archive);
-    }
+    if (layout.kind == Kind::records) record_options.transfer(archive);
     if (layout.kind == Kind::multinomial) {
       payoffs.resize(layout.outcomes + 1);
       archive.numbers(payoffs.data(), layout.outcomes + 1);
     }
   }
 
-  // As the first sections of a snapshot.
-  template <class Archive>
-  void transfer_sections(Archive& archive, bool may_have_landmarks) {
-    archive.section("BLUE", [&] { transfer(archive); });
-    if (may_have_landmarks)
-      archive.added_section("LMKS", [&] { archive.count(layout.landmarks, limits::kLandmarks); });
-  }
-
-  Layout layout;
+  Layout layout;  // of which a RecordBandit has the kind alone
   Options options;
   std::vector<Label> labels;    // of a contextual bandit
   std::vector<double> payoffs;  // of a multinomial bandit

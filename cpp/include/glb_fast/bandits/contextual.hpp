@@ -1,30 +1,30 @@
 // A model for each arm, over a context that they all see. Calls name an arm by its position in labels().
 #pragma once
 
+#include "glb_fast/bandits/dense_ranker.hpp"
 #include "glb_fast/bandits/labels.hpp"
 #include "glb_fast/bandits/policy.hpp"
-#include "glb_fast/dense/landmark_learner.hpp"
 
 namespace glb_fast {
 
 // A constant, since code that ran as the C library loads would be AVX2 code on any processor.
 inline constexpr Rows kNoContext(static_cast<const double*>(nullptr), 1, 0);
 
-class ContextualBandit final : public Policy {
+class ContextualBandit final : public detail::PolicyOn<DenseRanker, Rows> {
  public:
   // With landmarks it follows curves. With a dim of 0, pass kNoContext.
   ContextualBandit(Index dim, Labels arms, const Options& options = {}, bool intercept = true,
                    Index landmarks = 0)
-      : Policy({Kind::contextual, dim, arms.size(), 0, intercept, landmarks}, options, arms.size()),
+      : PolicyOn({Kind::contextual, dim, arms.size(), 0, intercept, landmarks}, options, arms.size()),
         labels_(std::move(arms)) {}
   std::unique_ptr<Ranker> copy() const override { return std::make_unique<ContextualBandit>(*this); }
 
   const Labels& labels() const noexcept { return labels_; }
   // The updates that an arm has had, whatever their weights and ages.
-  std::int64_t count(Index arm) const { return model().ellipsoids.at(arm).count; }
+  std::int64_t count(Index arm) const { return engine().updates_of(arm); }
 
-  using Policy::interval;
-  using Policy::predict;
+  using PolicyOn::interval;
+  using PolicyOn::predict;
 
   Status select_many(Scratch& scratch, Rows contexts, Index* arms, Mask mask = nullptr,
                      Stakes stakes = {}) const noexcept {
@@ -71,15 +71,13 @@ class ContextualBandit final : public Policy {
     ++grown.models;
     require(grown.validate());
     if (grown.models > capacity()) reserve(2 * models());  // doubling keeps many additions linear
-    model().ellipsoids.push_back(model().fresh());
+    labels_.add(std::move(label));
     try {
-      labels_.add(std::move(label));
+      engine().add_arm();
     } catch (...) {
-      model().ellipsoids.pop_back();
+      labels_.remove(models());
       throw;
     }
-    model().layout = grown;
-    model().intact = false;  // δ was shared out among the first arms
   }
 
   // Later arms move up one position.
@@ -87,18 +85,10 @@ class ContextualBandit final : public Policy {
     require(check_arm(arm));
     require(check(models() > 1, "arm", "not be the last one left"));
     labels_.remove(arm);
-    model().ellipsoids.erase(model().ellipsoids.begin() + arm);
-    --model().layout.models;
-    model().identity = {};  // caches go by position, and so do the first observations that are kept
-    if (rounds() > 0) model().opening.close();
+    engine().remove_arm(arm);
   }
 
  private:
-  void learn(const detail::Observation& checked) noexcept {
-    if (layout().landmarks == 0) return Policy::learn(checked);
-    detail::LandmarkLearning(model(), scratch().work, scratch().choice).learn(checked);
-  }
-
   Status check_arm(Index arm) const noexcept {
     return check_position("arm", arm, models(), Code::unknown_arm);
   }
@@ -107,7 +97,7 @@ class ContextualBandit final : public Policy {
                       double weight) const noexcept {
     GLB_FAST_TRY(context.check_one(argument, dim()));
     GLB_FAST_TRY(check_arm(arm));
-    return detail::check_feedback(model(), "reward", reward, weight);
+    return check_feedback("reward", reward, weight);
   }
 
   Labels labels_;

@@ -3,7 +3,6 @@
 
 #include <set>
 
-#include "glb_fast/dense/merger.hpp"
 #include "glb_fast/bandits/blueprint.hpp"
 
 namespace glb_fast {
@@ -15,11 +14,42 @@ inline bool share_history(const std::vector<const Ranker*>& bandits, const Ranke
   if (base && base->rounds() > 0) return false;
   std::set<std::uint64_t> prints;
   for (const Ranker* bandit : bandits) {
-    const detail::History& history = bandit->model().history;
+    const detail::History& history = bandit->summary().history;
     if (history.distinctive() && !prints.insert(history.print()).second) return true;
   }
   return false;
 }
+
+namespace detail {
+
+// Where a bandit keeps each of the merged one's ellipsoids.
+inline EngineBranch branch_of(const Ranker& bandit, const std::vector<Label>& labels) {
+  const auto* labelled = dynamic_cast<const ContextualBandit*>(&bandit);
+  EngineBranch branch{&bandit.engine(), std::vector<Index>(labelled ? 0 : 1)};
+  for (const Label& label : labels) branch.positions.push_back(labelled->labels().find(view(label)));
+  return branch;
+}
+
+// Of the first, with the arms of them all.
+inline Blueprint merged_blueprint(const std::vector<const Ranker*>& bandits, const Ranker* base) {
+  Blueprint merged(*bandits.front());
+  const auto require_alike = [&](const Blueprint& other) {
+    require(check(other.layout.is_like(merged.layout) && other.payoffs == merged.payoffs, "learners",
+                  "be of one class, with the same dim, outcomes and landmarks"));
+  };
+  std::set<Label> met(merged.labels.begin(), merged.labels.end());
+  for (const Ranker* bandit : bandits) {
+    Blueprint part(*bandit);
+    require_alike(part);
+    for (Label& label : part.labels) {
+      if (met.insert(label).second) merged.labels.push_back(std::move(label));
+    }
+  }
+  if (base) require_alike(Blueprint(*base));
+  return merged;
+}
+
+}  // namespace detail
 
 // `base` is the bandit that they were all copied from; without one, they started from nothing. The result
 // has the first one's options, metadata and random stream. Arms are matched by label, and it has every arm
@@ -27,37 +57,17 @@ inline bool share_history(const std::vector<const Ranker*>& bandits, const Ranke
 inline std::unique_ptr<Ranker> merge(const std::vector<const Ranker*>& bandits,
                                      const Ranker* base = nullptr) {
   require(check(!bandits.empty(), "learners", "hold at least one learner"));
-  const Ranker& first = *bandits.front();
-  detail::Blueprint blueprint(first);
-  const auto fits = [&](const Ranker* other) {
-    return !other ||
-           (other->layout().is_like(first.layout()) && other->model().payoffs == first.model().payoffs);
-  };
-  require(check(std::all_of(bandits.begin(), bandits.end(), fits) && fits(base), "learners",
-                "be of one class, with the same dim, outcomes and landmarks"));
-
-  std::set<Label> met(blueprint.labels.begin(), blueprint.labels.end());
-  for (const Ranker* bandit : bandits) {
-    for (Label& label : detail::Blueprint(*bandit).labels) {
-      if (met.insert(label).second) blueprint.labels.push_back(std::move(label));
-    }
-  }
-  const auto branch_of = [&](const Ranker& bandit) {
-    const auto* labelled = dynamic_cast<const ContextualBandit*>(&bandit);
-    detail::Branch branch{&bandit.model(), std::vector<Index>(labelled ? 0 : 1)};
-    for (const Label& label : blueprint.labels)
-      branch.positions.push_back(labelled->labels().find(view(label)));
-    return branch;
-  };
-  std::vector<detail::Branch> branches;
-  for (const Ranker* bandit : bandits) branches.push_back(branch_of(*bandit));
+  const detail::Blueprint blueprint = detail::merged_blueprint(bandits, base);
+  require(check(!blueprint.options.half_life, "learners", "have no half_life to be merged"));
+  std::vector<detail::EngineBranch> branches;
+  for (const Ranker* bandit : bandits) branches.push_back(detail::branch_of(*bandit, blueprint.labels));
+  std::optional<detail::EngineBranch> ancestor;
+  if (base) ancestor = detail::branch_of(*base, blueprint.labels);
 
   std::unique_ptr<Ranker> merged = blueprint.build();
-  detail::Merger(merged->model(), merged->scratch().work, std::move(branches),
-                 base ? std::optional(branch_of(*base)) : std::nullopt)
-      .run();
-  merged->scratch().stream = first.scratch().stream;
-  merged->reserve(first.capacity());
+  merged->engine().merge(merged->scratch().parts(), branches, ancestor ? &*ancestor : nullptr);
+  merged->scratch().parts().stream = bandits.front()->scratch().parts().stream;
+  merged->reserve(bandits.front()->capacity());
   return merged;
 }
 

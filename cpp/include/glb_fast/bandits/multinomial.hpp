@@ -2,31 +2,26 @@
 // logit 0; θ holds a block of coefficients for each of the others.
 #pragma once
 
+#include "glb_fast/bandits/dense_ranker.hpp"
 #include "glb_fast/bandits/policy.hpp"
 
 namespace glb_fast {
 
-class MultinomialBandit final : public Policy {
+class MultinomialBandit final : public detail::PolicyOn<DenseRanker, Rows> {
  public:
   MultinomialBandit(Index dim, std::vector<double> payoffs, const Options& options = {})
-      : Policy({Kind::multinomial, dim, 1, Index(payoffs.size()) - 1}, options) {
+      : PolicyOn({Kind::multinomial, dim, 1, Index(payoffs.size()) - 1}, options) {
     for (double payoff : payoffs) require(check_magnitude("payoffs", payoff));
-    model().payoffs = std::move(payoffs);
+    static_cast<detail::DenseSummary&>(engine().summary()).payoffs = std::move(payoffs);
   }
   std::unique_ptr<Ranker> copy() const override { return std::make_unique<MultinomialBandit>(*this); }
 
-  const std::vector<double>& payoffs() const noexcept { return model().payoffs; }
+  const std::vector<double>& payoffs() const noexcept { return summary().payoffs; }
 
   // Writes each outcome's probability, one arm after the other.
   Status predict(Scratch& scratch, Rows arms, double* probabilities) const noexcept {
-    GLB_FAST_TRY(scratch.open(model()));
     GLB_FAST_TRY(arms.check("arms", dim()));
-    for (Index k = 0; k < arms.count(); ++k) {
-      scratch.choice.describe(arms[k], layout().outcomes);
-      probabilities =
-          std::copy_n(scratch.choice.chances(model().ellipsoids[0].centre), payoffs().size(), probabilities);
-    }
-    return {};
+    return engine().predict_outcomes(scratch.parts(), arms, probabilities);
   }
   Status predict(Rows arms, double* probabilities) noexcept {
     return predict(scratch(), arms, probabilities);

@@ -1,131 +1,90 @@
 // The calls of a bandit whose decision is one arm. It holds nothing of its own.
 //
-// With `stakes`, arms are compared by their known values and costs: see stakes.hpp.
+// With `stakes`, arms are compared by their known values and costs: see common/stakes.hpp.
 #pragma once
 
 #include "glb_fast/bandits/ranker.hpp"
-#include "glb_fast/common/stakes.hpp"
 
 namespace glb_fast::detail {
 
-struct Answer {
-  Index slots;  // wanted, and then filled
-  Index* slate;
-  double* chances;
-  // For each arm
-  double* scores;
-  double* probabilities;
-};
-
-template <class Input>
-class PolicyOn : public Ranker {
+template <class Base, class Input>
+class PolicyOn : public Base {
  public:
-  static constexpr int kThompsonDraws = detail::kThompsonDraws;
-
   Status select(Scratch& scratch, Input input, Index& arm, Mask mask = nullptr,
                 Stakes stakes = {}) const noexcept {
-    return with_arms(call(scratch, input, mask), stakes,
-                     [&](const auto& arms) { return decisions::select(arms, arm); });
+    return chooser().select(scratch.parts(), input, arm, mask, stakes);
   }
   Status select(Input input, Index& arm, Mask mask = nullptr, Stakes stakes = {}) noexcept {
-    return select(scratch(), input, arm, mask, stakes);
+    return select(this->scratch(), input, arm, mask, stakes);
   }
 
   // Writes each arm's chance of being selected, and leaves the random stream alone.
   Status probabilities(Scratch& scratch, Input input, double* chances, Mask mask = nullptr,
                        Stakes stakes = {}) const noexcept {
-    Random random = scratch.stream;
-    return with_arms(call(scratch, input, mask), stakes,
-                     [&](const auto& arms) { return decisions::distribute(arms, random, chances); });
+    return chooser().probabilities(scratch.parts(), input, chances, mask, stakes);
   }
   Status probabilities(Input input, double* chances, Mask mask = nullptr, Stakes stakes = {}) noexcept {
-    return probabilities(scratch(), input, chances, mask, stakes);
+    return probabilities(this->scratch(), input, chances, mask, stakes);
   }
 
   // Draws an arm from exactly what probabilities() gives now, and reports its probability for the log.
   Status sample(Scratch& scratch, Input input, Index& arm, double& chance, Mask mask = nullptr,
                 Stakes stakes = {}) const noexcept {
-    return with_arms(call(scratch, input, mask), stakes,
-                     [&](const auto& arms) { return decisions::sample(arms, arm, chance); });
+    return chooser().sample(scratch.parts(), input, arm, chance, mask, stakes);
   }
   Status sample(Input input, Index& arm, double& chance, Mask mask = nullptr, Stakes stakes = {}) noexcept {
-    return sample(scratch(), input, arm, chance, mask, stakes);
+    return sample(this->scratch(), input, arm, chance, mask, stakes);
   }
 
   // Draws up to `count` distinct arms, each as sample() would from those that are left, and writes each one's
   // chance given the slots before it. Lowers `count` if fewer are allowed.
   Status sample_slate(Scratch& scratch, Input input, Index& count, Index* slate, double* chances,
                       Mask mask = nullptr, Stakes stakes = {}) const noexcept {
-    return with_arms(call(scratch, input, mask), stakes,
-                     [&](const auto& arms) { return decisions::sample_slate(arms, count, slate, chances); });
+    return chooser().sample_slate(scratch.parts(), input, count, slate, chances, mask, stakes);
   }
   Status sample_slate(Input input, Index& count, Index* slate, double* chances, Mask mask = nullptr,
                       Stakes stakes = {}) noexcept {
-    return sample_slate(scratch(), input, count, slate, chances, mask, stakes);
+    return sample_slate(this->scratch(), input, count, slate, chances, mask, stakes);
   }
 
-  // What scores(), probabilities() for the first slot, and sample_slate() give, for one scoring's price.
-  // `masks` is null, or has a row for each slot.
-  Status answer(Scratch& scratch, Input input, Mask masks, Answer& answer) const noexcept {
-    return with_arms(call(scratch, input, masks), [&](const auto& arms) {
-      auto all = arms;
-      all.mask = nullptr;
-      GLB_FAST_TRY(all.shortlist(Bonus::exploring, {Contest::kEveryArm}));
-      for (const Contender& arm : scratch.contenders) answer.scores[arm.arm] = arm.score(1);
-      Random random = scratch.stream;
-      GLB_FAST_TRY(decisions::distribute(arms, random, answer.probabilities));
-      return decisions::sample_slate(arms, answer.slots, answer.slate, answer.chances, arms.count());
-    });
-  }
-
-  // These two are Ranker's, on this input.
+  // Writes each arm's optimistic score.
   Status scores(Scratch& scratch, Input input, double* scores) const noexcept {
-    return decisions::scores(call(scratch, input), scores);
+    return chooser().scores(scratch.parts(), input, scores);
   }
-  Status scores(Input input, double* scores) noexcept { return this->scores(scratch(), input, scores); }
+  Status scores(Input input, double* scores) noexcept { return this->scores(this->scratch(), input, scores); }
 
+  // Writes the best `count` allowed arms, best first, and lowers `count` if there are fewer.
   Status rank(Scratch& scratch, Input input, Index& count, Index* best, Mask mask = nullptr,
               Stakes stakes = {}) const noexcept {
-    return with_arms(call(scratch, input, mask), stakes,
-                     [&](const auto& arms) { return decisions::rank(arms, count, best); });
+    return chooser().rank(scratch.parts(), input, count, best, mask, stakes);
   }
   Status rank(Input input, Index& count, Index* best, Mask mask = nullptr, Stakes stakes = {}) noexcept {
-    return rank(scratch(), input, count, best, mask, stakes);
+    return rank(this->scratch(), input, count, best, mask, stakes);
   }
 
  protected:
-  using Ranker::Ranker;
+  using Base::Base;
 
   // The rest is made public by the bandits whose arms each pay one reward, of the options' family.
 
   // Writes each arm's mean reward.
   Status predict(Scratch& scratch, Input input, double* means) const noexcept {
-    return decisions::describe(call(scratch, input), Bonus::none,
-                               [&](const Contender& a) { means[a.arm] = mean(options().family, a.mean); });
+    return chooser().predict(scratch.parts(), input, means);
   }
-  Status predict(Input input, double* means) noexcept { return predict(scratch(), input, means); }
+  Status predict(Input input, double* means) noexcept { return predict(this->scratch(), input, means); }
 
   // Writes the ends of each mean's interval at level δ. The options for exploring do not move them.
   Status interval(Scratch& scratch, Input input, double* lows, double* highs) const noexcept {
-    return decisions::describe(call(scratch, input), Bonus::confidence, [&](const Contender& a) {
-      lows[a.arm] = mean(options().family, a.score(-1));
-      highs[a.arm] = mean(options().family, a.score(1));
-    });
+    return chooser().interval(scratch.parts(), input, lows, highs);
   }
   Status interval(Input input, double* lows, double* highs) noexcept {
-    return interval(scratch(), input, lows, highs);
+    return interval(this->scratch(), input, lows, highs);
   }
 
  private:
-  CallOn<Input> call(Scratch& scratch, Input input, Mask mask = nullptr) const noexcept {
-    return {model(), scratch, input, mask};
+  const EngineOn<Input>& chooser() const noexcept {
+    return static_cast<const EngineOn<Input>&>(Ranker::engine());
   }
 };
 
-using Policy = PolicyOn<Rows>;
-
 }  // namespace glb_fast::detail
-
-namespace glb_fast {
-using detail::Policy;  // released under this name
-}

@@ -1,14 +1,17 @@
 // A bandit over raw records. It crosses every field of the context with every field of an action, and learns
-// which pairs matter. Its deciding calls are a Policy's, and their input is a Request:
+// which pairs matter. Its deciding calls are those of policy.hpp, and their input is a Request:
 //
 //   bandit.sample({user, items}, row, chance);
 //   bandit.update({user, items}, row, clicked);
 #pragma once
 
+#include "glb_fast/bandits/batch.hpp"
 #include "glb_fast/bandits/policy.hpp"
-#include "glb_fast/sparse/arms.hpp"
-#include "glb_fast/sparse/learner.hpp"
-#include "glb_fast/sparse/shares.hpp"
+#include "glb_fast/features/records/terms.hpp"
+#include "glb_fast/sparse/interface.hpp"
+#ifndef GLB_FAST_COMPILED
+#include "glb_fast/sparse/engine.hpp"
+#endif
 
 namespace glb_fast {
 
@@ -23,28 +26,22 @@ inline PairCounts count_pairs(const Request& request) noexcept {
   for (Index row = 0; row < request.actions.count(); ++row)
     largest = std::max(largest, request.actions.terms(row));
   const Index context = request.context.terms(0);
-  return {context * detail::RecordScoring::distinct_terms(request.actions), context * largest};
+  return {context * detail::distinct_terms(request.actions), context * largest};
 }
 
-class RecordBandit final : public detail::PolicyOn<Request> {
+class RecordBandit final : public detail::PolicyOn<Ranker, Request> {
  public:
   // Of the options it takes family, epsilon, confidence_scale, delta, half_life and seed.
   explicit RecordBandit(const Options& options = {}, const RecordOptions& record_options = {})
-      : PolicyOn({Kind::records, 0, 1, 0, true}, options) {
-    require(record_options.validate());
-    model().records.emplace(record_options, options.family);
-  }
+      : PolicyOn(detail::make_sparse_engine(options, record_options)) {}
   std::unique_ptr<Ranker> copy() const override { return std::make_unique<RecordBandit>(*this); }
 
   // An empty list, for any bandit with the same categorical fields.
-  Records new_records() const { return Records(model().records->categorical); }
-  RecordOptions record_options() const { return model().records->options(); }
+  Records new_records() const { return Records(summary().categorical); }
+  RecordOptions record_options() const { return {*summary().categorical, summary().max_memory}; }
 
   // The share of the room for weights that is in use. At 1, new weights push out the least informed.
-  double table_load() const noexcept {
-    const auto& table = model().records->weights.table;
-    return double(table.size()) / double(table.capacity());
-  }
+  double table_load() const noexcept { return engine().table_load(); }
 
   using PolicyOn::interval;
   using PolicyOn::predict;
@@ -57,7 +54,7 @@ class RecordBandit final : public detail::PolicyOn<Request> {
                                                 weight,          slot};
     GLB_FAST_TRY(check_request(request, row));
     GLB_FAST_TRY(make_ready(observation));
-    detail::RecordLearning(model(), scratch().records).learn(observation);
+    engine().learn(scratch().parts(), observation);
     return {};
   }
 
@@ -65,8 +62,8 @@ class RecordBandit final : public detail::PolicyOn<Request> {
   Status update_many(const Records& contexts, const Records& actions, const double* rewards,
                      const double* weights = nullptr, const Index* slots = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
-    GLB_FAST_TRY(contexts.check_for(*model().records->categorical, "contexts"));
-    GLB_FAST_TRY(actions.check_for(*model().records->categorical, "actions"));
+    GLB_FAST_TRY(contexts.check_for(*summary().categorical, "contexts"));
+    GLB_FAST_TRY(actions.check_for(*summary().categorical, "actions"));
     if (contexts.count() > 0 && contexts.count() != actions.count())
       return {Code::wrong_shape, "contexts", "have a row count of", contexts.count(), actions.count()};
     const auto at = [&](Index n, double weight) {
@@ -75,9 +72,7 @@ class RecordBandit final : public detail::PolicyOn<Request> {
     return detail::learn_batch(
         actions.count(), weights, interrupt,
         [&](Index n, double weight) { return make_ready(at(n, weight)); },
-        [&](Index n, double weight) {
-          detail::RecordLearning(model(), scratch().records).learn(at(n, weight));
-        });
+        [&](Index n, double weight) { engine().learn(scratch().parts(), at(n, weight)); });
   }
 
   // These two allocate, and throw Refusal. Their largest shares come first.
@@ -85,31 +80,40 @@ class RecordBandit final : public detail::PolicyOn<Request> {
   // What each pair of fields adds to the logit of this row's predicted mean.
   std::vector<Share> explain(const Request& request, Index row) const {
     require(check_request(request, row));
-    detail::RecordWork work;
-    require(reserve_for_pairs(work, request.context.terms(0), request.actions.terms(row)));
-    return detail::explain(*model().records, request, row, work);
+    return engine().explain(request, row);
   }
 
   // How much each pair of fields has mattered. They sum to 1, once anything has.
-  std::vector<Share> importance() const { return detail::importance(*model().records); }
+  std::vector<Share> importance() const { return engine().importance(); }
+
+  // The rest is for the library's own use.
+
+  // What scores(), probabilities() and sample_slate() give, from one scoring. `masks` is null, or has a row
+  // for each slot.
+  Status answer(Scratch& scratch, const Request& request, Mask masks, detail::Answer& answer) const noexcept {
+    return engine().answer(scratch.parts(), request, masks, answer);
+  }
+
+  const detail::SparseSummary& summary() const noexcept {
+    return static_cast<const detail::SparseSummary&>(Ranker::summary());
+  }
+  const detail::SparseInterface& engine() const noexcept {
+    return static_cast<const detail::SparseInterface&>(Ranker::engine());
+  }
+  detail::SparseInterface& engine() noexcept {
+    return static_cast<detail::SparseInterface&>(Ranker::engine());
+  }
 
  private:
   Status check_request(const Request& request, Index row) const noexcept {
-    GLB_FAST_TRY(request.check_for(*model().records->categorical));
+    GLB_FAST_TRY(request.check_for(*summary().categorical));
     return check_position("the action's row", row, request.actions.count(), Code::unknown_arm);
   }
 
-  static Status reserve_for_pairs(detail::RecordWork& work, Index context_terms,
-                                  Index action_terms) noexcept {
-    GLB_FAST_TRY(detail::check_pairs(context_terms, action_terms, limits::kPairsPerUpdate));
-    return work.reserve(context_terms, action_terms, context_terms * action_terms + 1);
-  }
-
   Status make_ready(const detail::RecordObservation& seen) noexcept {
-    GLB_FAST_TRY(detail::check_feedback(model(), "reward", seen.reward, seen.weight));
+    GLB_FAST_TRY(check_feedback("reward", seen.reward, seen.weight));
     GLB_FAST_TRY(check_position("slot", seen.slot, limits::kSlots));
-    return reserve_for_pairs(scratch().records, seen.contexts.terms(seen.context),
-                             seen.actions.terms(seen.action));
+    return engine().make_room(scratch().parts(), seen);
   }
 };
 

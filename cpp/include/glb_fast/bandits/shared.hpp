@@ -1,17 +1,18 @@
 // GLB-OMD: one model, shared by arms that are described by their features.
 #pragma once
 
+#include "glb_fast/bandits/dense_ranker.hpp"
 #include "glb_fast/bandits/policy.hpp"
 
 namespace glb_fast {
 
-class GLBOMD final : public Policy {
+class GLBOMD final : public detail::PolicyOn<DenseRanker, Rows> {
  public:
-  explicit GLBOMD(Index dim, const Options& options = {}) : Policy({Kind::shared, dim}, options) {}
+  explicit GLBOMD(Index dim, const Options& options = {}) : PolicyOn({Kind::shared, dim}, options) {}
   std::unique_ptr<Ranker> copy() const override { return std::make_unique<GLBOMD>(*this); }
 
-  using Policy::interval;
-  using Policy::predict;
+  using PolicyOn::interval;
+  using PolicyOn::predict;
 
   Status update(Rows x, double reward, double weight = 1) noexcept {
     GLB_FAST_TRY(check_update("x", x, reward, weight));
@@ -31,7 +32,7 @@ class GLBOMD final : public Policy {
  private:
   Status check_update(const char* argument, Rows x, double reward, double weight) const noexcept {
     GLB_FAST_TRY(x.check_one(argument, dim()));
-    return detail::check_feedback(model(), "reward", reward, weight);
+    return check_feedback("reward", reward, weight);
   }
 };
 

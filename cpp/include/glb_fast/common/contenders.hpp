@@ -10,8 +10,8 @@
 #include <memory>
 #include <tuple>
 
-#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/numerics/random.hpp"
+#include "glb_fast/numerics/vectors.hpp"
 
 namespace glb_fast::detail {
 

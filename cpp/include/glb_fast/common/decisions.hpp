@@ -1,9 +1,12 @@
-// From scores to decisions, for any of the classes in arms.hpp: the random radius, epsilon and probabilities.
+// From scores to decisions, for any model's arms: the random radius, epsilon and probabilities.
 //
 // A refused call must leave the random stream as it was, so each works on a copy and stores it last.
 #pragma once
 
-#include "glb_fast/dense/arms.hpp"
+#include <utility>
+
+#include "glb_fast/common/call.hpp"
+#include "glb_fast/common/thompson.hpp"
 
 namespace glb_fast::detail::decisions {
 
@@ -45,8 +48,8 @@ EIGEN_ALWAYS_INLINE Status select(const Arms& arms, Index& arm) noexcept {
 
 // Writes each arm's chance under select().
 template <class Arms>
-Status distribute(const Arms& arms, Random& random, double* probabilities) noexcept {
-  const Recipe& recipe = arms.model.recipe;
+[[gnu::noinline]] Status distribute(const Arms& arms, Random& random, double* probabilities) noexcept {
+  const auto& recipe = arms.model.recipe;
   const Exploration& exploration = recipe.exploration;
   Contenders& contenders = arms.scratch.contenders;
   const int levels = exploration.levels();
@@ -109,20 +112,6 @@ Status sample_slate(Arms arms, Index& count, Index* slate, double* probabilities
   }
   count = slot;
   return {};
-}
-
-// Calls write(contender) for every arm.
-template <class Input, class Write>
-Status describe(const CallOn<Input>& call, Bonus bonus, Write&& write) noexcept {
-  GLB_FAST_TRY(
-      with_arms(call, [&](const auto& arms) { return arms.shortlist(bonus, {Contest::kEveryArm}); }));
-  for (const Contender& arm : call.scratch.contenders) write(arm);
-  return {};
-}
-
-template <class Input>
-Status scores(const CallOn<Input>& call, double* scores) noexcept {
-  return describe(call, Bonus::exploring, [&](const Contender& a) { scores[a.arm] = a.score(1); });
 }
 
 }  // namespace glb_fast::detail::decisions

@@ -5,10 +5,13 @@
 
 #include <array>
 
-#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/numerics/random.hpp"
+#include "glb_fast/numerics/vectors.hpp"
 
 namespace glb_fast::detail {
+
+// What a decision multiplies an arm's width by.
+enum class Bonus { none, exploring, confidence };
 
 class Exploration {
  public:

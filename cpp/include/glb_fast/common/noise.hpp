@@ -4,15 +4,19 @@
 // counts against the data.
 #pragma once
 
-#include "glb_fast/dense/recipe.hpp"
+#include "glb_fast/common/options.hpp"
 #include "glb_fast/common/reward_range.hpp"
 
 namespace glb_fast::detail {
 
 class Noise {
  public:
-  explicit Noise(const Recipe& recipe) noexcept
-      : family_(recipe.family), estimated_(recipe.estimates_noise), dispersion_(recipe.dispersion) {}
+  explicit Noise(const Options& options) noexcept
+      : family_(options.family),
+        estimated_(options.tuning == Tuning::practical && !options.dispersion && family_ != Family::logistic),
+        dispersion_(options.dispersion.value_or(1)) {}
+
+  bool is_estimated() const noexcept { return estimated_; }
 
   void observe(double reward, double pearson, double discount) noexcept {
     if (family_ == Family::logistic) return;
@@ -99,9 +103,8 @@ class Noise {
   double dispersion_;
   double count_ = 0;
   double pearson_ = 0;  // running mean of the steps' Pearson statistics
-  // Running mean and variance of the rewards
-  double mean_ = 0;
-  double spread_ = 0;
+  double mean_ = 0;     // running mean of the rewards
+  double spread_ = 0;   // and their variance
 };
 
 }  // namespace glb_fast::detail

@@ -2,26 +2,9 @@
 // that favours it: the upper one, or the lower where its value is negative.
 #pragma once
 
-#include "glb_fast/dense/arms.hpp"
+#include "glb_fast/common/call.hpp"
 
-namespace glb_fast {
-
-// A number for each arm. Null values are all 1, and null costs all 0.
-struct Stakes {
-  const double* values = nullptr;
-  const double* costs = nullptr;
-
-  bool empty() const noexcept { return !values && !costs; }
-  double value(Index arm) const noexcept { return values ? values[arm] : 1; }
-  double cost(Index arm) const noexcept { return costs ? costs[arm] : 0; }
-
-  Status check(Index arms) const noexcept {
-    if (values) GLB_FAST_TRY(Rows(values, arms, 1).check("values", 1));
-    return costs ? Rows(costs, arms, 1).check("costs", 1) : Status{};
-  }
-};
-
-namespace detail {
+namespace glb_fast::detail {
 
 // The scale of worth. It rises with the multiplier, whatever the value's sign.
 struct Worth {
@@ -36,13 +19,10 @@ struct Worth {
   }
 };
 
-// Any of the classes in arms.hpp, on that scale. Pruning compares logits, so every width is computed here.
+// Any model's arms, on that scale. Pruning compares logits, so every width is computed here.
 template <class Arms>
 struct StakedArms : Arms {
-  StakedArms(const Arms& arms, Stakes stakes) noexcept
-      : Arms(arms),
-        // A softmax's score is a mean already.
-        scale{stakes, std::is_same_v<Arms, SoftmaxArms> ? Family::gaussian : arms.model.recipe.family} {}
+  StakedArms(const Arms& arms, Stakes stakes) noexcept : Arms(arms), scale{stakes, arms.link()} {}
 
   Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
     GLB_FAST_TRY(Arms::shortlist(bonus, {Contest::kEveryArm, contest.least, contest.most}));
@@ -76,20 +56,12 @@ struct StakedArms : Arms {
   }
 };
 
-template <class Input, class Decide>
-[[gnu::noinline]] Status with_staked_arms(const CallOn<Input>& call, Stakes stakes,
-                                          Decide&& decide) noexcept {
+template <class Call, class Decide>
+[[gnu::noinline]] Status with_staked_arms(const Call& call, Stakes stakes, Decide&& decide) noexcept {
   return with_arms(call, [&](const auto& arms) {
     GLB_FAST_TRY(stakes.check(arms.count()));
     return decide(StakedArms(arms, stakes));
   });
 }
 
-// Opens the call, and returns decide(its arms).
-template <class Input, class Decide>
-EIGEN_ALWAYS_INLINE Status with_arms(const CallOn<Input>& call, Stakes stakes, Decide&& decide) noexcept {
-  return stakes.empty() ? with_arms(call, decide) : with_staked_arms(call, stakes, decide);
-}
-
-}  // namespace detail
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

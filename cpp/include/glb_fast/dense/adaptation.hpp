@@ -6,8 +6,8 @@
 
 #include <vector>
 
-#include "glb_fast/features/feature_scales.hpp"
 #include "glb_fast/dense/forgetting.hpp"
+#include "glb_fast/features/feature_scales.hpp"
 
 namespace glb_fast::detail {
 

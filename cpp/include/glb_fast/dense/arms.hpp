@@ -1,9 +1,4 @@
-// The arms of one call, as a model scores them. Each class here answers the policy's four questions:
-//
-//   shortlist(bonus, contest)   fill the contenders with at least the allowed arms that may win
-//   draw(random)                fill them with the allowed arms' means under one draw of θ
-//   draw_many(random)           draw θ for every lane, and then
-//   drawn_scores(arm, random)   give one contender's means under those draws
+// The arms of one call, as a dense model scores them: see common/call.hpp.
 #pragma once
 
 #include "glb_fast/dense/neglect.hpp"
@@ -11,36 +6,9 @@
 
 namespace glb_fast::detail {
 
-inline Index count_arms(const DenseModel& model, Rows input) noexcept {
-  return model.recipe.scoring == Scoring::per_arm ? model.layout.models : input.count();
-}
-inline Index count_arms(const DenseModel&, const Request& input) noexcept { return input.actions.count(); }
-
-template <class Input>
-struct CallOn {
-  const DenseModel& model;
-  DenseScratch& scratch;
-  Input input;
-  Mask mask;
-
-  static constexpr PlainScale scale{};
-  static constexpr bool kDraws = true;  // whether it has the three calls for Thompson sampling
-
-  Index count() const noexcept { return count_arms(model, input); }
-
-  // Comes before any scoring, which checks the features as it reads them.
-  EIGEN_ALWAYS_INLINE Status open() const noexcept {
-    GLB_FAST_TRY(scratch.open(model));
-    const Index arms = count();
-    GLB_FAST_TRY(check(arms > 0, "arms", "hold at least one arm"));
-    if (arms > scratch.capacity()) {
-      return {Code::over_limit, "the number of arms", "be within the reserved", double(arms),
-              double(scratch.capacity())};
-    }
-    return check(count_allowed(mask, arms) > 0, "mask", "allow at least one arm");
-  }
+struct DenseCall : CallOn<DenseModel, DenseScratch, Rows> {
+  static constexpr bool kDraws = true;
 };
-using Call = CallOn<Rows>;
 
 // A draw from N(θ, β²H⁻¹), for a model with one ellipsoid.
 inline const Vector& draw_theta(const DenseModel& model, Random& random, Vector& out) noexcept {
@@ -64,7 +32,7 @@ inline void draw_thetas(const DenseModel& model, Random& random, DenseScratch& s
 }
 
 // Rows of features, under one ellipsoid.
-struct RowArms : Call {
+struct RowArms : DenseCall {
   GLB_FAST_ROUND Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
     scratch.contenders.start(contest);
     return scratch.scorer->shortlist(model.ellipsoids[0], input, mask, model.radius(bonus), scratch.work,
@@ -84,7 +52,7 @@ struct RowArms : Call {
 };
 
 // An ellipsoid for each arm, under one context.
-struct EllipsoidArms : Call {
+struct EllipsoidArms : DenseCall {
   GLB_FAST_ROUND Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
     GLB_FAST_TRY(input.check_one("context", model.layout.dim));
     const Vector& x = model.encode(input, scratch.work);
@@ -160,7 +128,9 @@ struct EllipsoidArms : Call {
 };
 
 // Rows of features that each yield one of several outcomes. A score is a mean payoff.
-struct SoftmaxArms : Call {
+struct SoftmaxArms : DenseCall {
+  static Family link() noexcept { return Family::gaussian; }
+
   [[gnu::noinline]] Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
     // The bound's second-order term dominates for a very long time, so the practical tuning drops it, except
     // where draws are pruned by it.
@@ -230,15 +200,13 @@ struct SoftmaxArms : Call {
 
 // Opens the call, and returns decide(its arms).
 template <class Decide>
-EIGEN_ALWAYS_INLINE Status with_arms(const Call& call, Decide&& decide) noexcept {
-  GLB_FAST_TRY(call.open());
+EIGEN_ALWAYS_INLINE Status with_arms(const DenseCall& call, Decide&& decide) noexcept {
+  GLB_FAST_TRY(call.check_arms());
   switch (call.model.recipe.scoring) {
     case Scoring::per_arm:
       return decide(EllipsoidArms{call});
     case Scoring::softmax:
       return decide(SoftmaxArms{call});
-    case Scoring::records:
-      return {Code::invalid_value, "the input of a RecordBandit", "be records"};
     default:
       return decide(RowArms{call});
   }

@@ -20,10 +20,9 @@ inline double conjugate_step(const Recipe& recipe, const Vector& x, double logit
   if (variance * trials < kNegligibleVariance) return 0;
 
   // The data multiply the prior's count of events by 1 + a, and of misses or exposure by 1 + b.
-  // H gains curvature·xxᵀ, which is h/(1 − hV)
   double a;
   double b;
-  double curvature;
+  double curvature;  // H gains curvature·xxᵀ, which is h/(1 − hV)
   double pearson = 0;
   if (recipe.family == Family::poisson) {
     const double expected = mean(Family::poisson, logit);

@@ -1,12 +1,12 @@
-// What every learner is: the set of θ with ‖θ − centre‖²_H ≤ β².
+// What every dense learner is: the set of θ with ‖θ − centre‖²_H ≤ β².
 #pragma once
 
 #include <optional>
 
-#include "glb_fast/features/landmarks/feature_map.hpp"
-#include "glb_fast/common/options.hpp"
+#include "glb_fast/dense/layout.hpp"
 #include "glb_fast/dense/prior.hpp"
 #include "glb_fast/dense/pushes.hpp"
+#include "glb_fast/features/landmarks/feature_map.hpp"
 #include "glb_fast/numerics/projection.hpp"
 
 namespace glb_fast::detail {

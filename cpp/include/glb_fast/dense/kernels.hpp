@@ -10,8 +10,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/numerics/random.hpp"
+#include "glb_fast/numerics/vectors.hpp"
 
 namespace glb_fast::detail::kernels {
 

@@ -22,7 +22,11 @@ class LandmarkLearning {
     constexpr std::int64_t kUpdatesBetweenFits = 8;  // each costs about one update
     if (observation.weight == 0) return;
     map_.meet(observation.rows, seen_);
-    map_.is_full() ? follow(observation.rows) : collect(observation.rows);
+    if (map_.is_full()) {
+      follow(observation.rows);
+    } else {
+      collect(observation.rows);
+    }
     learning_.learn(observation);
     Ellipsoid& ellipsoid = model_.ellipsoids[observation.arm];
     if (ellipsoid.count % kUpdatesBetweenFits == 0) note_fit(ellipsoid);

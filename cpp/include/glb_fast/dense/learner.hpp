@@ -1,20 +1,12 @@
 // How an observation, or a change of options, moves a model.
 #pragma once
 
-#include <functional>
-
 #include "glb_fast/dense/certified_step.hpp"
 #include "glb_fast/dense/conjugate_step.hpp"
 #include "glb_fast/dense/revival.hpp"
 #include "glb_fast/dense/softmax.hpp"
 
-namespace glb_fast {
-
-// Asked before each row of a batch is learned. If it says true, the batch ends there, with the rows so far
-// learned and Code::interrupted.
-using Interrupt = std::function<bool()>;
-
-namespace detail {
+namespace glb_fast::detail {
 
 class Learning {
  public:
@@ -69,7 +61,7 @@ class Learning {
       trust = std::min(trust,
                        model_.scales.observe(model_.complete(rows[row], work_.x), print, recipe_.discount));
     }
-    if (recipe_.estimates_noise) {
+    if (model_.noise.is_estimated()) {
       const bool familiar = !news && model_.ellipsoids[observation.arm].updates > 0;
       if (model_.range.is_wild(recipe_.family, observation.feedback, observation.weight, familiar)) trust = 0;
       model_.range.observe(observation.feedback);
@@ -104,7 +96,7 @@ class Learning {
     // Each reward is judged by all the others. Until they have been learned, their spread stands for the
     // noise.
     std::array<double, Opening::kLength> trusts;
-    model_.noise = Noise(recipe_);
+    model_.noise = Noise(model_.options);
     model_.range = {};
     for (Index n = 0; n < opening.size(); ++n) {
       RewardRange others;
@@ -112,7 +104,7 @@ class Learning {
         if (m != n) others.observe(opening[m].feedback);
       }
       const Observation kept = opening[n];
-      trusts[n] = recipe_.estimates_noise &&
+      trusts[n] = model_.noise.is_estimated() &&
                           others.is_wild(recipe_.family, kept.feedback, kept.weight, opening.is_familiar(n))
                       ? 0
                       : 1;
@@ -122,7 +114,7 @@ class Learning {
     }
     model_.restart({}, 0, recipe_.centres);
 
-    model_.noise = Noise(recipe_);
+    model_.noise = Noise(model_.options);
     for (Ellipsoid& ellipsoid : model_.ellipsoids) ellipsoid.totals.setZero();
     for (Index n = 0; n < opening.size(); ++n) {
       const Observation kept = opening[n];
@@ -142,8 +134,11 @@ class Learning {
     // A choice between one outcome and none is a click.
     const bool is_click =
         recipe_.step == Step::conjugate && observation.rows.count() * model_.layout.blocks() == 1;
-    model_.layout.outcomes > 0 && !is_click ? step_on_choice(observation, weight, ellipsoid)
-                                            : step_on_reward(observation, weight, ellipsoid);
+    if (model_.layout.outcomes > 0 && !is_click) {
+      step_on_choice(observation, weight, ellipsoid);
+    } else {
+      step_on_reward(observation, weight, ellipsoid);
+    }
   }
 
   [[gnu::noinline]] void add_to_totals(const Observation& observation, double weight,
@@ -224,27 +219,6 @@ class Learning {
   Softmax& choice_;
 };
 
-inline Status check_feedback(const DenseModel& model, const char* argument, double reward,
-                             double weight) noexcept {
-  GLB_FAST_TRY(check_reward(model.recipe.family, argument, reward));
-  return check_non_negative("weight", weight);
-}
-
-// A batch is all or nothing: check(row, weight) for every row, and only then apply(row, weight).
-template <class Check, class Apply>
-Status learn_batch(Index rows, const double* weights, const Interrupt& interrupt, Check&& check,
-                   Apply&& apply) noexcept {
-  for (Index row = 0; row < rows; ++row) {
-    if (const Status status = check(row, weights ? weights[row] : 1); !status.ok()) return status.in_row(row);
-  }
-  for (Index row = 0; row < rows; ++row) {
-    if (interrupt && interrupt())
-      return Status{Code::interrupted, "the batch", "not be interrupted"}.in_row(row);
-    apply(row, weights ? weights[row] : 1);
-  }
-  return {};
-}
-
 // Takes options that differ from the model's in epsilon, confidence_scale or half_life. Throws Refusal.
 inline void retune(DenseModel& model, Workspace& work, const Options& options) {
   Recipe recipe(options, model.layout);
@@ -261,5 +235,4 @@ inline void retune(DenseModel& model, Workspace& work, const Options& options) {
   model.intact = model.intact && recipe.proved;
 }
 
-}  // namespace detail
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -7,9 +7,9 @@
 
 #include <list>
 
+#include "glb_fast/common/merging.hpp"
 #include "glb_fast/dense/learner.hpp"
 #include "glb_fast/dense/rare_merge.hpp"
-#include "glb_fast/sparse/merger.hpp"
 
 namespace glb_fast::detail {
 
@@ -26,25 +26,13 @@ class Merger {
       : merged_(merged), work_(work), branches_(std::move(branches)), base_(std::move(base)) {}
 
   void run() {
-    const std::int64_t inherited = base_ ? base_->model->rounds : 0;
-    require(check(!merged_.options.half_life, "learners", "have no half_life to be merged"));
     if (merged_.layout.landmarks > 0) check_landmarks();
-    merged_.rounds = inherited;
-    for (const Branch& branch : branches_) {
-      require(check(inherited <= branch.model->rounds, "base", "be an ancestor of every learner"));
-      require(check_count("the merged rounds", branch.model->rounds - inherited, 0,
-                          limits::kRounds - merged_.rounds));
-      merged_.rounds += branch.model->rounds - inherited;
-      pool(*branch.model, 1);
-    }
-    if (base_) pool(*base_->model, 1 - double(branches_.size()));
-    if (branches_.size() == 1) {
-      merged_ = *branches_.front().model;
-    } else {
-      merged_.records ? combine_records() : combine_ellipsoids();
-      inherit();
-    }
-    merged_.intact = false;  // each branch, and the pooled data, would need its own δ
+    std::vector<const DenseModel*> models;
+    for (const Branch& branch : branches_) models.push_back(branch.model);
+    merge_models(merged_, models, base_ ? base_->model : nullptr, [&] {
+      if (!merged_.recipe.regularization) pool_scales();
+      combine_ellipsoids();
+    });
   }
 
  private:
@@ -61,24 +49,9 @@ class Merger {
     }
   }
 
-  void pool(const DenseModel& part, double times) {
-    require(check(part.options.learns_like(merged_.options), "learners",
-                  "have the same family and learning options"));
-    require(check(!part.records || *part.records->categorical == *merged_.records->categorical, "learners",
-                  "have the same categorical fields"));
-    merged_.alarms = std::max(merged_.alarms, part.alarms);
-    if (times > 0) {
-      merged_.noise.pool(part.noise);
-      merged_.range.pool(part.range);
-    }  // an ancestor does not bias these
-    if (!merged_.recipe.regularization) merged_.scales.pool(part.scales, times);
-  }
-
-  void combine_records() {
-    std::vector<const RecordModel*> parts;
-    for (const Branch& branch : branches_) parts.push_back(&*branch.model->records);
-    RecordMerger(*merged_.records, base_ ? &*base_->model->records : nullptr, merged_.noise.variance())
-        .run(parts);
+  void pool_scales() {
+    for (const Branch& branch : branches_) merged_.scales.pool(branch.model->scales, 1);
+    if (base_) merged_.scales.pool(base_->model->scales, 1 - double(branches_.size()));
   }
 
   void combine_ellipsoids() {
@@ -99,20 +72,6 @@ class Merger {
         merged_.adaptation.couple(branch.model->adaptation.coupled.data());
     }
     for (Index arm = 0; arm < merged_.layout.models; ++arm) merge_ellipsoids(arm);
-  }
-
-  void inherit() {
-    merged_.metadata = branches_.front().model->metadata;
-    for (const Branch& branch : branches_) {
-      if (merged_.columns.empty()) merged_.columns = branch.model->columns;
-    }
-    const auto distinctive = [](const Branch& branch) { return branch.model->history.distinctive(); };
-    if (const auto first = std::find_if(branches_.begin(), branches_.end(), distinctive);
-        first != branches_.end()) {
-      merged_.history = first->model->history;
-    } else if (merged_.rounds > 0) {
-      merged_.history.assume(merged_.fingerprint());
-    }
   }
 
   std::vector<Part> branches_of(Index arm) const {

@@ -1,27 +1,22 @@
-// All that a bandit has learned, as a plain value. Reading it never changes it.
+// All that a dense bandit has learned, as a plain value. Reading it never changes it.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "glb_fast/features/landmarks/coverage.hpp"
+#include "glb_fast/common/reward_range.hpp"
 #include "glb_fast/dense/adaptation.hpp"
-#include "glb_fast/common/history.hpp"
+#include "glb_fast/dense/interface.hpp"
 #include "glb_fast/dense/opening.hpp"
 #include "glb_fast/dense/prior_choice.hpp"
-#include "glb_fast/common/reward_range.hpp"
-#include "glb_fast/sparse/model.hpp"
+#include "glb_fast/features/landmarks/coverage.hpp"
 
 namespace glb_fast::detail {
 
-// What a decision multiplies an arm's width by.
-enum class Bonus { none, exploring, confidence };
-
-struct DenseModel {
+struct DenseModel : DenseSummary {
   // Throws Refusal.
   DenseModel(const Layout& layout, const Options& options)
-      : layout(layout),
-        options(options),
+      : DenseSummary(layout, options),
         recipe(options, layout),
         landmarks(layout.dim, layout.landmarks),
         coverage(layout.landmarks),
@@ -29,9 +24,8 @@ struct DenseModel {
         opening(recipe, layout),
         adaptation(Prior(1, layout.width(), recipe.regularization.value_or(1))),
         forgetting(recipe),
-        noise(recipe),
-        intact(recipe.proved) {
-    if (recipe.scoring == Scoring::records) return;
+        noise(options) {
+    intact = recipe.proved;
     if (!recipe.regularization) restart({}, 0, false);
     ellipsoids.reserve(layout.models);
     for (Index arm = 0; arm < layout.models; ++arm) ellipsoids.push_back(fresh());
@@ -43,6 +37,19 @@ struct DenseModel {
     clear(ellipsoid);
     ellipsoid.born = rounds;
     return ellipsoid;
+  }
+
+  void add_arm() {
+    ellipsoids.push_back(fresh());
+    ++layout.models;
+    intact = false;  // δ was shared out among the first arms
+  }
+
+  void remove_arm(Index arm) noexcept {
+    ellipsoids.erase(ellipsoids.begin() + arm);
+    --layout.models;
+    identity = {};  // caches go by position, and so do the first observations that are kept
+    if (rounds > 0) opening.close();
   }
 
   // Drops all that an ellipsoid knows along a unit vector among the landmarks' features.
@@ -177,87 +184,15 @@ struct DenseModel {
                                        layout.landmarks > 0 ? kBesideLandmarks : excess));
   }
 
-  // Each part is a section of the snapshot. A new part goes last, in an added_section, whose result says
-  // whether the snapshot is from before it.
-  template <class Archive>
-  void transfer(Archive& archive, Random& stream) {
-    archive.section("TALY", [&] { transfer_tallies(archive); });
-    archive.section("RAND", [&] { stream.transfer(archive); });
-    archive.section("NOIS", [&] { noise.transfer(archive); });
-    archive.section("RANG", [&] { range.transfer(archive); });
-    if (records) {
-      archive.section("HIST", [&] { history.transfer(archive); });
-      records->transfer(archive);
-    } else {
-      transfer_dense(archive);
-    }
-    archive.added_section("COLS", [&] { archive.text(columns, limits::kMetadataBytes); });
-  }
-
-  template <class Archive>
-  void transfer_dense(Archive& archive) {
-    const auto for_each_ellipsoid = [&](const char* tag, auto&& transfer_part) {
-      archive.section(tag, [&] { std::for_each(ellipsoids.begin(), ellipsoids.end(), transfer_part); });
-    };
-    archive.section("FORG", [&] { forgetting.transfer(archive); });
-    archive.section("SCAL", [&] { scales.transfer(archive); });
-    archive.section("OPEN", [&] { opening.transfer(archive, layout.models, layout.outcomes); });
-    archive.section("ADAP", [&] { adaptation.transfer(archive); });
-    for_each_ellipsoid("PRIO", [&](Ellipsoid& part) { part.prior.transfer(archive); });
-    for_each_ellipsoid("PUSH",
-                       [&](Ellipsoid& part) { part.pushes.transfer(archive, layout.coefficients()); });
-    for_each_ellipsoid("ELLI", [&](Ellipsoid& part) { part.transfer(archive); });
-    for_each_ellipsoid("LINE", [&](Ellipsoid& part) {
-      archive.count(part.born, limits::kRounds);
-      archive.non_negative(part.events.hits);
-      archive.non_negative(part.events.misses);
-    });
-    archive.section("HIST", [&] { history.transfer(archive); });
-    const bool counted = archive.added_section("CNTS", [&] {
-      for (Ellipsoid& part : ellipsoids) archive.count(part.count, limits::kRounds);
-    });
-    if (!counted) assume_counts();
-    if (!archive.added_section("REVW", [&] { scales.transfer_review(archive); }))
-      scales.reviewed = scales.departures;
-    if (layout.landmarks == 0) return;
-    archive.section("LAND", [&] {
-      landmarks.transfer(archive);
-      coverage.transfer(archive);
-    });
-    for_each_ellipsoid("CURV", [&](Ellipsoid& part) {
-      archive.non_negative(part.fit.length2);
-      archive.non_negative(part.fit.determined);
-      archive.numbers(part.totals.data(), part.totals.size());
-    });
-  }
-
-  // For a snapshot without them. They are exact unless the model forgets.
-  void assume_counts() noexcept {
-    for (Ellipsoid& part : ellipsoids) part.count = std::llround(std::min(part.updates, double(rounds)));
-  }
-
-  template <class Archive>
-  void transfer_tallies(Archive& archive) {
-    archive.text(metadata, limits::kMetadataBytes);
-    archive.count(rounds, limits::kRounds);
-    archive.count(alarms, limits::kRounds);
-    archive.choice(intact, true);
-    archive.non_negative(recipe.log_level);  // set by the number of arms at the start
-  }
-
   // Of the estimates as they stand.
   std::uint64_t fingerprint() const noexcept {
     auto print = std::uint64_t(rounds);
     for (const Ellipsoid& ellipsoid : ellipsoids)
       print = scramble(print) + Rows(ellipsoid.centre).fingerprint();
-    return records ? print + records->fingerprint() : print;
+    return print;
   }
 
-  Layout layout;
-  Options options;
   Recipe recipe;
-  std::vector<double> payoffs;  // of a multinomial bandit's outcomes
-
   FeatureMap landmarks;
   Coverage coverage;
   FeatureScales scales;
@@ -266,14 +201,7 @@ struct DenseModel {
   Adaptation adaptation;
   Forgetting forgetting;
   Noise noise;
-  History history;
-  std::vector<Ellipsoid> ellipsoids;   // one, or one for each arm
-  std::optional<RecordModel> records;  // in place of the ellipsoids, and of all that serves them
-
-  std::int64_t rounds = 0;
-  std::int64_t alarms = 0;
-  bool intact;  // whether the options and the data so far leave the proof of coverage intact
-  std::string metadata, columns;
+  std::vector<Ellipsoid> ellipsoids;  // one, or one for each arm
   Identity identity;
 };
 

@@ -46,9 +46,8 @@ class Neglect {
   // Where events are rare, a variance is one over a count of them, and each costs 1/rate rounds. So an arm is
   // let fall further behind.
   double ratio_due() const noexcept {
-    // −ln kVarianceRatio
     constexpr double kLargestRatio = 100;
-    constexpr double kRareLogit = -2.302585092994046;
+    constexpr double kRareLogit = -2.302585092994046;  // −ln kVarianceRatio
     if (leader_logit_ >= kRareLogit || model_.recipe.family == Family::gaussian) return kVarianceRatio;
     return std::min(std::exp(-leader_logit_), kLargestRatio);
   }

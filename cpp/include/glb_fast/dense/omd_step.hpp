@@ -11,9 +11,6 @@
 
 namespace glb_fast::detail {
 
-// Below this variance, x is zero for all purposes.
-inline constexpr double kNegligibleVariance = 1e-200;
-
 // The implicit step of a click where a = ηV/g is small, as it soon is. Series about the old logit then give
 // its shift and the new μ′ to 1e-11, from one exponential.
 inline constexpr double kShortStep = 1.0 / 256;

@@ -2,16 +2,11 @@
 // until others have come. So these are kept, and learned afresh under each new estimate of the scales.
 #pragma once
 
-#include "glb_fast/features/feature_scales.hpp"
+#include "glb_fast/dense/interface.hpp"
 #include "glb_fast/dense/recipe.hpp"
+#include "glb_fast/features/feature_scales.hpp"
 
 namespace glb_fast::detail {
-
-struct Observation {
-  Rows rows;  // one, or those that a choice was among
-  Index arm;  // the ellipsoid
-  double feedback, weight;
-};
 
 class Opening {
  public:
@@ -25,7 +20,8 @@ class Opening {
         most_rows_(layout.outcomes > 0 ? layout.outcomes / layout.blocks() : 1),
         features_(Matrix::Zero(layout.dim, open_ ? kLength * most_rows_ : 0)),
         sorted_(features_.cols()),
-        excess2_(features_.cols()) {}
+        excess2_(features_.cols()),
+        limits2_(linear_) {}
 
   bool is_open() const noexcept { return open_; }
   Index size() const noexcept { return size_; }
@@ -74,25 +70,23 @@ class Opening {
     x.setZero();
     if (recipe.has_intercept) x[scales.width() - 1] = scales.origin[scales.width() - 1] = 1;
     if (rows == 0) return;
-    auto& limits2 = scales.leeway;  // until the rows are counted
     for (Index j = 0; j < linear_; ++j) {
       auto values = sorted_.head(rows);
       values = features_.row(j).head(rows);
       std::nth_element(values.begin(), values.begin() + (rows - 1) / 2, values.end());
       scales.origin[j] = recipe.anchors ? values[(rows - 1) / 2] : 0;
       values = (values.array() - scales.origin[j]).square();
-      limits2[j] = limit2(values.data(), rows);
+      limits2_[j] = limit2(values.data(), rows);
     }
     for (Index row = 0; row < rows; ++row) {
       for (Index j = 0; j < linear_; ++j) {
-        const double excess2 = square(features_(j, row) - scales.origin[j]) / limits2[j];
+        const double excess2 = square(features_(j, row) - scales.origin[j]) / limits2_[j];
         x[j] = excess2 > 1 ? scales.origin[j] : features_(j, row);
         excess2_[row] = std::max(excess2_[row], excess2);
       }
       const std::uint64_t print = recipe.skips_repeats ? Rows(x.data(), 1, scales.width()).fingerprint() : 0;
       if (!recipe.skips_repeats || !scales.is_repeat(print)) scales.count(x, print, recipe.discount);
     }
-    scales.leeway.setOnes();
   }
 
   template <class Archive>
@@ -149,6 +143,7 @@ class Opening {
   std::array<Kept, kLength> kept_{};
   Matrix features_;  // a column for each row
   Vector sorted_, excess2_;
+  Vector limits2_;  // for each column, the squared deviation past which a value is wild
 };
 
 }  // namespace glb_fast::detail

@@ -1,9 +1,9 @@
 // The prior that the features and the rewards so far call for: one under which logits are of order 1.
 #pragma once
 
+#include "glb_fast/common/noise.hpp"
 #include "glb_fast/dense/ellipsoid.hpp"
 #include "glb_fast/features/feature_scales.hpp"
-#include "glb_fast/common/noise.hpp"
 
 namespace glb_fast::detail {
 
@@ -37,9 +37,8 @@ inline double context_variance(const Recipe& recipe, const Layout& layout, const
 // the outcome, and follows the arms' `fit`, which is in the same units.
 inline double curve_variance(const Recipe& recipe, const Layout& layout, const Events& events,
                              const Fit& fit) noexcept {
-  // The start counts for this many coefficients
   constexpr double kFirst = 36;
-  constexpr double kWorth = 8;
+  constexpr double kWorth = 8;  // the start counts for this many coefficients
   constexpr double kLeast = 0.1;
   constexpr double kMost = 64;
   const double first = narrowed(kFirst, recipe, layout, events);
@@ -49,9 +48,8 @@ inline double curve_variance(const Recipe& recipe, const Layout& layout, const E
 // A prior that the fitted slopes have outgrown would shrink them, and so bias every interval. But a wider one
 // makes the steps on counts overshoot, and rare clicks are counts.
 inline double widening_for(double fitted_share, const Events& events) noexcept {
-  // On data that a line separates, they grow without end
   constexpr double kRoom = 3;
-  constexpr double kMost = 8;
+  constexpr double kMost = 8;  // on data that a line separates, they grow without end
   constexpr double kRareOdds = 0.02;
   const auto [fewer, more] = std::minmax(events.hits, events.misses);
   return fewer < kRareOdds * more ? 1 : std::clamp(kRoom * fitted_share, 1.0, kMost);

@@ -20,9 +20,8 @@ struct Pushes {
   // Counts this observation, and returns whether it calls for the conjugate step. Its own reward has no say.
   bool observe(const Vector& x, double reward, double weight) noexcept {
     const double direction = reward > 0.5 ? 1 : -1;
-    // Plus 1, so that an absent feature's is below all
     Block present = Block::Zero();
-    Block steadiest = Block::Zero();
+    Block steadiest = Block::Zero();  // plus 1, so that an absent feature's is below all
     for (Index j = 0; j < x.size(); j += kBlock) {
       const Block sign = signs(block_at(&x[j]));
       const Block is_in = sign.abs();

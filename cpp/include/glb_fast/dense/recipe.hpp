@@ -3,8 +3,8 @@
 #pragma once
 
 #include "glb_fast/common/exploration.hpp"
+#include "glb_fast/dense/layout.hpp"
 #include "glb_fast/dense/proof_constants.hpp"
-#include "glb_fast/common/options.hpp"
 
 namespace glb_fast::detail {
 
@@ -15,8 +15,7 @@ enum class ConfidenceSet { theorem, certified, normal };
 enum class Scoring {
   rows,     // rows of features, under one ellipsoid
   per_arm,  // the ellipsoids, under one context
-  softmax,  // rows of features, each of which yields one of several outcomes
-  records   // actions, under sparse weights and no ellipsoid
+  softmax   // rows of features, each of which yields one of several outcomes
 };
 
 struct Recipe {
@@ -27,7 +26,7 @@ struct Recipe {
         dispersion(options.dispersion.value_or(1)),
         step_size(options.step_size.value_or(1)),
         regularization(options.regularization),
-        discount(options.half_life ? std::exp2(-1 / *options.half_life) : 1),
+        discount(options.discount()),
         has_intercept(layout.intercept),
         thompson(options.explore == Explore::thompson) {
     require(layout.validate());
@@ -63,7 +62,6 @@ struct Recipe {
   double step_size;                      // η
   std::optional<double> regularization;  // λ; empty when the prior follows the features
   double discount;                       // γ
-  bool estimates_noise = false;
 
   // The prior, where it follows the features
   bool has_intercept;
@@ -96,8 +94,6 @@ struct Recipe {
     const Status no_epsilon =
         check(options.epsilon == 0, "epsilon", "be 0 where a decision is several arms", options.epsilon);
     switch (layout.kind) {
-      case Kind::shared:
-        break;
       case Kind::contextual:
         scoring = Scoring::per_arm;
         skips_repeats = false;
@@ -121,12 +117,7 @@ struct Recipe {
         require(clicks);
         require(no_epsilon);
         break;
-      case Kind::records:
-        require(check(options.tuning == Tuning::practical && !thompson && !norm_bound && !regularization &&
-                          !options.step_size && !options.radius && !options.dispersion,
-                      "the options of a RecordBandit",
-                      "be among family, epsilon, confidence_scale, delta, half_life and seed"));
-        scoring = Scoring::records;
+      default:
         break;
     }
     if (layout.outcomes == 0) return;
@@ -156,7 +147,6 @@ struct Recipe {
         break;
       case Tuning::practical:
         normal_quantile = normal_radius(options.delta);
-        estimates_noise = !options.dispersion && family != Family::logistic;
         centres = layout.intercept && !regularization && !norm_bound;  // a ball is about the raw origin
         // For Gaussian rewards the implicit step is the conjugate one. A step size asks for mirror descent.
         if (family != Family::gaussian && !options.step_size) step = Step::conjugate;
@@ -167,8 +157,6 @@ struct Recipe {
 
   // The spread of β² is enough to part near-ties while their rewards are outstanding.
   void choose_exploration() noexcept {
-    // A sum of many weights' variances is wide already, so β is about 0.85.
-    if (scoring == Scoring::records) return void(exploration = Exploration(0.65, 0.1));
     contexts_explore = scoring == Scoring::per_arm;
     // Otherwise β is about the normal 95% quantile. Settling on a wrong arm costs the most with Poisson
     // means, which grow exponentially, and is the most final in duels, where an arm against itself teaches

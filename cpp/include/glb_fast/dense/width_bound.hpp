@@ -51,9 +51,8 @@ class WidthBound {
   static constexpr double kUselessGrowth = 8;      // in log variance: widths may be 50 times the bound's
   static constexpr double kNeverMade = -1e3;       // so far below any metric's log growth that it is stale
   static constexpr int kPowerIterations = 16;      // enough to come within kFirstMargin on most metrics
-  // Each further try costs O(d³)
   static constexpr double kFirstMargin = 1.06;
-  static constexpr double kNextMargin = 1.2;
+  static constexpr double kNextMargin = 1.2;   // each further try costs O(d³)
   static constexpr double kLeastPivot = 1e-3;  // a smaller one might be rounding error
 
   // A loose bound costs only O(d²).

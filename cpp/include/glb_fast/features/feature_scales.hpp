@@ -177,9 +177,8 @@ struct FeatureScales {
       1 - 1.0 / 256;                             // a scale needs many rows, however short the half-life
   static constexpr double kFaded = 1e-3;         // of one presence
   static constexpr double kLeastSpread = 1e-10;  // of the squares: less may be rounding error
-  // So the third in a row is believed
   static constexpr double kLikeSize = 10;
-  static constexpr double kEnoughAlike = 2;
+  static constexpr double kEnoughAlike = 2;  // so the third in a row is believed
 
   double per_row() const noexcept { return centred && rows > 0 ? 1 / rows : 0; }
 

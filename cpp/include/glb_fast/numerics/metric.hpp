@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/numerics/random.hpp"
+#include "glb_fast/numerics/vectors.hpp"
 
 namespace glb_fast::detail {
 
@@ -220,7 +220,3 @@ class Metric {
 };
 
 }  // namespace glb_fast::detail
-
-namespace glb_fast {
-using detail::Metric, detail::Probe;  // released under this name
-}

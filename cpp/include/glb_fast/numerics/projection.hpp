@@ -98,7 +98,3 @@ class Projector {
 };
 
 }  // namespace glb_fast::detail
-
-namespace glb_fast {
-using detail::Projector;  // released under this name
-}

@@ -75,7 +75,3 @@ inline double normal_radius(double level) noexcept {
 }
 
 }  // namespace glb_fast::detail
-
-namespace glb_fast {
-using detail::Random;  // released under this name
-}

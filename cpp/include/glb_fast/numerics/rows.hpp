@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/numerics/random.hpp"
+#include "glb_fast/numerics/vectors.hpp"
 #include "glb_fast/status.hpp"
 
 namespace glb_fast {

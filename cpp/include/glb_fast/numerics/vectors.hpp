@@ -60,6 +60,9 @@ EIGEN_ALWAYS_INLINE Block sum_each(const Lanes (&arrays)[kBlock]) {
 // A few units in the last place of a double, relative to its size.
 inline constexpr double kRounding = 1e-15;
 
+// Below this variance, x is zero for all purposes.
+inline constexpr double kNegligibleVariance = 1e-200;
+
 constexpr double square(double value) { return value * value; }
 
 }  // namespace detail

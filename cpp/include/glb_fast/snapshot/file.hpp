@@ -149,20 +149,4 @@ std::unique_ptr<Bandit> load(const std::string& path) {
   return read_stream<Bandit>([&](char* to, std::size_t size) { return file.read(to, size); }, file.size());
 }
 
-// The same two for a snapshot that is held as bytes.
-inline void write_snapshot(const std::string& path, std::string_view bytes) {
-  detail::posix::replace(path, [&](const Sink& sink) { sink(bytes); });
-}
-inline std::string read_snapshot(const std::string& path) {
-  detail::posix::File file(path, detail::posix::kForReading);
-  std::string bytes(SnapshotHeader::kBytes, '\0');
-  bytes.resize(file.read(bytes.data(), bytes.size()));
-  const std::size_t start = bytes.size();
-  const std::size_t size = file.size();
-  SnapshotHeader::check(bytes, size);
-  bytes.resize(size);
-  bytes.resize(start + file.read(&bytes[start], size - start));
-  return bytes;
-}
-
 }  // namespace glb_fast

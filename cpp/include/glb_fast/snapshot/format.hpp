@@ -1,12 +1,15 @@
 // A bandit as bytes: magic, format version, total size, tagged sections, and a CRC-32 of all of those.
 //
 // Released snapshots must load for ever. So what a released section holds never changes: a new part gets a
-// section of its own, in Model::transfer.
+// section of its own, in sections.hpp.
 #pragma once
 
-#include "glb_fast/snapshot/archive.hpp"
 #include "glb_fast/bandits/blueprint.hpp"
-#include "glb_fast/snapshot/format_1.hpp"
+#include "glb_fast/snapshot/archive.hpp"
+#include "glb_fast/snapshot/models.hpp"
+#ifndef GLB_FAST_COMPILED
+#include "glb_fast/snapshot/engines.hpp"
+#endif
 
 namespace glb_fast {
 
@@ -38,19 +41,31 @@ struct SnapshotHeader {
   }
 };
 
+namespace detail {
+
+// The first sections.
+template <class Archive>
+void transfer_blueprint(Archive& archive, Blueprint& blueprint, bool may_have_landmarks) {
+  archive.section("BLUE", [&] { blueprint.transfer(archive); });
+  if (may_have_landmarks)
+    archive.added_section("LMKS", [&] { archive.count(blueprint.layout.landmarks, limits::kLandmarks); });
+}
+
+}  // namespace detail
+
 // Calls open(the snapshot's size), and hands the snapshot in pieces to the Sink that it returns, if any.
 inline void write_stream(const Ranker& bandit, const std::function<Sink(std::uint64_t)>& open) {
   detail::Archive<detail::Output> archive;
   detail::Blueprint blueprint(bandit);
-  Random stream = bandit.scratch().stream;
+  const detail::Random stream = bandit.scratch().parts().stream;
   std::uint32_t version = SnapshotHeader::kVersion;
   std::uint64_t size = 0;
   const auto transfer = [&] {
     archive.copy(SnapshotHeader::kMagic.data(), SnapshotHeader::kMagic.size());
     archive.word(version);
     archive.word(size);
-    blueprint.transfer_sections(archive, blueprint.layout.landmarks > 0);
-    const_cast<detail::Model&>(bandit.model()).transfer(archive, stream);  // an Output only reads
+    detail::transfer_blueprint(archive, blueprint, blueprint.layout.landmarks > 0);
+    detail::write_model(bandit.engine(), stream, archive);
   };
   transfer();
   size = archive.position() + SnapshotHeader::kChecksumBytes;
@@ -66,27 +81,29 @@ namespace detail {
 
 inline std::unique_ptr<Ranker> read_bandit(Archive<Input>& archive, std::uint32_t version) {
   Blueprint blueprint;
-  version == 1 ? blueprint.transfer(archive) : blueprint.transfer_sections(archive, true);
-  archive.expect(version > 1 || blueprint.layout.kind != Kind::records);
+  if (version == 1) {
+    blueprint.transfer(archive);
+  } else {
+    transfer_blueprint(archive, blueprint, true);
+  }
   // A small file must not make us allocate a large learner: each ellipsoid stores half a square of doubles.
-  const Index size = blueprint.layout.coefficients();
-  archive.expect(blueprint.layout.validate().ok() &&
-                 4 * blueprint.layout.models * size * size <= archive.room());
+  const Layout& layout = blueprint.layout;
+  const Index size = layout.coefficients();
+  archive.expect(layout.kind == Kind::records
+                     ? size == 0
+                     : layout.validate().ok() && 4 * layout.models * size * size <= archive.room());
   std::unique_ptr<Ranker> bandit;
   try {
     bandit = blueprint.build();
   } catch (const std::invalid_argument& error) {
     throw BadSnapshot(error.what());
   }
-  Random stream;
-  if (version == 1) {
-    read_format_1(archive, bandit->model(), stream);
-    archive.expect(archive.room() == 0);
-  } else {
-    bandit->model().transfer(archive, stream);
-    archive.expect_end();
+  bandit->scratch().parts().stream = read_model(bandit->engine(), version, archive);
+  try {
+    write_stream(*bandit, [](std::uint64_t) { return Sink(); });  // whatever loads must save
+  } catch (const std::runtime_error&) {
+    archive.expect(false);
   }
-  bandit->scratch().stream = stream;
   return bandit;
 }
 
@@ -130,8 +147,5 @@ std::unique_ptr<Bandit> from_bytes(std::string_view bytes) {
   };
   return read_stream<Bandit>(source, bytes.size());
 }
-
-// Which class a snapshot holds.
-inline Kind kind_of(std::string_view bytes) { return from_bytes(bytes)->layout().kind; }
 
 }  // namespace glb_fast

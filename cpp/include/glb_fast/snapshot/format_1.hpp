@@ -4,8 +4,8 @@
 // anchor.
 #pragma once
 
-#include "glb_fast/dense/model.hpp"
 #include "glb_fast/snapshot/archive.hpp"
+#include "glb_fast/snapshot/sections.hpp"
 
 namespace glb_fast::detail {
 
@@ -13,7 +13,7 @@ inline void read_format_1(Archive<Input>& archive, DenseModel& model, Random& st
   const Recipe& recipe = model.recipe;
   const Index width = model.layout.width();
   const Index features = width - recipe.centres;
-  model.transfer_tallies(archive);
+  transfer_tallies(archive, model, model.recipe.log_level);
   stream.transfer(archive);
   model.noise.transfer(archive);
   model.forgetting.transfer(archive);
@@ -22,8 +22,7 @@ inline void read_format_1(Archive<Input>& archive, DenseModel& model, Random& st
   Vector levels(model.layout.coefficients());
   archive.positives(levels.data(), levels.size());
   archive.numbers(prior.anchors.data(), features);
-  prior.precisions << levels.head(width);
-  0;
+  prior.precisions << levels.head(width), 0;
   if (recipe.centres) std::swap(prior.precisions[features], prior.precisions[width]);
 
   FeatureScales& scales = model.scales;
@@ -55,12 +54,18 @@ inline void read_format_1(Archive<Input>& archive, DenseModel& model, Random& st
     model.adaptation.copy_target(ellipsoid.prior);
     ellipsoid.prior.exchangeable = false;
   }
-  model.assume_counts();
+  assume_counts(model);
   model.range = model.noise.likely_range();
   if (model.rounds > 0) {
     model.opening.close();
     model.history.assume(model.fingerprint());
   }
+}
+
+// `glb-fast fit` left a learner's columns in its metadata alone, and they stayed there if it was saved again.
+inline void find_columns(Summary& summary) {
+  const bool in_metadata = summary.metadata.rfind(R"({"format": "glb-fast columns 1")", 0) == 0;
+  if (summary.columns.empty() && in_metadata) summary.columns = summary.metadata;
 }
 
 }  // namespace glb_fast::detail

@@ -18,7 +18,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "snapshots are little-e
 namespace glb_fast {
 
 // Bytes that are not a whole, unaltered snapshot of a known version.
-struct BadSnapshot : std::invalid_argument {
+struct [[gnu::visibility("default")]] BadSnapshot : std::invalid_argument {
   explicit BadSnapshot(const std::string& why) : std::invalid_argument("cannot read the snapshot: " + why) {}
 };
 

@@ -1,17 +1,18 @@
-// A request's actions, as the arms of a decision: see deciding/arms.hpp. Their logits are summed once, as the
+// A request's actions, as the arms of a decision: see common/call.hpp. Their logits are summed once, as the
 // call opens, so a slate costs little more than one choice.
 #pragma once
 
-#include "glb_fast/dense/arms.hpp"
 #include "glb_fast/sparse/scoring.hpp"
 
 namespace glb_fast::detail {
 
-struct RecordArms : CallOn<Request> {
+struct SparseCall : CallOn<SparseModel, SparseScratch, Request> {
   static constexpr bool kDraws = false;
+};
 
+struct RecordArms : SparseCall {
   Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
-    const Estimate* const actions = scratch.records.actions.data();
+    const Estimate* const actions = scratch.work.actions.data();
     const double radius2 = square(model.radius(bonus));
     const auto by_mean = [](const Estimate& a, const Estimate& b) { return a.mean < b.mean; };
     const double settled = kVarianceRatio * std::max_element(actions, actions + count(), by_mean)->variance;
@@ -20,7 +21,7 @@ struct RecordArms : CallOn<Request> {
       if (!allowed(mask, arm)) continue;
       const auto [mean, own] = actions[arm];
       // What the actions share is no reason to try one of them. Before any data, neither are their fields.
-      const double variance = bonus == Bonus::confidence ? own + scratch.records.sums[0].variance
+      const double variance = bonus == Bonus::confidence ? own + scratch.work.sums[0].variance
                               : model.rounds == 0        ? 1
                                                          : own * neglect(own, settled);
       if (scratch.contenders.could_win_by_square(mean, radius2 * variance))
@@ -41,10 +42,10 @@ struct RecordArms : CallOn<Request> {
 };
 
 template <class Decide>
-Status with_arms(const CallOn<Request>& call, Decide&& decide) noexcept {
+Status with_arms(const SparseCall& call, Decide&& decide) noexcept {
   GLB_FAST_TRY(check_count("the number of actions", call.count(), 1, limits::kActions));
-  GLB_FAST_TRY(call.open());
-  GLB_FAST_TRY(RecordScoring(*call.model.records, call.scratch.records).score(call.input));
+  GLB_FAST_TRY(call.check_arms());
+  GLB_FAST_TRY(RecordScoring(call.model, call.scratch.work).score(call.input));
   return decide(RecordArms{call});
 }
 

@@ -6,8 +6,8 @@
 // up. Variances are in units of the noise's.
 #pragma once
 
-#include "glb_fast/numerics/family.hpp"
 #include "glb_fast/features/records/fields.hpp"
+#include "glb_fast/numerics/family.hpp"
 
 namespace glb_fast::detail {
 

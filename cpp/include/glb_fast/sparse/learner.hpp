@@ -8,19 +8,9 @@
 // weight would soon be sure of a rare click's rate, and wrong: see conjugate_step.hpp.
 #pragma once
 
-#include "glb_fast/dense/model.hpp"
-#include "glb_fast/features/records/terms.hpp"
+#include "glb_fast/sparse/scratch.hpp"
 
 namespace glb_fast::detail {
-
-struct RecordObservation {
-  const Records& contexts;
-  Index context;
-  const Records& actions;
-  Index action;
-  double reward, weight;
-  Index slot;
-};
 
 // What a reward does to a logit.
 struct LogitStep {
@@ -46,8 +36,8 @@ struct LogitStep {
 
 class RecordLearning {
  public:
-  RecordLearning(Model& model, RecordWork& work) noexcept
-      : model_(model), recipe_(model.recipe), weights_(model.records->weights), work_(work) {}
+  RecordLearning(SparseModel& model, RecordWork& work) noexcept
+      : model_(model), weights_(model.weights), work_(work) {}
 
   // One that is checked, and for which the work has room.
   GLB_FAST_ROUND void learn(const RecordObservation& seen) noexcept {
@@ -55,7 +45,7 @@ class RecordLearning {
     encode(seen.contexts, seen.context, Side::context, work_.context);
     encode(seen.actions, seen.action, Side::action, work_.action);
     ++model_.rounds;
-    weights_.fading.age(recipe_.discount);
+    weights_.fading.age(model_.recipe.discount);
 
     list_pairs(seen.slot);
     Estimate logit{0, 0};
@@ -73,9 +63,9 @@ class RecordLearning {
     model_.history.observe(print, 0, seen.reward);
     if (is_wild(seen, familiar)) return;
 
-    const LogitStep step(recipe_.family, logit, seen.reward, seen.weight);
+    const LogitStep step(model_.options.family, logit, seen.reward, seen.weight);
     if (!std::isfinite(step.gain * step.curvature)) return;  // magnitudes near the limits can overflow
-    model_.noise.observe(seen.reward, step.pearson, recipe_.discount);
+    model_.noise.observe(seen.reward, step.pearson, model_.recipe.discount);
     const double noise = model_.noise.variance();
     // New weights come last, since they may push others out.
     const double confidence = seen.slot > 0 ? kConfidenceInLaterSlots : 1;
@@ -112,7 +102,7 @@ class RecordLearning {
   }
 
   void encode(const Records& records, Index row, Side side, Terms& terms) noexcept {
-    Fields& fields = model_.records->fields;
+    Fields& fields = model_.fields;
     for (const Value& value : records.values(row)) fields.observe(records, value, side);
     terms.encode(fields, records, row, side);
   }
@@ -138,14 +128,13 @@ class RecordLearning {
   }
 
   bool is_wild(const RecordObservation& seen, bool familiar) noexcept {
-    if (!recipe_.estimates_noise) return false;
-    const bool wild = model_.range.is_wild(recipe_.family, seen.reward, seen.weight, familiar);
+    if (!model_.noise.is_estimated()) return false;
+    const bool wild = model_.range.is_wild(model_.options.family, seen.reward, seen.weight, familiar);
     model_.range.observe(seen.reward);
     return wild;
   }
 
-  Model& model_;
-  const Recipe& recipe_;
+  SparseModel& model_;
   Weights& weights_;
   RecordWork& work_;
 };

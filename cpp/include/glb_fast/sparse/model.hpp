@@ -1,73 +1,73 @@
-// What a RecordBandit has learned of its records. The rest of its state is in the Model that holds this.
+// All that a RecordBandit has learned, as a plain value. Reading it never changes it.
 #pragma once
 
+#include "glb_fast/common/exploration.hpp"
+#include "glb_fast/common/noise.hpp"
+#include "glb_fast/sparse/interface.hpp"
 #include "glb_fast/sparse/weights.hpp"
 
-namespace glb_fast {
+namespace glb_fast::detail {
 
-struct RecordOptions {
-  Categorical categorical;
-  std::int64_t max_memory = std::int64_t{1} << 28;  // bytes, for all that is learned
-
-  Status validate() const noexcept {
-    GLB_FAST_TRY(check_count("max_memory", max_memory, limits::kLeastMemory, limits::kStateBytes));
-    GLB_FAST_TRY(
-        check_count("the number of categorical fields", Index(categorical.size()), 0, limits::kRecordValues));
-    for (const std::string& name : categorical) {
-      GLB_FAST_TRY(check_count("the size in bytes of a categorical field's name", Index(name.size()), 0,
-                               limits::kLabelBytes));
-    }
-    return {};
+// What follows from the options.
+struct SparseRecipe {
+  // Throws Refusal.
+  explicit SparseRecipe(const Options& options) {
+    require(options.validate());
+    require(check(options.tuning == Tuning::practical && options.explore == Explore::ucb &&
+                      !options.norm_bound && !options.regularization && !options.step_size &&
+                      !options.radius && !options.dispersion,
+                  "the options of a RecordBandit",
+                  "be among family, epsilon, confidence_scale, delta, half_life and seed"));
+    discount = options.discount();
+    normal_quantile = normal_radius(options.delta);
   }
 
-  template <class Archive>
-  void transfer(Archive& archive) {
-    archive.count(max_memory, limits::kStateBytes);
-    std::vector<std::string> names(categorical.begin(), categorical.end());
-    auto count = Index(names.size());
-    archive.count(count, limits::kRecordValues);
-    names.resize(count);
-    for (std::string& name : names) archive.text(name, limits::kLabelBytes);
-    categorical.insert(names.begin(), names.end());
-  }
+  double discount;         // γ
+  double normal_quantile;  // of δ
+  // A sum of many weights' variances is wide already, so β is about 0.85.
+  Exploration exploration{0.65, 0.1};
+  static constexpr bool thompson = false;
 };
 
-namespace detail {
-
-struct SparseModel {
-  // Of valid options.
-  SparseModel(const RecordOptions& options, Family family)
-      : categorical(std::make_shared<const Categorical>(options.categorical)),
-        max_memory(options.max_memory),
+struct SparseModel : SparseSummary {
+  // Throws Refusal.
+  SparseModel(const Options& options, const RecordOptions& record_options)
+      : SparseSummary(options, validated(record_options)),
+        recipe(options),
+        noise(options),
         fields(for_fields()),
-        weights(max_memory - for_fields() - for_groups(), for_groups(), family) {}
+        weights(max_memory - for_fields() - for_groups(), for_groups(), options.family) {}
 
-  RecordOptions options() const { return {*categorical, max_memory}; }
+  double radius(Bonus bonus) const noexcept {
+    if (bonus == Bonus::none) return 0;
+    const double at_unit_noise = bonus == Bonus::exploring
+                                     ? options.confidence_scale * recipe.exploration.median()
+                                     : recipe.normal_quantile;
+    return at_unit_noise * std::sqrt(noise.variance());
+  }
 
   // Of the estimates as they stand.
   std::uint64_t fingerprint() const noexcept {
-    std::uint64_t print = 0;
+    auto print = std::uint64_t(rounds);
     for (const Weight& weight : weights.table) print += key_of(weight.key, bits_of(weight.natural_mean));
     return print;
   }
 
-  template <class Archive>
-  void transfer(Archive& archive) {
-    archive.section("FLDS", [&] { fields.transfer(archive); });
-    archive.section("GRPS", [&] { weights.groups.transfer(archive, fields.size()); });
-    archive.section("WGTS", [&] { weights.transfer(archive); });
-  }
-
-  std::shared_ptr<const Categorical> categorical;
-  std::int64_t max_memory;
+  SparseRecipe recipe;
+  Noise noise;
+  RewardRange range;
   Fields fields;
   Weights weights;
 
  private:
+  static const RecordOptions& validated(const RecordOptions& options) {
+    require(options.validate());
+    return options;
+  }
+
   // A snapshot must fit the room that it had, so no share of the memory may shrink in a later release.
   Index for_fields() const noexcept { return std::min<Index>(max_memory / 8, 32 << 20); }
   Index for_groups() const noexcept { return std::min<Index>(max_memory / 16, 4 << 20); }
 };
 
-}  // namespace detail
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

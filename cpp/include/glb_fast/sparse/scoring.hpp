@@ -2,7 +2,7 @@
 // distinct action term, and not for each action.
 #pragma once
 
-#include "glb_fast/features/records/terms.hpp"
+#include "glb_fast/sparse/scratch.hpp"
 
 namespace glb_fast::detail {
 
@@ -25,17 +25,7 @@ class RecordScoring {
     return {};
   }
 
-  static Index distinct_terms(const Records& actions) noexcept {
-    Index terms = 1 + Index(actions.categories().size());
-    for (const Field& field : actions.fields()) terms += terms_of(field);
-    return terms;
-  }
-
  private:
-  static Index terms_of(const Field& field) noexcept {
-    return field.shape == Shape::number && !field.categorical ? NumberScale::kTerms : field.width;
-  }
-
   // The constant, then the categories in their order, then all the terms of each number and vector.
   void list_distinct_terms(const Records& actions) noexcept {
     Terms& list = work_.action;

@@ -4,17 +4,9 @@
 #include <map>
 #include <optional>
 
-#include "glb_fast/features/records/terms.hpp"
+#include "glb_fast/sparse/scratch.hpp"
 
-namespace glb_fast {
-
-// A side's constant has no name.
-struct Share {
-  std::optional<std::string> context_field, action_field;
-  double value;
-};
-
-namespace detail {
+namespace glb_fast::detail {
 
 class Shares {
  public:
@@ -88,5 +80,4 @@ inline std::vector<Share> importance(const SparseModel& model) {
   return shares.sorted(total > 0 ? total : 1);
 }
 
-}  // namespace detail
-}  // namespace glb_fast
+}  // namespace glb_fast::detail

@@ -80,7 +80,11 @@ struct Weights {
   void add(Key key, Position group, const Evidence& evidence, double noise) noexcept {
     Weight weight{key, 0, 0, 0, std::uint16_t(group), 0};
     fading.write(weight, evidence);
-    table.is_full() ? make_way_for(weight, noise) : void(table.add(weight));
+    if (table.is_full()) {
+      make_way_for(weight, noise);
+    } else {
+      table.add(weight);
+    }
   }
 
   // Takes the next steps of a sweep over the weights and then the groups, which revises the groups' priors.

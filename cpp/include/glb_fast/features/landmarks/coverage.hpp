@@ -31,9 +31,8 @@ class Coverage {
   // Counts a context, and forgets those from over about `memory` rounds ago. Returns the landmark that it
   // should replace, or −1.
   Index observe(const Sighting& seen, double memory) noexcept {
-    // Which a tenth hardly reaches by chance
     constexpr double kToleratedShare = 0.25;
-    constexpr double kLeastEvidence = 8;
+    constexpr double kLeastEvidence = 8;  // which a tenth hardly reaches by chance
     Index nearest, idlest;
     const double closest = seen.closeness.maxCoeff(&nearest);
     uses_ *= 1 - 1 / memory;

@@ -7,8 +7,8 @@
 // by Gram–Schmidt, and leaves the earlier features as they were.
 #pragma once
 
-#include "glb_fast/identity.hpp"
 #include "glb_fast/features/landmarks/context_units.hpp"
+#include "glb_fast/identity.hpp"
 
 namespace glb_fast::detail {
 
@@ -99,9 +99,8 @@ class FeatureMap {
   // Puts a context in the place of landmark j. The features keep their meaning, but for the one along
   // work.direction: a unit vector, which stood for what landmark j alone could describe.
   void replace(Index j, Rows context, Sighting& work) noexcept {
-    // Normalized() would allocate
     work.direction = whitening_.col(j);
-    work.direction.normalize();
+    work.direction.normalize();  // normalized() would allocate
     for (auto column : whitening_.colwise()) column -= work.direction.dot(column) * work.direction;
     whitening_.col(j).setZero();
     context.copy_to(&contexts_(0, j));

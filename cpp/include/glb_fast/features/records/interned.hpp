@@ -43,9 +43,8 @@ class Interned {
 
  private:
   static constexpr std::uint32_t kVacant = ~std::uint32_t();
-  // So that few searches take two steps
   static constexpr std::size_t kFewestPlaces = 512;
-  static constexpr std::size_t kSparseness = 4;
+  static constexpr std::size_t kSparseness = 4;  // so that few searches take two steps
 
   std::uint32_t& place_of(Key key) noexcept {
     for (std::size_t at = key >> 32;; ++at) {

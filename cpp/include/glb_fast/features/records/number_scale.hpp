@@ -129,9 +129,8 @@ class NumberScale {
     const int last = size_ - 1;
     for (int knot = 0; knot < kKnots; ++knot)
       knots_[knot] = at(spared + double((last - 2 * spared) * knot) / (kKnots - 1));
-    // So that scores are finite
     constexpr double kDeviationsBetweenQuartiles = 1.349;
-    constexpr double kLeastSpread = 1e-250;
+    constexpr double kLeastSpread = 1e-250;  // so that scores are finite
     spread_ = std::max((at(0.75 * last) - at(0.25 * last)) / kDeviationsBetweenQuartiles, kLeastSpread);
     centre_ = at(0.5 * last);
     lowest_ = sorted[0];

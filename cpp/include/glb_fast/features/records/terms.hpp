@@ -1,7 +1,7 @@
-// One record as a list of terms, and the buffers of a call on records.
+// One record as a list of terms.
 #pragma once
 
-#include "glb_fast/sparse/model.hpp"
+#include "glb_fast/features/records/fields.hpp"
 
 namespace glb_fast::detail {
 
@@ -41,52 +41,16 @@ struct Terms {
   std::vector<Term> terms;
 };
 
-// One weight of an observation.
-struct Pair {
-  Key key;
-  double x;
-  Position at, group;
-  Estimate estimate;
-};
+// Of a number or a vector among a decision's actions, which may have any of them.
+inline Index terms_of(const Field& field) noexcept {
+  return field.shape == Shape::number && !field.categorical ? NumberScale::kTerms : field.width;
+}
 
-// What a Scratch holds for records.
-struct RecordWork {
-  // Allocates only for a call larger than Records::kRoom and than any before it.
-  Status reserve(std::size_t context_terms, std::size_t action_terms,
-                 std::size_t learned_pairs = 0) noexcept {
-    if (context_terms <= context.terms.capacity() && action_terms <= action.terms.capacity() &&
-        learned_pairs <= pairs.capacity())
-      return {};
-    try {
-      pairs.reserve(learned_pairs);
-      context.fields.reserve(context_terms);
-      context.terms.reserve(context_terms);
-      sums.reserve(action_terms);
-      priors.reserve(action_terms);
-      groups.reserve(action_terms);
-      first_terms.reserve(action_terms);
-      action.fields.reserve(action_terms);
-      action.terms.reserve(action_terms);
-      return {};
-    } catch (const std::bad_alloc&) {
-      return {Code::over_limit, "the records", "fit in memory"};
-    }
-  }
-
-  Terms context, action;
-  std::vector<Pair> pairs;
-  std::vector<Estimate> sums;  // over the context, for each action term
-  // For each action field
-  std::vector<double> priors;
-  std::vector<Position> groups;
-  std::vector<std::size_t> first_terms;
-
-  std::vector<Estimate> actions;  // each one's logit, without the variance of what they all share
-};
-
-inline Status check_pairs(Index context_terms, Index action_terms, Index most) noexcept {
-  return check_count("the number of pairs of a context's and an action's terms", context_terms * action_terms,
-                     0, most);
+// Of a decision's actions, their constant included.
+inline Index distinct_terms(const Records& actions) noexcept {
+  Index terms = 1 + Index(actions.categories().size());
+  for (const Field& field : actions.fields()) terms += terms_of(field);
+  return terms;
 }
 
 }  // namespace glb_fast::detail

@@ -1,0 +1,130 @@
+// What the public classes know of any model.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "glb_fast/common/history.hpp"
+#include "glb_fast/common/options.hpp"
+#include "glb_fast/linkage.hpp"
+
+namespace glb_fast {
+
+// A number for each arm. Null values are all 1, and null costs all 0.
+struct Stakes {
+  const double* values = nullptr;
+  const double* costs = nullptr;
+
+  bool empty() const noexcept { return !values && !costs; }
+  double value(Index arm) const noexcept { return values ? values[arm] : 1; }
+  double cost(Index arm) const noexcept { return costs ? costs[arm] : 0; }
+
+  Status check(Index arms) const noexcept {
+    if (values) GLB_FAST_TRY(Rows(values, arms, 1).check("values", 1));
+    return costs ? Rows(costs, arms, 1).check("costs", 1) : Status{};
+  }
+};
+
+namespace detail {
+
+// A value that one thread writes while others may read it, as a snapshot reads a bandit's own stream.
+template <class Value>
+class Relaxed {
+ public:
+  Relaxed(Value value) noexcept : value_(value) {}
+  Relaxed(const Relaxed& other) noexcept : value_(Value(other)) {}
+  Relaxed& operator=(const Relaxed& other) noexcept { return *this = Value(other); }
+  Relaxed& operator=(Value value) noexcept {
+    value_.store(value, std::memory_order_relaxed);
+    return *this;
+  }
+  operator Value() const noexcept { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<Value> value_;
+};
+
+// The part of a model that is alike in all, and is read without asking its engine.
+struct Summary {
+  Summary(Kind kind, const Options& options) : kind(kind), options(options) {}
+
+  Kind kind;
+  Options options;
+  History history;
+  std::int64_t rounds = 0;
+  std::int64_t alarms = 0;
+  bool intact = false;  // whether the options and the data so far leave a proof of coverage intact
+  std::string metadata;
+  std::string columns;
+};
+
+// The part of a scratch that is alike in all.
+class AnyScratch {
+ public:
+  AnyScratch(Kind kind, Random random) : kind(kind), stream(random) {}
+  virtual ~AnyScratch() = default;
+
+  void reserve(Index arms) {
+    require(check_count("the number of arms", arms, 0, limits::kArmsPerCall));
+    if (arms <= capacity_) return;
+    grow(arms);
+    capacity_ = arms;
+  }
+  Index capacity() const noexcept { return capacity_; }
+
+  Status check_suits(bool is_alike) const noexcept {
+    return check(is_alike, "scratch", "come from a bandit of the same class, sizes and way of exploring");
+  }
+
+  const Kind kind;
+  Relaxed<Random> stream;
+
+ private:
+  virtual void grow(Index arms) = 0;
+
+  Relaxed<Index> capacity_ = 0;
+};
+
+class Engine;
+
+// A model to merge, and where it keeps each of the merged model's arms: −1 for one that it lacks.
+struct EngineBranch {
+  const Engine* engine;
+  std::vector<Index> positions;
+};
+
+// A model, with the code that works on it. A call that changes it takes the scratch of the model's own
+// bandit.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual Summary& summary() noexcept = 0;
+  virtual std::unique_ptr<Engine> copy() const = 0;
+  virtual std::unique_ptr<AnyScratch> new_scratch(Random random, bool learns) const = 0;
+  // Takes options that differ from the model's in epsilon, confidence_scale or half_life. Throws Refusal.
+  virtual void retune(AnyScratch& own, const Options& options) = 0;
+  // Into a newly made model, of others that are like it. `base` may be null.
+  virtual void merge(AnyScratch& own, const std::vector<EngineBranch>& branches,
+                     const EngineBranch* base) = 0;
+};
+
+// The decisions of an engine on its kind of input. bandits/policy.hpp describes them.
+template <class Input>
+class EngineOn : public Engine {
+ public:
+  virtual Status select(AnyScratch&, Input, Index& arm, Mask, Stakes) const noexcept = 0;
+  virtual Status probabilities(AnyScratch&, Input, double* chances, Mask, Stakes) const noexcept = 0;
+  virtual Status sample(AnyScratch&, Input, Index& arm, double& chance, Mask, Stakes) const noexcept = 0;
+  virtual Status sample_slate(AnyScratch&, Input, Index& count, Index* slate, double* chances, Mask,
+                              Stakes) const noexcept = 0;
+  virtual Status rank(AnyScratch&, Input, Index& count, Index* best, Mask, Stakes) const noexcept = 0;
+  virtual Status scores(AnyScratch&, Input, double* scores) const noexcept = 0;
+  virtual Status predict(AnyScratch&, Input, double* means) const noexcept = 0;
+  virtual Status interval(AnyScratch&, Input, double* lows, double* highs) const noexcept = 0;
+};
+
+}  // namespace detail
+}  // namespace glb_fast

@@ -1,0 +1,81 @@
+// The buffers of calls on a sparse model.
+#pragma once
+
+#include "glb_fast/common/call.hpp"
+#include "glb_fast/features/records/terms.hpp"
+#include "glb_fast/sparse/model.hpp"
+
+namespace glb_fast::detail {
+
+inline Status check_pairs(Index context_terms, Index action_terms, Index most) noexcept {
+  return check_count("the number of pairs of a context's and an action's terms", context_terms * action_terms,
+                     0, most);
+}
+
+// One weight of an observation.
+struct Pair {
+  Key key;
+  double x;
+  Position at, group;
+  Estimate estimate;
+};
+
+struct RecordWork {
+  // Allocates only for a call larger than Records::kRoom and than any before it.
+  Status reserve(std::size_t context_terms, std::size_t action_terms,
+                 std::size_t learned_pairs = 0) noexcept {
+    if (context_terms <= context.terms.capacity() && action_terms <= action.terms.capacity() &&
+        learned_pairs <= pairs.capacity())
+      return {};
+    try {
+      pairs.reserve(learned_pairs);
+      context.fields.reserve(context_terms);
+      context.terms.reserve(context_terms);
+      sums.reserve(action_terms);
+      priors.reserve(action_terms);
+      groups.reserve(action_terms);
+      first_terms.reserve(action_terms);
+      action.fields.reserve(action_terms);
+      action.terms.reserve(action_terms);
+      return {};
+    } catch (const std::bad_alloc&) {
+      return {Code::over_limit, "the records", "fit in memory"};
+    }
+  }
+
+  // For one observation, and its slot.
+  Status reserve_pairs(Index context_terms, Index action_terms) noexcept {
+    GLB_FAST_TRY(check_pairs(context_terms, action_terms, limits::kPairsPerUpdate));
+    return reserve(context_terms, action_terms, context_terms * action_terms + 1);
+  }
+
+  Terms context, action;
+  std::vector<Pair> pairs;
+  std::vector<Estimate> sums;  // over the context, for each action term
+  // For each action field
+  std::vector<double> priors;
+  std::vector<Position> groups;
+  std::vector<std::size_t> first_terms;
+
+  std::vector<Estimate> actions;  // each one's logit, without the variance of what they all share
+};
+
+class SparseScratch final : public PolicyScratch {
+ public:
+  SparseScratch(const SparseModel& model, Random random, bool learns) : PolicyScratch(model.kind, random) {
+    require(work.reserve(Records::kRoom, Records::kRoom, learns ? Records::kRoom : 0));
+  }
+
+  // It has no caches, and suits every sparse model.
+  Status open(const SparseModel&) noexcept { return {}; }
+
+  RecordWork work;
+
+ private:
+  void grow(Index arms) override {
+    PolicyScratch::grow(arms);
+    work.actions.resize(arms);
+  }
+};
+
+}  // namespace glb_fast::detail
