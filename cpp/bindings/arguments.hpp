@@ -12,6 +12,7 @@
 namespace glb_fast::python {
 
 using namespace detail;
+using Policy = PolicyOn<DenseRanker, Rows>;
 
 inline constexpr int kAligned = 0x100;  // NumPy's NPY_ARRAY_ALIGNED
 
@@ -39,7 +40,7 @@ inline void raise_unless_ok(const Status& status) {
 struct NumPy {
   static void load() {
     const py::module_ numpy = py::module_::import("numpy");
-    ndarray = py::object(numpy.attr("ndarray")).release(),
+    ndarray = py::object(numpy.attr("ndarray")).release();
     boolean = py::object(numpy.attr("bool_")).release();
     dtype<double> = py::dtype::of<double>().release(), dtype<float> = py::dtype::of<float>().release();
   }
@@ -191,7 +192,8 @@ class Column {
   Column(py::handle value, const char* name, Index count, const char* each = "row") {
     const Array<double> array = to_reals(value, name, 1);
     require_length(name, array.size(), count, each);
-    data_ = array.data(), owner_ = array;
+    data_ = array.data();
+    owner_ = array;
   }
   static Column optional(py::handle value, const char* name, Index count, const char* each = "row") {
     return value.is_none() ? Column() : Column(value, name, count, each);
@@ -213,7 +215,8 @@ class MaskArgument {
     if (value.is_none()) return;
     const Array<bool> array = to_array(value, "mask", 1, "b", "booleans");
     require_length("mask", array.size(), arms, "arm");
-    mask_ = reinterpret_cast<Mask>(array.data()), owner_ = array;
+    mask_ = reinterpret_cast<Mask>(array.data());
+    owner_ = array;
   }
 
   operator Mask() const noexcept { return mask_; }
@@ -247,9 +250,8 @@ struct Slate {
         chances(arms.size()) {}
 
   // Needs no GIL.
-  template <class Input>
-  Status sample(const PolicyOn<Input>& bandit, Scratch& scratch, Input input, Mask mask,
-                Stakes stakes) noexcept {
+  template <class Bandit, class Input>
+  Status sample(const Bandit& bandit, Scratch& scratch, Input input, Mask mask, Stakes stakes) noexcept {
     return bandit.sample_slate(scratch, input, count, arms.data(), chances.data(), mask, stakes);
   }
   Array<double> probabilities() const { return to_numpy(chances.data(), {count}); }

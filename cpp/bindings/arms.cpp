@@ -4,7 +4,7 @@
 namespace glb_fast::python {
 namespace arm_sets {
 
-using Ranking = Self<Ranker, Kind::shared, Kind::dueling, Kind::multinomial, Kind::assortment>;
+using Ranking = Self<DenseRanker, Kind::shared, Kind::dueling, Kind::multinomial, Kind::assortment>;
 using Choosing = Self<Policy, Kind::shared, Kind::multinomial>;
 
 void fill(py::handle object, Rows rows) {
@@ -27,7 +27,7 @@ py::object prepare(Ranking self, py::handle arms) {
 Array<double> scores(Ranking self, py::handle arms) {
   const Features rows = self.features(arms, "arms", 2);
   Array<double> scores(rows.count());
-  self.decide(rows.count(), [&, out = scores.mutable_data()](const Ranker& bandit, Scratch& scratch) {
+  self.decide(rows.count(), [&, out = scores.mutable_data()](const DenseRanker& bandit, Scratch& scratch) {
     return bandit.scores(scratch, rows, out);
   });
   return scores;
@@ -130,7 +130,9 @@ void bind_arms(py::module_& module) {
         arm_sets::fill(self, Features(py::object(state[0]), "arms", 2));
       });
 
-  const auto mask = "mask"_a = py::none(), values = "values"_a = py::none(), costs = "costs"_a = py::none();
+  const auto mask = "mask"_a = py::none();
+  const auto values = "values"_a = py::none();
+  const auto costs = "costs"_a = py::none();
   Class::derived(module, "Ranker", "Dense")
       .def("prepare", arm_sets::prepare, "arms"_a)
       .def("scores", arm_sets::scores, "arms"_a)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "glb_fast.h"
-#include "glb_fast/snapshot/blueprint.hpp"
+#include "glb_fast/bandits/blueprint.hpp"
 
 namespace glb_fast::c {
 
@@ -57,7 +57,10 @@ template <class AnyOptions, class Use>
 void with_option(AnyOptions& options, std::string_view wanted, Use&& use) {
   bool found = false;
   for_each_option(options, [&](const char* name, auto& field) {
-    if (name == wanted) found = true, use(field);
+    if (name == wanted) {
+      found = true;
+      use(field);
+    }
   });
   if (!found) throw std::invalid_argument("unknown option '" + std::string(wanted) + "'");
 }
