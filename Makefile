@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-NATIVE := pyproject.toml CMakeLists.txt python/glb_fast/_core.pyi $(shell find cmake cpp/include cpp/bindings cpp/c_api -type f)
+NATIVE := pyproject.toml CMakeLists.txt $(shell find cmake cpp/include cpp/library cpp/bindings cpp/c_api -type f)
 C_FAMILY := $(shell find cpp bench examples -name '*.[ch]' -o -name '*.[ch]pp' | grep -v ^cpp/tests/released/)
 CMAKE := cmake -S . -G Ninja -DGLB_FAST_WERROR=ON
 SANITIZED := -Og -g1 -fno-sanitize-recover=all -fsanitize=
@@ -61,9 +61,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
 
-# An editable install: Python changes are live, and C++ changes rebuild it.
-.venv/native.ready: $(NATIVE) | $(BIN)/python
-	$(BIN)/pip install --editable . $(BUILD_OPTIONS)
+# An editable install: Python changes are live, and a C++ change compiles again only the files that include it.
+.venv/native.ready: $(NATIVE) | .venv/build.ready
+	$(BIN)/pip install --editable . --no-build-isolation -Cbuild-dir=build/wheel $(BUILD_OPTIONS)
 	touch $@
 
 # With glb-fast already in place, pip adds only the packages of its extra.
@@ -81,6 +81,6 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet "glb-fast[cli]" scikit-learn
 	touch $@
 
-.venv/lint.ready .venv/docs.ready .venv/cmake.ready: .venv/%.ready: pyproject.toml | $(BIN)/python
+.venv/lint.ready .venv/docs.ready .venv/cmake.ready .venv/build.ready: .venv/%.ready: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --group $*
 	touch $@
