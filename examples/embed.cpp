@@ -1,6 +1,6 @@
 // Learn which of three arms is clicked most, from C++.
 //
-//   c++ -std=c++17 -O2 -DNDEBUG embed.cpp $(glb-fast config --cflags) && ./a.out
+//   c++ -std=c++17 -O2 -DNDEBUG embed.cpp $(glb-fast config --cflags --libs) && ./a.out
 #include <glb_fast/glb_fast.hpp>
 #include <iostream>
 #include <random>

@@ -2,6 +2,8 @@
 //
 // A run is seeded, so it can be replayed. The machine's interrupts fall on different rounds each time, and
 // the quickest of a round's replays shows the library's own tail.
+#include <glb_fast.h>
+
 #include <chrono>
 #include <glb_fast/glb_fast.hpp>
 
@@ -11,19 +13,23 @@ using namespace glb_fast;
 
 namespace {
 
-constexpr Index kDim = 20, kArms = 100, kMostSets = 64, kWarmUp = 20'000;
+constexpr Index kDim = 20;
+constexpr Index kArms = 100;
+constexpr Index kMostSets = 64;
+constexpr Index kWarmUp = 20'000;
 long allocations = 0;
 
 // Each round's microseconds, on this many arm sets in rotation.
 Vector play(Index sets, Index rounds) {
   using Clock = std::chrono::steady_clock;
-  Random random;
+  detail::Random random;
   Eigen::Matrix<double, Eigen::Dynamic, kDim, Eigen::RowMajor> pool(kMostSets * kArms + 1, kDim);
   for (double& value : pool.reshaped()) value = random.normal();
   pool.rowwise().normalize();
   const Vector theta = 3 * pool.bottomRows(1).transpose();
   Options options;
-  options.regularization = 1, options.seed = 0;
+  options.regularization = 1;
+  options.seed = 0;
   GLBOMD bandit(kDim, options);
   Vector micros = Vector::Zero(kWarmUp + rounds);
 
@@ -59,6 +65,6 @@ int main(int argc, char** argv) {
     report("one run", first);
     report("quickest of 3 replays", first.cwiseMin(play(sets, rounds)).cwiseMin(play(sets, rounds)));
   }
-  std::printf("%ld allocations; %s\n", allocations, Eigen::SimdInstructionSetsInUse());
+  std::printf("%ld allocations; %s\n", allocations, glb_instruction_set());
   return allocations != 0;
 }

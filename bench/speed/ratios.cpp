@@ -54,7 +54,7 @@ struct Problem {
     return {bandit, glb_free};
   }
 
-  Random random;
+  detail::Random random;
   Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> arms;
 };
 
@@ -77,7 +77,11 @@ double rate(Call&& call) {
 template <class First, class Second>
 void compare(const std::string& name, First&& first, Second&& second) {
   Matrix rates(turns, 3);
-  for (auto turn : rates.rowwise()) turn[0] = first(), turn[1] = second(), turn[2] = turn[0] / turn[1];
+  for (auto turn : rates.rowwise()) {
+    turn[0] = first();
+    turn[1] = second();
+    turn[2] = turn[0] / turn[1];
+  }
   for (auto column : rates.colwise()) std::sort(column.begin(), column.end());
   std::printf("%s\t%g\t%g\t%g\n", name.c_str(), rates(turns / 2, 0), rates(turns / 2, 1),
               rates(turns / 2, 2));
@@ -91,7 +95,8 @@ void two_threads_over_one(bool learning) {
     ok(glb_attach(bandit.get(), seed, &attached));
     return [&, own = Handle(attached, glb_free)] { return rate([&] { problem.select(own.get()); }); };
   };
-  const auto first = decider(1), second = decider(2);
+  const auto first = decider(1);
+  const auto second = decider(2);
   std::atomic<bool> done = !learning;
   std::thread learner([&] {
     for (size_t arm = 0; !done; arm = (arm + 1) % 3000) {
@@ -110,7 +115,8 @@ void two_threads_over_one(bool learning) {
 }
 
 void c_over_cpp(Index dim, Index count) {
-  Problem for_c(dim, count), for_cpp(dim, count);
+  Problem for_c(dim, count);
+  Problem for_cpp(dim, count);
   const Handle c = for_c.trained();
   Options options;
   options.seed = 0;
@@ -126,7 +132,10 @@ void c_over_cpp(Index dim, Index count) {
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  seconds_per_turn = std::atof(argv[1]), turns = std::atoi(argv[2]);
+  seconds_per_turn = std::atof(argv[1]);
+  turns = std::atoi(argv[2]);
   for (const bool learning : {false, true}) two_threads_over_one(learning);
-  c_over_cpp(5, 10), c_over_cpp(20, 100), c_over_cpp(50, 1000);
+  c_over_cpp(5, 10);
+  c_over_cpp(20, 100);
+  c_over_cpp(50, 1000);
 }

@@ -18,8 +18,9 @@ int main() {
         CHECK(exercise.round().ok() && exercise.round(scratch).ok());
         CHECK(twins.round(scratch).ok());
       }
-      double score;
-      CHECK(!bandit.scores(glb_fast::Rows(&score, 1, 1), &score).ok());
+      double score = 0;
+      if (auto* dense = dynamic_cast<glb_fast::DenseRanker*>(&bandit))
+        CHECK(!dense->scores(glb_fast::Rows(&score, 1, 1), &score).ok());
       CHECK(mallocs == before);
     });
   }

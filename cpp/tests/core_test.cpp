@@ -18,15 +18,15 @@ bool throws(Call&& call) {
 }
 
 void projection_matches_a_worked_value() {
-  Metric metric(2);
-  Probe probe(2);
+  detail::Metric metric(2);
+  detail::Probe probe(2);
   for (const Eigen::Vector4d& x :
        {Eigen::Vector4d(0, 1, 0, 0), Eigen::Vector4d(1, 1, 0, 0)}) {  // H = [[2, 1], [1, 3]]
     metric.measure(x, probe);
     metric.add(probe, 1);
   }
   Vector point = Eigen::Vector4d(2, 1, 0, 0);
-  Projector(2).project(metric, 1, point);
+  detail::Projector(2).project(metric, 1, point);
   CHECK_NEAR(point[0], 0.7720943);
   CHECK_NEAR(point[1], 0.6355080);
 }

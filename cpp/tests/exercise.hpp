@@ -3,23 +3,30 @@
 
 #include <glb_fast/glb_fast.hpp>
 
+using Random = glb_fast::detail::Random;
+// The base of the dense bandits that choose one arm.
+using Policy = glb_fast::detail::PolicyOn<glb_fast::DenseRanker, glb_fast::Rows>;
+
 class Exercise {
  public:
-  Exercise(glb_fast::Ranker& bandit, glb_fast::Index arms)
-      : bandit_(bandit),
-        features_(arms, bandit.dim()),
-        mask_(arms + bandit.models(), 1),
-        numbers_(mask_.size() * (2 + bandit.layout().outcomes)),
-        values_(glb_fast::Vector::LinSpaced(mask_.size() + 1, -1, 1)),
-        positions_(5 + bandit.layout().outcomes) {
-    for (double& value : features_.reshaped()) value = random_.normal();
-    mask_[1] = 0;
-    catalogue_.emplace(features_);
-    bandit.reserve(arms);
-    if (const auto* records = dynamic_cast<glb_fast::RecordBandit*>(&bandit)) {
+  Exercise(glb_fast::Ranker& bandit, glb_fast::Index arms) : bandit_(bandit) {
+    using namespace glb_fast;
+    Layout layout;
+    if (const auto* records = dynamic_cast<RecordBandit*>(&bandit)) {
       user_.emplace(records->new_records());
       items_.emplace(records->new_records());
+    } else {
+      layout = dynamic_cast<DenseRanker&>(bandit).layout();
     }
+    features_.resize(arms, layout.dim);
+    for (double& value : features_.reshaped()) value = random_.normal();
+    catalogue_.emplace(features_);
+    mask_.assign(arms + layout.models, 1);
+    mask_[1] = 0;
+    numbers_.resize(mask_.size() * (2 + layout.outcomes));
+    values_ = Vector::LinSpaced(mask_.size() + 1, -1, 1);
+    positions_.resize(5 + layout.outcomes);
+    bandit.reserve(arms);
   }
 
   // Decides with the scratch, if one is given, and otherwise with the bandit's own.
@@ -27,19 +34,21 @@ class Exercise {
   glb_fast::Status round(Given&... scratch) {
     using namespace glb_fast;
     if (user_) return round_of_records(scratch...);
+    auto& dense = dynamic_cast<DenseRanker&>(bandit_);
     const Rows arms = random_.uniform() < 0.1 ? Rows(*catalogue_) : Rows(features_);
     const Rows x = arms[Index(random_.word() % arms.count())];
-    const Rows input = bandit_.layout().kind == Kind::contextual ? x : arms;
+    const Rows input = dense.kind() == Kind::contextual ? x : arms;
     const Index outcome = random_.uniform() < 0.5;
     const double reward = double(outcome);
     const Mask mask = mask_.data();
     double* const numbers = numbers_.data();
-    Index& first = positions_[0] = 3;
+    Index& first = positions_[0];
     Index& second = positions_[1];
     Index* const list = &positions_[2];
 
-    GLB_FAST_TRY(note(bandit_.scores(scratch..., input, numbers)));
-    GLB_FAST_TRY(note(bandit_.rank(scratch..., input, first, list, mask)));
+    first = 3;
+    GLB_FAST_TRY(note(dense.scores(scratch..., input, numbers)));
+    GLB_FAST_TRY(note(dense.rank(scratch..., input, first, list, mask)));
     if (auto* policy = dynamic_cast<Policy*>(&bandit_)) {
       GLB_FAST_TRY(note(policy->select(scratch..., input, first, mask)));
       GLB_FAST_TRY(note(policy->probabilities(scratch..., input, numbers, mask)));
@@ -47,7 +56,7 @@ class Exercise {
       const Stakes stakes{values_.data(), values_.data() + 1};
       GLB_FAST_TRY(note(policy->rank(scratch..., input, second = 2, list, mask, stakes)));
       GLB_FAST_TRY(note(policy->select(scratch..., input, second, mask, stakes)));
-      if (!bandit_.model().recipe.thompson)
+      if (dense.options().explore != Explore::thompson)
         GLB_FAST_TRY(note(policy->sample_slate(scratch..., input, second = 2, list, numbers, mask)));
       GLB_FAST_TRY(note(policy->sample(scratch..., input, second, *numbers, mask, stakes)));
     }
@@ -122,7 +131,7 @@ class Exercise {
   }
 
   glb_fast::Ranker& bandit_;
-  glb_fast::Random random_;
+  Random random_;
   Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> features_;
   std::optional<glb_fast::ArmSet> catalogue_;
   std::optional<glb_fast::Records> user_, items_;

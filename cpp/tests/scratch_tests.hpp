@@ -15,6 +15,10 @@ inline Features normal_rows(Random& random, Index count, Index dim) {
   return rows;
 }
 
+inline const detail::DenseScratch& inside(const Scratch& scratch) {
+  return dynamic_cast<const detail::DenseScratch&>(scratch.parts());
+}
+
 // LinUCB, so that nothing here hangs on a tuning.
 inline Options linucb(double radius) {
   Options options;
@@ -111,7 +115,7 @@ double share_of_widths(NextArms&& next_arms) {
   std::int64_t offered = 0;
   for (Index round = 0, arm = 0; round < kWarmUp + kRounds; ++round) {
     if (round == kWarmUp) {
-      before = scratch.scorer->widths_computed();
+      before = inside(scratch).scorer->widths_computed();
       offered = 0;
     }
     const Rows arms = next_arms();
@@ -120,8 +124,8 @@ double share_of_widths(NextArms&& next_arms) {
     require(bandit.update(arms[arm],
                           arms[arm].visit([](const auto* x) { return double(x[0]); }) + random.normal()));
   }
-  CHECK(scratch.scorer->widths_computed() - before >= kRounds);  // the counter works
-  return double(scratch.scorer->widths_computed() - before) / double(offered);
+  CHECK(inside(scratch).scorer->widths_computed() - before >= kRounds);  // the counter works
+  return double(inside(scratch).scorer->widths_computed() - before) / double(offered);
 }
 
 inline void pruning_skips_most_widths() {
@@ -149,7 +153,7 @@ inline void pruning_skips_most_contextual_arms() {
   Index scored = 0;
   for (Index round = 0; round < kRounds; ++round) {
     CHECK(selects_the_best(bandit, scratch, normal_rows(random, 1, 5)));
-    scored += scratch.contenders.size();
+    scored += inside(scratch).contenders.size();
   }
   CHECK(scored >= kRounds && scored < kRounds * kArms / 5);
 }

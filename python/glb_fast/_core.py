@@ -24,7 +24,7 @@ def _docstrings(cls: ast.ClassDef) -> Iterator[tuple[str, str]]:
 
 
 if (_forced := os.environ.get("GLB_FAST_ISA")) and _forced not in _extension.available:
-    raise ImportError(f"GLB_FAST_ISA must be one of {_extension.available} on this processor, got {_forced!r}")
+    raise ImportError(f"GLB_FAST_ISA must be one of {_extension.available} here, got {_forced!r}")
 
 _stub = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes())
 _classes = [node for node in _stub.body if isinstance(node, ast.ClassDef)]

@@ -28,6 +28,21 @@ print(*glb_fast.load({str(tmp_path / "model")!r}).scores({arms.tolist()}))
     assert list(map(float, scores)) == pytest.approx(bandit.scores(arms), rel=1e-12, abs=1e-12)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads ELF symbols")
+def test_the_builds_of_the_models_share_no_function():
+    """A linker would keep one copy, which might then run AVX2 code on a processor without it."""
+    archive = f"{glb_fast.get_library_dir()}/libglb_fast.a"
+    listing = subprocess.check_output(
+        ["nm", "-A", "-P", "--extern-only", "--defined-only", archive], text=True
+    )
+    symbols = {line.split()[1] for line in listing.splitlines() if "[models_" in line}
+    tables = {f"glb_fast_build_{isa}" for isa in glb_fast.build_info()["available"]}
+    assert tables <= symbols
+    assert all(
+        name.startswith(("glb_fast_build_", "_ZTI", "_ZTS")) for name in symbols
+    )  # or types' descriptions
+
+
 def test_an_unknown_build_is_refused():
     assert "GLB_FAST_ISA must be one of" in run("import glb_fast", GLB_FAST_ISA="mmx").stderr
 

@@ -14,7 +14,7 @@ def config(
 ) -> None:
     """Print the paths and flags for embedding the library in C or C++.
 
-    With both flags, C++ uses the compiled library too, and so compiles far sooner than from the headers alone.
+    With both flags, C++ uses the compiled library too, and so compiles in seconds.
     """
     include = glb_fast.get_include()
     library = glb_fast.get_library_dir()
