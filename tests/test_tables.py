@@ -14,12 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import glb_fast
-from glb_fast._cells import as_number
-from glb_fast._encoding import encoder_in
 from glb_fast.logs import TableWarning
 from glb_fast.logs._survey import Survey
 from glb_fast.logs._table import ArrowCells, Table
-from glb_fast.logs._table_log import feature_columns, read_arms
+from glb_fast.schema import Schema
+from glb_fast.schema._cells import as_number
 
 pytestmark = pytest.mark.filterwarnings("ignore:the header is taken")
 
@@ -41,18 +40,18 @@ def save(tmp_path):
 
 def surveyed(table, ignore=(), categorical=()):
     label = table.names.find("label")
-    features, forced = feature_columns(table, [label], ignore, categorical)
+    features, forced = table.feature_columns([label], ignore, categorical)
     return Survey(table.frames([label, *features]), label, forced)
 
 
 def read(path, ignore=(), categorical=(), **options):
     table = Table(path, ["label"], **options)
     survey = surveyed(table, ignore, categorical)
-    encoding, arms = encoder_in(survey.encoding().to_json()), survey.arms()
+    encoding, arms = Schema.from_json(survey.encoding().to_json()), survey.arms()
     features, labels = [], []
     for frame in table.frames():
         features += encoding.rows(frame).tolist()
-        labels += read_arms(frame, "label", arms)
+        labels += frame.arms("label", arms)
     return features, labels
 
 

@@ -3,8 +3,8 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from glb_fast import environments
-from glb_fast._core import ArmSet
+from glb_fast import environments, schema
+from glb_fast._core import ArmSet, limits
 from glb_fast._installation import build_info, get_include, get_library_dir
 from glb_fast._learners import (
     GLBOMD,
@@ -18,6 +18,9 @@ from glb_fast._learners import (
     load,
     merge,
 )
+from glb_fast._log import Log
+from glb_fast._requests import Answer, Standing
+from glb_fast._types import Family, Label
 from glb_fast.regions import Ball, Box
 from glb_fast.simulation import simulate
 
@@ -25,6 +28,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "GLBOMD",
+    "Answer",
     "ArmSet",
     "AssortmentBandit",
     "Ball",
@@ -32,15 +36,21 @@ __all__ = [
     "Catalogue",
     "ContextualBandit",
     "DuelingBandit",
+    "Family",
+    "Label",
+    "Log",
     "MultinomialBandit",
     "RecordBandit",
+    "Standing",
     "build_info",
     "environments",
     "from_bytes",
     "get_include",
     "get_library_dir",
+    "limits",
     "load",
     "merge",
+    "schema",
     "simulate",
 ]
 

@@ -1,8 +1,7 @@
 """The public learners. Their per-round methods are the extension's own, with no Python frame between."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -10,18 +9,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glb_fast import _core
-from glb_fast._encoding import Encoding, encoder_in
-from glb_fast._frames import columns_in, features_in, records_in
-from glb_fast._types import Action, Actions, Array, Family, Label, Options, RecordOptions
+from glb_fast._log import Log
+from glb_fast._requests import Answer, LabelRequest, RecordRequest
+from glb_fast._types import Action, Actions, Array, Family, Label, Options, Record, RecordOptions
 from glb_fast.regions import Ball, Box
+from glb_fast.schema import Schema
+from glb_fast.schema._columns import Rows
+from glb_fast.schema._frames import features_in, records_in, schema_of, slices
 
 _MOST_MERGED = 100_000
 _ASSIGNABLE = ("epsilon", "confidence_scale", "half_life")
-_OPTIONS = frozenset({"family", *Options.__annotations__})
+_FIXED = frozenset({"family", *Options.__annotations__}).difference(_ASSIGNABLE)
 
 
 class _Portable:
-    """Pickling and copying through snapshots, assigning options, and a short description."""
+    """Pickling and copying through snapshots, assigning options, the schema and a short description."""
+
+    @property
+    def schema(self: Any) -> Schema:
+        """The columns that it reads by name, from ``logs.fit`` or the first data frame that it learned."""
+        return Schema.from_json(self._columns)
+
+    def _keep_schema(self: Any, schema: Schema) -> None:
+        self._columns = schema.to_json()
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         return _restore, (type(self), self.to_bytes()), self.__dict__ or None
@@ -37,15 +47,11 @@ class _Portable:
     if not TYPE_CHECKING:  # where it would allow every misspelt name
 
         def __setattr__(self, name: str, value: object) -> None:
-            redefined = getattr(type(self), name, None) not in (None, getattr(_core.Dense, name, None))
-            if name not in _OPTIONS or redefined or (self._built and name in _ASSIGNABLE):
-                super().__setattr__(name, value)
-                return
-            if self._built and not np.array_equal(value, {"family": self.family, **self.options}.get(name)):
-                warnings.warn(
-                    f"assigning {name} has no effect: only {', '.join(_ASSIGNABLE)} can change", stacklevel=2
+            if name in _FIXED:
+                raise AttributeError(
+                    f"{name} is fixed when a learner is made: only {', '.join(_ASSIGNABLE)} can be assigned"
                 )
-            self.__dict__[name] = value  # a subclass may keep its arguments under their names
+            super().__setattr__(name, value)
 
 
 class GLBOMD(_Portable, _core.GLBOMD):
@@ -113,6 +119,55 @@ class ContextualBandit(_Portable, _core.ContextualBandit):
     ) -> None:
         super().__init__(dim, arms, intercept, landmarks, {"family": family, **options})
 
+    @property
+    def takes_records(self) -> bool:
+        """Whether it can decide on a context given by names: it knows its columns, or has none."""
+        return self.dim == 0 or self.schema.dense
+
+    def decide(
+        self,
+        context: Any,
+        actions: Sequence[Label] | None = None,
+        *,
+        slots: int = 1,
+        mask: ArrayLike | None = None,
+        standing: bool = False,
+    ) -> Answer:
+        """As ``RecordBandit.decide``. The actions are labels, by default all its arms."""
+        if isinstance(actions, str):
+            raise TypeError(f"actions must be a list of the learner's arms, got {actions!r}")
+        if standing or slots != 1:  # read once, for the several calls that those take
+            context = self._features(context, "context")
+        labels = self.arms if actions is None else list(actions)
+        return LabelRequest(self, context, labels, are_all=actions is None).answer(slots, mask, standing)
+
+    def learn(self, log: Log) -> None:
+        """Learn each row of a log, and add any arm that is new. A bad row may leave earlier ones learned."""
+        names = log.names
+        if unknown := set(names) - set(self.arms):
+            known = {str(arm): arm for arm in self.arms}  # a file does not say if 7 is a number or a text
+            for arm in sorted(unknown, key=str):
+                if str(arm) not in known:
+                    self.add_arm(known.setdefault(str(arm), arm))
+            names = [known[str(name)] for name in names]
+        for rows, features in self._features_in_parts(log):
+            self.update_many(features, names[rows], log.rewards[rows])
+
+    def _request(self, context: Any, actions: list[Label]) -> LabelRequest:
+        return LabelRequest(self, context, actions)
+
+    def _contexts_in(self, log: Log) -> Iterable[Any]:
+        return chain.from_iterable(features for _, features in self._features_in_parts(log))
+
+    def _features_in_parts(self, log: Log) -> Iterator[tuple[slice, Any]]:
+        """A part at a time, since a row of features may be far wider than its cells."""
+        for rows in slices(len(log), self.dim):
+            contexts = log.contexts[rows]
+            yield rows, self._features(contexts, "contexts") if self.dim else [None] * len(contexts)
+
+    def _features(self, value: Any, name: str) -> Any:
+        return value if isinstance(value, np.ndarray) else features_in(value, name, self.schema, self.dim)
+
 
 class DuelingBandit(_Portable, _core.DuelingBandit):
     """Learns a reward xᵀθ from duels, in which a beats b with probability 1/(1 + exp(−(a − b)ᵀθ)).
@@ -155,7 +210,8 @@ class Catalogue(_core.Catalogue):
         rows = islice(records_in(actions, "actions"), _core.limits.actions + 1)
         copies = [row.copy() if isinstance(row, dict) else row for row in rows]
         super().__init__(copies, set(categorical))
-        self._actions, self._categorical = copies, tuple(categorical)
+        self._actions = copies
+        self._categorical = tuple(categorical)
 
     def __len__(self) -> int:
         return len(self._actions)
@@ -211,6 +267,47 @@ class RecordBandit(_Portable, _core.RecordBandit):
         """Encodes actions that will be offered again and again. Every call takes it in place of them."""
         return Catalogue(actions, self.categorical)
 
+    @property
+    def takes_records(self) -> bool:
+        """Whether it can decide on a context given by names, as it always can."""
+        return True
+
+    def decide(
+        self,
+        context: Record | None,
+        actions: Actions,
+        *,
+        slots: int = 1,
+        mask: ArrayLike | None = None,
+        standing: bool = False,
+    ) -> Answer:
+        """Draw an action for each slot, as ``sample`` would from those that no earlier slot took.
+
+        Args:
+            context: As for ``sample``.
+            actions: As for ``sample``.
+            slots: How many different actions to choose. Fewer are filled if too few are allowed.
+            mask: Which rows are allowed, or a row of that for each slot.
+            standing: Whether to give every action's score and probability too.
+        """
+        if not isinstance(actions, Catalogue | list):
+            actions = self.prepare(actions)
+        return RecordRequest(self, context, actions).answer(slots, mask, standing)
+
+    def learn(self, log: Log) -> None:
+        """Learn each row of a log, in its slot. All are learned, or none."""
+        contexts, played = log._encoded_for(self.categorical) or (self._contexts_in(log), log.played)
+        self.update_many(contexts, played, log.rewards, None, log.slots)
+
+    def _request(self, context: Record | None, actions: Actions) -> RecordRequest:
+        return RecordRequest(self, context, actions)
+
+    def _contexts_in(self, log: Log) -> Iterable[Any]:
+        """A table is read by the columns that the learner was fitted on."""
+        if isinstance(log.contexts, Rows) and (columns := self.schema.context) is not None:
+            return Rows(log.contexts.frame, columns)
+        return records_in(log.contexts, "contexts")
+
     def _describe(self) -> str:
         return f"{self.family}, table {self.table_load:.1%} full"
 
@@ -232,7 +329,19 @@ _Same = TypeVar("_Same", bound=Learner)
 _CLASSES = (GLBOMD, ContextualBandit, DuelingBandit, MultinomialBandit, AssortmentBandit, RecordBandit)
 for _class in _CLASSES:
     _core.adopt_shortcuts(_class)
-_core.set_converters(records_in, features_in, columns_in)
+
+
+def _features_by_json(value: Any, name: str, columns: str, dim: int) -> Any:
+    return features_in(value, name, Schema.from_json(columns), dim)
+
+
+def _json_of_columns(value: Any) -> str:
+    schema = schema_of(value)
+    return schema.to_json() if schema else ""
+
+
+# The extension keeps a schema as text that it never reads, and calls back for any argument that has names.
+_core.set_converters(records_in, _features_by_json, _json_of_columns)
 
 
 def _restore(cls: Any, snapshot: bytes) -> Any:
@@ -276,8 +385,8 @@ def merge(learners: Iterable[_Same], base: _Same | None = None) -> _Same:
 
 
 def _refuse_other_columns(learners: Iterable[Learner]) -> None:
-    encoders = map(encoder_in, dict.fromkeys(learner._columns for learner in learners))
-    for one, other in pairwise(encoder for encoder in encoders if isinstance(encoder, Encoding)):
+    schemas = map(Schema.from_json, dict.fromkeys(learner._columns for learner in learners))
+    for one, other in pairwise(schema for schema in schemas if schema.dense):
         if difference := one.difference_from(other):
             raise ValueError(
                 f"learners must have the same features, but {difference}: fit one, and resume the others "

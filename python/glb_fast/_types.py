@@ -6,12 +6,14 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from glb_fast._core import limits
+
 Array = NDArray[np.float64]
 Family = Literal["logistic", "poisson", "gaussian"]
 REWARD_RANGES: dict[Family, tuple[float, float]] = {
     "logistic": (0.0, 1.0),
-    "poisson": (0.0, 1e50),
-    "gaussian": (-1e50, 1e50),
+    "poisson": (0.0, limits.magnitude),
+    "gaussian": (-limits.magnitude, limits.magnitude),
 }
 Label = int | str
 Record = Mapping[str, Any]

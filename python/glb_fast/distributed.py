@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import glb_fast
-from glb_fast._extras import needs_extra
+from glb_fast.extras import needs_extra
 
 with needs_extra("ray"):
     import ray

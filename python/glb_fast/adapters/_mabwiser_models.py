@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import glb_fast
+from glb_fast._core import limits
 from glb_fast._types import Array
 from glb_fast.adapters._mabwiser_policies import ContextFree, LearningPolicy
 
@@ -82,9 +83,8 @@ class _Scaler(NamedTuple):
         share = len(batch) / rows
         mean = self.mean + share * gap
         variance = (1 - share) * (self.variance + share * gap**2) + share * batch.var(axis=0)
-        is_constant = np.sqrt(variance) <= np.maximum(
-            1e-6, rows * np.abs(mean) * _EPSILON
-        )  # but for rounding
+        rounding = np.maximum(1e-6, rows * np.abs(mean) * _EPSILON)
+        is_constant = np.sqrt(variance) <= rounding
         return _Scaler(rows, mean, np.where(is_constant, 0, variance))
 
     def scaled(self, batch: Array) -> Array:
@@ -130,6 +130,12 @@ class ScaledRidges:
         contexts = np.asarray(contexts, float)
         if contexts.shape[1] != self.dim:
             raise ValueError(f"contexts must have {self.dim} columns, got {contexts.shape[1]}")
-        if not np.isfinite(contexts).all() or np.abs(contexts).max(initial=0) > 1e50:
-            raise ValueError("contexts must be finite, and at most 1e50 in size")
+        check_size("contexts", contexts)
         return contexts
+
+
+def check_size(name: str, values: Array) -> None:
+    if not (np.abs(values) <= limits.magnitude).all():
+        raise ValueError(
+            f"{name} must be finite, and at most {limits.magnitude:g} in size".replace("e+", "e")
+        )

@@ -1,21 +1,51 @@
 """Learners for coba's experiments. They follow its protocol, and do not import it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from glb_fast._types import Family
-from glb_fast.adapters._growing import GrowingBandit, GrowingShared
+from glb_fast.adapters._growing import Growing, GrowingBandit, GrowingShared
 
 __all__ = ["ContextualLearner", "SharedLearner"]
 
 
-class ContextualLearner:
+class _Learner(ABC):
+    """coba's protocol."""
+
+    _bandit: Growing
+
+    def predict(self, context: Any, actions: Sequence[Any]) -> tuple[Any, float]:
+        """One of the actions, and its probability."""
+        actions, arms = self._arms(_listed(actions))
+        row, probability = self._bandit.request(context, arms).sample()
+        return actions[row], probability
+
+    def score(self, context: Any, actions: Sequence[Any], action: Any) -> float:
+        """The probability that `predict` gives this action."""
+        actions, arms = self._arms(_listed(actions))
+        chances = self._bandit.request(context, arms).probabilities()
+        wanted = _key(action)
+        return float(chances @ [_key(other) == wanted for other in actions])
+
+    def learn(self, context: Any, action: Any, reward: float, probability: float | None = None) -> None:
+        """Learn from one round. It needs no probability."""
+        _refuse_batch(action)
+        _, (arm,) = self._arms([action])
+        self._bandit.update(context, arm, reward)
+
+    @abstractmethod
+    def _arms(self, actions: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+        """The actions to choose among, and each as the bandit takes it."""
+
+
+class ContextualLearner(_Learner):
     """A `ContextualBandit`, with a model for each different action: for actions that recur.
 
     Args:
         family: `"logistic"`, `"poisson"` or `"gaussian"`.
         max_features: Fixes the dense learner's size, and refuses features beyond it. Each value of a text
-            feature counts as one. Without it, a `RecordBandit` takes over when there are too many.
+            feature counts as one. Without it, a first request with text in it gets a `RecordBandit` instead.
         **options: Options of `ContextualBandit`, such as `seed`.
     """
 
@@ -23,24 +53,12 @@ class ContextualLearner:
         self.params = {"family": "glb_fast.ContextualBandit", "reward_family": family, **options}
         self._bandit = GrowingBandit(max_features, {"family": family, **options})
 
-    def predict(self, context: Any, actions: Sequence[Any]) -> tuple[Any, float]:
-        """One of the actions, and its probability."""
-        action_of = {_key(action): action for action in _listed(actions)}
-        row, probability = self._bandit.sample(context, list(action_of))
-        return list(action_of.values())[row], probability
-
-    def score(self, context: Any, actions: Sequence[Any], action: Any) -> float:
-        """The probability that `predict` gives this action."""
-        keys = list(dict.fromkeys(map(_key, _listed(actions))))
-        return float(self._bandit.probabilities(context, keys) @ [key == _key(action) for key in keys])
-
-    def learn(self, context: Any, action: Any, reward: float, probability: float | None = None) -> None:
-        """Learn from one round. It needs no probability."""
-        _refuse_batch(action)
-        self._bandit.update(context, _key(action), reward)
+    def _arms(self, actions: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+        by_key = {_key(action): action for action in actions}
+        return list(by_key.values()), list(by_key)
 
 
-class SharedLearner:
+class SharedLearner(_Learner):
     """A `GLBOMD`, with one model for all actions: for actions that are described by features.
 
     Its features are a constant and the action's, and the product of each with each of the context's.
@@ -56,26 +74,14 @@ class SharedLearner:
         self._bandit = GrowingShared(max_features, {"family": family, **options})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_slots" in state:  # version 0.1.0 held these three itself
+        if "_slots" in state:  # the oldest pickles hold these three at the top
             shared = GrowingShared.__new__(GrowingShared)
             vars(shared).update({name: state.pop(name) for name in ("_options", "_slots", "_bandit")})
             state["_bandit"] = shared
         vars(self).update(state)
 
-    def predict(self, context: Any, actions: Sequence[Any]) -> tuple[Any, float]:
-        """One of the actions, and its probability."""
-        row, probability = self._bandit.sample(context, _listed(actions))
-        return actions[row], probability
-
-    def score(self, context: Any, actions: Sequence[Any], action: Any) -> float:
-        """The probability that `predict` gives this action."""
-        chances = self._bandit.probabilities(context, _listed(actions))
-        return float(chances @ [_key(other) == _key(action) for other in actions])
-
-    def learn(self, context: Any, action: Any, reward: float, probability: float | None = None) -> None:
-        """Learn from one round. It needs no probability."""
-        _refuse_batch(action)
-        self._bandit.update(context, action, reward)
+    def _arms(self, actions: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+        return actions, actions
 
 
 def _listed(actions: Sequence[Any] | None) -> Sequence[Any]:

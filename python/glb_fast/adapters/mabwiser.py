@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import glb_fast
-from glb_fast._types import REWARD_RANGES, Array
-from glb_fast.adapters._mabwiser_models import ScaledRidges, Tallies
+from glb_fast._types import Array
+from glb_fast.adapters._mabwiser_models import ScaledRidges, Tallies, check_size
 from glb_fast.adapters._mabwiser_policies import (
     ContextFree,
     LearningPolicy,
@@ -186,8 +186,7 @@ class MAB:
             raise ValueError(
                 f"rewards must have one entry for each of {len(numbers)} decisions, got {rewards.shape}"
             )
-        if not (np.abs(rewards.astype(float)) <= REWARD_RANGES["gaussian"][1]).all():
-            raise ValueError("rewards must be finite, and at most 1e50 in size")
+        check_size("rewards", rewards.astype(float))
         if self.is_contextual:
             return _matrix(contexts, one_row=len(numbers) == 1), numbers, rewards
         if contexts is not None:

@@ -3,9 +3,9 @@
 import threading
 from typing import Any
 
-from glb_fast._extras import needs_extra
 from glb_fast._types import Family
 from glb_fast.adapters._growing import GrowingBandit
+from glb_fast.extras import needs_extra
 
 with needs_extra("river"):
     from river.bandit.base import ContextualPolicy
@@ -22,7 +22,7 @@ class GLBPolicy(ContextualPolicy):
     Args:
         family: `"logistic"`, `"poisson"` or `"gaussian"`.
         max_features: Fixes the dense learner's size, and refuses features beyond it. Each value of a text
-            feature counts as one. Without it, a `RecordBandit` takes over when there are too many.
+            feature counts as one. Without it, a first context with text in it gets a `RecordBandit` instead.
         options: Further options of `ContextualBandit`, such as `{"half_life": 1000}`.
         reward_obj: As in River: the statistic behind `ranking`.
         reward_scaler: Not supported. The Gaussian family follows the rewards' scale by itself.
@@ -49,7 +49,8 @@ class GLBPolicy(ContextualPolicy):
 
     def _pull(self, arm_ids: list[Any], context: dict[Any, Any] | None) -> Any:  # type: ignore[override]
         arms = list(dict.fromkeys(arm_ids))
-        return arms[self._bandit.sample(context, arms)[0]]
+        row, _ = self._bandit.request(context, arms).sample()
+        return arms[row]
 
     def update(
         self, arm_id: Any, context: dict[Any, Any] | None, *reward_args: Any, **reward_kwargs: Any

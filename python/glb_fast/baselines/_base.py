@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glb_fast._core import limits
 from glb_fast._types import Array, Family
 from glb_fast.baselines._links import make_link
 
@@ -36,7 +37,7 @@ class Baseline(ABC):
         dispersion: float = 1.0,
     ) -> None:
         for name, value, valid, wanted in (
-            ("dim", dim, 1 <= operator.index(dim) <= 4096, "from 1 to 4096"),
+            ("dim", dim, 1 <= operator.index(dim) <= limits.dim, f"from 1 to {limits.dim}"),
             ("norm_bound", norm_bound, 0 < norm_bound < math.inf, "finite and above 0"),
             ("delta", delta, 0 < delta < 1, "between 0 and 1"),
             ("confidence_scale", confidence_scale, 0 <= confidence_scale < math.inf, "finite and at least 0"),

@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 
-from glb_fast._extras import needs_extra
 from glb_fast._types import Array
 from glb_fast.baselines._base import Baseline
 from glb_fast.baselines._geometry import Design, project_diagonal, widths
+from glb_fast.extras import needs_extra
 
 with needs_extra("baselines"):
     from scipy.optimize import brentq

@@ -7,8 +7,8 @@ from typing import get_args
 
 import numpy as np
 
-from glb_fast._extras import needs_extra
 from glb_fast._types import Array, Family
+from glb_fast.extras import needs_extra
 
 with needs_extra("baselines"):
     from scipy.special import expit

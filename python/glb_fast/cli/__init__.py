@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from glb_fast._extras import needs_extra
+from glb_fast.extras import needs_extra
 
 __all__ = ["main"]
 

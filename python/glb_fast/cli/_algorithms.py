@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import glb_fast
-from glb_fast._types import Family
+from glb_fast import Family
 from glb_fast.cli._problem import Problem
 from glb_fast.simulation import Learner
 

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from glb_fast._extras import needs_extra
-from glb_fast._types import Array
 from glb_fast.cli._algorithms import make_learner
 from glb_fast.cli._console import progress
 from glb_fast.cli._problem import Problem
-from glb_fast.cli._trials import Trial, play_trial
+from glb_fast.cli._trials import Array, Trial, play_trial
 from glb_fast.cli.plots import Curve, Panel
+from glb_fast.extras import needs_extra
 
 Results = Mapping[str, Sequence[Trial]]  # by algorithm
 

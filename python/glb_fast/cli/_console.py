@@ -25,9 +25,9 @@ def plain_warnings() -> Iterator[None]:
 
 
 @contextmanager
-def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Show a bar on a terminal, and give the function that advances it."""
+def progress(description: str, total: int | None) -> Iterator[Callable[..., None]]:
+    """Show a bar on a terminal, and give the function that advances it, and may tell it the total."""
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(description, total=total)
-        yield lambda steps: bar.advance(task, steps)
+        yield lambda steps, total=None: bar.update(task, advance=steps, total=total)

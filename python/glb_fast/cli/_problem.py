@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
-from glb_fast._types import Family
+from glb_fast import Family, limits
 from glb_fast.environments import Environment, FixedArms, FreshArms, LateRewards, on_sphere
 
 _MOST_NUMBERS = 10**8  # in one arm set: 800 MB
@@ -60,7 +60,7 @@ class FamilyName(StrEnum):
 
 
 FamilyOption = Annotated[FamilyName, Option(help="Clicks, counts or real rewards.")]
-Dim = Annotated[int, Option(min=1, max=4096, help="The number of features.")]
+Dim = Annotated[int, Option(min=1, max=limits.dim, help="The number of features.")]
 Arms = Annotated[int, Option(min=1, help="The number of arms.")]
 Norm = Annotated[float, Option(help="S, the length of the true coefficients.")]
 Rounds = Annotated[int, Option(min=1, max=10**7, help="The length of a run.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from glb_fast._types import Family
+from glb_fast import Family
 
 File = Annotated[Path, Argument(help="A table: CSV, Parquet or JSON lines, gzipped or not.")]
 LogPath = Annotated[Path, Argument(help="A log: a table, JSON lines, .vw, .dsjson, or a server's journal.")]

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from glb_fast._types import Array
 from glb_fast.cli._algorithms import make_learner
 from glb_fast.cli._problem import Problem
 from glb_fast.environments import Environment
 from glb_fast.simulation import Learner, Run, simulate
+
+Array = NDArray[np.float64]
 
 _CHECKPOINTS = 100
 

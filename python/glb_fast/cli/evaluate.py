@@ -8,13 +8,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from glb_fast import offline
-from glb_fast._encoding import Fields
+from glb_fast import logs, offline
 from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import progress, warn
-from glb_fast.cli._models import Choices, Model, check_suits, fields_for, learn, load_model, new_model
-from glb_fast.logs._file import Options
-from glb_fast.logs._open import open_log
 
 
 def evaluate(
@@ -50,17 +46,16 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Estimate from a log the mean reward of saved policies, or of a fresh learner as it learns."""
-    choices, is_replay = (
-        Choices(records, family, epsilon, half_life, landmarks),
-        not policy and holdout is None,
-    )
-    if policy and holdout is None and (choices != Choices() or ignore or categorical):
+    choices: dict[str, Any] = dict(family=family, epsilon=epsilon, half_life=half_life, landmarks=landmarks)
+    has_choices = records or ignore or categorical or any(value is not None for value in choices.values())
+    is_replay = not policy and holdout is None
+    if policy and holdout is None and has_choices:
         raise ValueError(
             "--policy takes --family, --ignore, --categorical and the learner's options from the snapshot"
         )
     if clip is not None and is_replay:
         raise ValueError("--clip needs --policy or --holdout: a replay has no weights to cap")
-    reading = Options(
+    reading = logs.Options(
         arm=arm,
         reward=reward,
         propensity=propensity,
@@ -70,31 +65,28 @@ def evaluate(
         skip_bad_lines=skip_bad_lines,
         rows=rows,
     )
-    learning = reading | Options(ignore=ignore, categorical=categorical)
-    log = open_log(file, **(learning if is_replay else reading))
-    log.propensities = "required"
+    learning = reading | logs.Options(ignore=ignore, categorical=categorical)
+    log = logs.LogFile(file, propensities="required", **(learning if is_replay else reading))
 
-    models: dict[str, Model] = {}
+    models = {}
     for path in policy or []:
         if str(path) in models:
             raise ValueError(f"--policy names {path} twice")
-        models[str(path)] = load_model(path)
-        check_suits(models[str(path)], path, log)
+        models[str(path)] = logs.load_learner(path)
+        log.check(models[str(path)], str(path))
     fitted = 0
     if holdout is not None:
         fitted = _rounds_before(holdout, log.count())
-        start = open_log(file, **(learning | Options(rows=fitted)))
-        models["fitted"] = new_model(start, choices, seed)
-        learn(models["fitted"], start)
+        start = logs.LogFile(file, **(learning | logs.Options(rows=fitted)))
+        models["fitted"] = start.new_learner(records=records, seed=seed, **choices)
+        with progress("Fitting", fitted) as advance:
+            start.teach(models["fitted"], lambda batch, _: advance(batch.rounds))
     elif is_replay:
-        models["fresh"] = new_model(log, choices, seed)
+        models["fresh"] = log.new_learner(records=records, seed=seed, **choices)
 
-    families = {model.family for model in models.values()}
-    batches = log.batches(
-        fields_for(list(models.values()), log), families.pop() if len(families) == 1 else None
-    )
+    batches = log.batches(list(models.values()))
     if is_replay:
-        lowest = min(batch.propensities[batch.starts].min() for batch in log.batches(Fields({})))
+        lowest = min(batch.propensities[batch.starts].min() for batch in log.batches())
         result = offline.replay(
             models["fresh"], _after(0, batches), min_propensity=lowest, seed=seed, reward_range=reward_range
         )

@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from typer import Option
 
-from glb_fast import ContextualBandit
+from glb_fast import ContextualBandit, Log, logs
 from glb_fast.cli import _table_options as options
-from glb_fast.cli._console import warn
-from glb_fast.cli._models import Choices, check_suits, learn, load_model, new_model
+from glb_fast.cli._console import progress, warn
 from glb_fast.journal import is_journal
-from glb_fast.logs._open import open_log
 
 _FEW_REWARDS_PER_ARM = 10
 
@@ -39,33 +38,35 @@ def fit(
 ) -> None:
     """Learn from a log of contexts, arms and rewards, and save the learner."""
     _check_output(output, [file, *([actions] if actions else [])])
-    log = open_log(
-        file,
-        arm=arm,
-        reward=reward,
-        propensity=propensity,
-        actions=actions,
-        ignore=ignore,
-        categorical=categorical,
-        separator=separator,
-        decimal_comma=decimal_comma,
-        skip_bad_lines=skip_bad_lines,
-        rows=rows,
-    )
-    log.propensities = "ignored"
-    if resume:
-        if Choices(False, family, epsilon, half_life, landmarks) != Choices() or ignore or categorical:
-            raise ValueError(
-                "--resume keeps the snapshot's --family, --epsilon, --half-life, --landmarks, "
-                "--ignore and --categorical"
-            )
-        model = load_model(resume)
-        if isinstance(model, ContextualBandit) and (records or actions):
-            raise ValueError(f"{resume} is a ContextualBandit, so it cannot take --records or --actions")
-        check_suits(model, resume, log)
-    else:
-        model = new_model(log, Choices(records, family, epsilon, half_life, landmarks))
-    rounds, rewarded = learn(model, log)
+    rounds = rewarded = 0
+
+    def count(batch: Log, total: int | None) -> None:
+        nonlocal rounds, rewarded
+        rounds += batch.rounds
+        rewarded += int(np.count_nonzero(batch.rewards))
+        advance(batch.rounds, total)
+
+    with progress("Fitting", None) as advance:
+        model = logs.fit(
+            file,
+            records=records,
+            family=family,
+            epsilon=epsilon,
+            half_life=half_life,
+            landmarks=landmarks,
+            resume=resume,
+            progress=count,
+            arm=arm,
+            reward=reward,
+            propensity=propensity,
+            actions=actions,
+            ignore=ignore,
+            categorical=categorical,
+            separator=separator,
+            decimal_comma=decimal_comma,
+            skip_bad_lines=skip_bad_lines,
+            rows=rows,
+        )
     model.save(output)
 
     most = f"all but {rewarded:,}" if rewarded else "all"

@@ -6,42 +6,33 @@ from typing import Any
 import numpy as np
 
 import glb_fast
-from glb_fast._encoding import Encoding, encoder_in
 from glb_fast.cli import _table_options as options
+from glb_fast.schema import Schema
 
 _SHOWN = 20
+_FACTS = "family dim rounds guaranteed arms landmarks counts payoffs size table_load options"
 
 
 def inspect(snapshot: options.Snapshot, as_json: options.Json = False) -> None:
     """Describe a saved learner."""
     learner = glb_fast.load(snapshot)
     facts: dict[str, Any] = {"class": type(learner).__name__}
-    for name in (
-        "family",
-        "dim",
-        "rounds",
-        "guaranteed",
-        "arms",
-        "landmarks",
-        "counts",
-        "payoffs",
-        "size",
-        "table_load",
-        "options",
-    ):
+    for name in _FACTS.split():
         if hasattr(learner, name):
             fact = getattr(learner, name)
             facts[name] = fact.tolist() if isinstance(fact, np.ndarray) else fact
-    encoding, shares = encoder_in(learner._columns), {}
-    if isinstance(encoding, Encoding):
-        facts["number_columns"] = [column.name for column in encoding.numbers]
-        facts["text_columns"] = {column.name: column.width for column in encoding.texts}
-    if learner.metadata not in ("", learner._columns):
+    schema = learner.schema
+    if schema.dense:
+        facts["number_columns"] = [column.name for column in schema.numbers]
+        facts["text_columns"] = {column.name: column.width for column in schema.texts}
+    repeats_schema = schema.dense and Schema.from_json(learner.metadata) == schema  # as `fit` leaves it
+    if learner.metadata and not repeats_schema:
         facts["metadata"] = learner.metadata
+    shares = {}
     if isinstance(learner, glb_fast.RecordBandit):
         shares = {_pair(*fields): share for fields, share in learner.importance().items()}
     elif isinstance(learner, glb_fast.ContextualBandit | glb_fast.GLBOMD):
-        shares = _importance(learner, encoding if isinstance(encoding, Encoding) else None)
+        shares = _importance(learner)
 
     if as_json:
         print(json.dumps({**facts, "importance": shares}))
@@ -49,26 +40,23 @@ def inspect(snapshot: options.Snapshot, as_json: options.Json = False) -> None:
     for name, fact in facts.items():
         print(f"{name:<16}{json.dumps(fact, ensure_ascii=False)}")
     for place, (name, share) in enumerate(list(shares.items())[:_SHOWN]):
-        print(
-            f"{'' if place else 'importance':<16}{share:>6.1%}  {name if name.isprintable() else repr(name)}"
-        )
+        heading = "" if place else "importance"
+        print(f"{heading:<16}{share:>6.1%}  {name if name.isprintable() else repr(name)}")
 
 
 def _pair(context: str | None, action: str | None) -> str:
     return f"{context or '(any context)'} × {action or '(any action)'}"
 
 
-def _importance(
-    learner: "glb_fast.ContextualBandit | glb_fast.GLBOMD", encoding: Encoding | None
-) -> dict[str, float]:
+def _importance(learner: glb_fast.ContextualBandit | glb_fast.GLBOMD) -> dict[str, float]:
     """Each column's share of the scores' spread, largest first, if any has more than chance would give it.
 
     H is about Σxxᵀ over the noise, so a column's part of θᵀHθ is its spread summed over the rounds. Centring
     takes out what the intercept could say, and by chance each coefficient adds about 1.
     """
     spans = {f"feature {j}": slice(j, j + 1) for j in range(learner.dim)}
-    if encoding:
-        spans = {column.name: span for column, span in encoding.spans}
+    if learner.schema.dense:
+        spans = {column.name: span for column, span in learner.schema.spans}
     thetas = np.atleast_2d(learner.theta)
     width = thetas.shape[1] - getattr(learner, "intercept", False)
     if landmarks := getattr(learner, "landmarks", None):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from glb_fast._extras import needs_extra
+from glb_fast.extras import needs_extra
 
 __all__ = ["Curve", "Panel", "save_curves"]
 

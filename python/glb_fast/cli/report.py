@@ -8,14 +8,11 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
-from glb_fast import offline
-from glb_fast._encoding import Fields
+from glb_fast import logs, offline
 from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import warn
 from glb_fast.cli.evaluate import to_json
 from glb_fast.cli.plots import Curve, Panel, save_curves
-from glb_fast.logs._open import open_log
-from glb_fast.offline._report import Standings
 
 _PLOTTED_ARMS, _PLOTTED_POINTS = 10, 60
 
@@ -36,8 +33,9 @@ def report(
     ] = None,
 ) -> None:
     """Show each arm's traffic and mean reward, and name the winner once there is one."""
-    log = open_log(
+    log = logs.LogFile(
         file,
+        propensities="required",
         arm=arm,
         reward=reward,
         propensity=propensity,
@@ -46,10 +44,9 @@ def report(
         skip_bad_lines=skip_bad_lines,
         rows=rows,
     )
-    log.propensities = "required"
-    result = offline.report(log.batches(Fields({})), reward_range=reward_range)
+    result = offline.report(log.batches(), reward_range=reward_range)
     if plot:
-        history = _history(log.batches(Fields({})), result, Standings(reward_range=reward_range))
+        history = _history(log.batches(), result, offline.Standings(reward_range=reward_range))
         save_curves(plot, _panels(list(history)))
     if as_json:
         arms = {name: {"rounds": each.rounds, **to_json(each.estimate)} for name, each in result.arms.items()}
@@ -61,7 +58,7 @@ def report(
 
 
 def _history(
-    batches: Iterable[offline.Log], final: offline.Report, standings: Standings
+    batches: Iterable[offline.Log], final: offline.Report, standings: offline.Standings
 ) -> Iterator[offline.Report]:
     """The reports along the way, cut to the arms that end with the most traffic."""
     shown = sorted(final.arms, key=lambda name: -final.arms[name].rounds)[:_PLOTTED_ARMS]

@@ -8,11 +8,9 @@ from typing import Annotated
 
 from typer import Option
 
-import glb_fast
-from glb_fast._types import Label
+from glb_fast import ContextualBandit, Label, logs
 from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import progress, warn
-from glb_fast.cli._models import slices
 from glb_fast.cli.plots import Curve, Panel, save_curves
 
 _CURVE_POINTS = 500
@@ -32,38 +30,37 @@ def run(
     plot: Annotated[Path | None, Option(metavar="PNG", help="Draw the mean reward so far.")] = None,
 ) -> None:
     """Play a labelled table as a bandit: each class is an arm, and only the chosen arm's reward is seen."""
-    # Only now, since Arrow takes a while to load.
-    from glb_fast.logs._survey import Survey
-    from glb_fast.logs._table_log import feature_columns, open_table, read_arms
-
-    table = open_table(file, [label], {"rows": rows, "separator": separator, "decimal_comma": decimal_comma})
-    label = table.names.find(label)
-    features, forced = feature_columns(table, [label], ignore or [], categorical or [])
-    survey = Survey(table.frames([label, *features]), label, forced)
-    encoding, arms = survey.encoding("leave it out with --ignore"), survey.arms()
-    if encoding.dim == 0:
+    table = logs.LabelledFile(
+        file,
+        label,
+        ignore=ignore,
+        categorical=categorical,
+        separator=separator,
+        decimal_comma=decimal_comma,
+        rows=rows,
+    )
+    dim = table.schema.dim
+    arms = table.classes
+    if dim == 0:
         raise ValueError(f"{file} has no column left to learn from")
-    bandit = glb_fast.ContextualBandit(encoding.dim, arms, landmarks=landmarks, seed=seed)
+    bandit = ContextualBandit(dim, arms, landmarks=landmarks, seed=seed)
 
     rounds = hits = class_changes = 0
     classes: Counter[Label] = Counter()
     mean_by_round = {}
-    stride = -(-survey.rows // _CURVE_POINTS)
-    with progress("Playing", survey.rows) as advance:
-        for frame in (
-            whole.part(rows) for whole in table.frames() for rows in slices(whole.size, encoding.dim)
-        ):
-            answers = read_arms(frame, label, arms)
-            for context, answer in zip(encoding.rows(frame), answers, strict=True):
+    stride = -(-table.rows // _CURVE_POINTS)
+    with progress("Playing", table.rows) as advance:
+        for contexts, answers in table.batches():
+            for context, answer in zip(contexts, answers, strict=True):
                 arm = bandit.select(context)
                 bandit.update(context, arm, float(arm == answer))
                 rounds += 1
                 hits += arm == answer
-                if rounds % stride == 0 or rounds == survey.rows:
+                if rounds % stride == 0 or rounds == table.rows:
                     mean_by_round[rounds] = hits / rounds
             classes.update(answers)
             class_changes += sum(a != b for a, b in pairwise(answers))
-            advance(frame.size)
+            advance(len(answers))
     # In shuffled rows, two neighbours differ with probability 1 − Σp².
     shuffled_changes = rounds * (1 - sum((count / rounds) ** 2 for count in classes.values()))
     if shuffled_changes > 15 and class_changes < shuffled_changes / 2:
@@ -71,10 +68,10 @@ def run(
 
     mean_reward, commonest = hits / rounds, max(classes.values()) / rounds
     if as_json:
-        counts = {"rounds": rounds, "arms": len(arms), "features": encoding.dim}
+        counts = {"rounds": rounds, "arms": len(arms), "features": dim}
         print(json.dumps({**counts, "mean_reward": mean_reward, "best_single_arm": commonest}))
     else:
-        print(f"Played {rounds:,} rounds with {len(arms):,} arms and {encoding.dim:,} features.")
+        print(f"Played {rounds:,} rounds with {len(arms):,} arms and {dim:,} features.")
         print(f"Mean reward: {mean_reward:.4f} (always playing the commonest class earns {commonest:.4f})")
     if plot:
         curves = [

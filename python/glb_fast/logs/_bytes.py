@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from glb_fast._cells import TableWarning
+from glb_fast.schema import TableWarning
 
 LONGEST_LINE = 1 << 24
 PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from glb_fast._cells import column_key
 from glb_fast.logs._bytes import BadLines, is_zipped, opened, warn
+from glb_fast.schema import column_key
 
 _SEPARATORS = ",;\t|"
 _HEAD_SIZE, _HEAD_ROWS = 1 << 21, 50

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, field
 from msgspec.json import Decoder
 
-from glb_fast._feature_lists import record_of
 from glb_fast.logs._json import Round
+from glb_fast.schema import record_of
 
 
 class _Slot(Struct):
@@ -48,11 +48,8 @@ def dsjson_round(text: bytes) -> Round | None:
             actions,
             [(slot.rows[0], 0.0 - slot.cost, slot.propensities[0]) for slot in line.slots],
         )
-    return (
-        context,
-        actions,
-        [(line.action - 1 if line.row is None else line.row, 0.0 - line.cost, line.propensity)],
-    )
+    row = line.action - 1 if line.row is None else line.row
+    return context, actions, [(row, 0.0 - line.cost, line.propensity)]
 
 
 class _Actions(Sequence[dict[str, Any]]):

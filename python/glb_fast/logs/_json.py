@@ -2,8 +2,12 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+from msgspec import DecodeError
+from msgspec.json import decode
 
 from glb_fast.logs._bytes import BadLines, filled_lines
 
@@ -12,9 +16,11 @@ Round = tuple[Any, Sequence[Any] | None, Sequence[tuple[Any, ...]]]
 
 
 def _object(line: bytes) -> dict[str, Any]:
-    """By Python's own parser, since logs hold the NaN that Python writes."""
     try:
-        parsed = json.loads(line.decode())
+        try:
+            parsed = decode(line)
+        except DecodeError:  # Python's own parser is far slower, but reads the NaN that Python writes
+            parsed = json.loads(line.decode())
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is cut short, or is not JSON ({str(error).partition(': line')[0]})") from None
     if not isinstance(parsed, dict):
@@ -33,6 +39,13 @@ def objects(path: Path, bad_lines: BadLines) -> Iterator[tuple[int, dict[str, An
             yield number, parsed
 
 
+def first_objects(path: Path, rows: int | None, skip_bad_lines: bool) -> Iterator[dict[str, Any]]:
+    """So many, or all."""
+    bad_lines = BadLines(path, skip_bad_lines)
+    yield from (line for _, line in islice(objects(path, bad_lines), rows))
+    bad_lines.sum_up()
+
+
 def request_in(line: dict[str, Any], roles: Sequence[str] = ()) -> tuple[Any, list[Any] | None]:
     """The context and the actions. Without a `context`, it is every other key."""
     actions = line.get("actions")
@@ -43,15 +56,18 @@ def request_in(line: dict[str, Any], roles: Sequence[str] = ()) -> tuple[Any, li
     return {key: value for key, value in line.items() if key not in roles and key != "actions"}, actions
 
 
-def plain_round(line: dict[str, Any], arm: str, reward: str, propensity: str) -> Round:
+def plain_round(arm: str, reward: str, propensity: str, line: dict[str, Any]) -> Round:
     context, actions = request_in(line, (arm, reward, propensity))
     for key in arm, reward:
         if key not in line:
             raise ValueError(f"it has no {key!r}; its keys are {list(line)!r:.200}")
-    arms, rewards, propensities = line[arm], line[reward], line.get(propensity)
+    arms = line[arm]
+    rewards = line[reward]
+    propensities = line.get(propensity)
     if not isinstance(arms, list):
-        arms, rewards, propensities = [arms], [rewards], [propensities]
-    propensities = [None] * len(arms) if propensities is None else propensities
+        return context, actions, [(_row_of(arms, actions), rewards, propensities)]
+    if propensities is None:
+        propensities = [None] * len(arms)
     if not arms or not all(
         isinstance(each, list) and len(each) == len(arms) for each in (rewards, propensities)
     ):

@@ -9,14 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from glb_fast._cells import LARGEST, Frame, column_key, level, spelling
-from glb_fast._encoding import Encoding, Kinds, NumberColumn, TextColumn
+from glb_fast._core import limits
 from glb_fast._types import Label
 from glb_fast.logs._bytes import warn
-from glb_fast.logs._file import MAX_ARMS, as_labels
+from glb_fast.logs._source import MOST_LISTED_ARMS, as_labels
 from glb_fast.logs._table import ArrowCells
+from glb_fast.schema import NumberColumn, Schema, TextColumn
+from glb_fast.schema._cells import LARGEST, Frame, column_key, level, spelling
+from glb_fast.schema._columns import Column
 
-_MAX_FEATURES = 4_096  # the learners' limit
 _MAX_LEVELS = 1_000
 _SPELLINGS = 3  # that are allowed for, of each value
 
@@ -46,9 +47,8 @@ class Profile:
     most: float = -math.inf
     whole: bool = True
     boolean: bool = True
-    cells: pa.Array | None = field(
-        default_factory=lambda: pa.array([], pa.string())
-    )  # the different ones, until they are too many
+    # The different ones, until they are too many.
+    cells: pa.Array | None = field(default_factory=lambda: pa.array([], pa.string()))
 
     def add(self, cells: ArrowCells) -> None:
         if self.cells is not None:
@@ -69,9 +69,8 @@ class Profile:
             words, counts = cells.distinct.filter(texts), counts[texts]
             dates = np.asarray(pc.match_substring_regex(words, _DATE))
             self.dates += int(counts[dates].sum())
-            self.dressed_numbers += int(
-                counts[~dates] @ np.asarray(pc.match_substring_regex(words.filter(~dates), _DRESSED_NUMBER))
-            )
+            dressed = np.asarray(pc.match_substring_regex(words.filter(~dates), _DRESSED_NUMBER))
+            self.dressed_numbers += int(counts[~dates] @ dressed)
 
     @property
     def filled(self) -> int:
@@ -92,50 +91,46 @@ class Survey:
         for frame in frames:
             self.rows += frame.size
             for name, cells in frame.columns.items():
-                most_cells = _SPELLINGS * (MAX_ARMS if name == arm else _MAX_LEVELS)
+                most_cells = _SPELLINGS * (MOST_LISTED_ARMS if name == arm else _MAX_LEVELS)
                 self._profiles.setdefault(name, Profile(most_cells)).add(cells)  # type: ignore[arg-type]
 
-    def kinds(self) -> Kinds:
-        """What each column is as a field of a record, in which true and false are categories."""
-        return {
-            name: "text" if self._profiles[name].boolean else kind for name, kind in self._kinds().items()
-        }
+    def record_columns(self) -> list[Column]:
+        """The columns as the fields of a record, in which true and false are categories."""
+        return [
+            TextColumn(name) if is_text or self._profiles[name].boolean else NumberColumn(name)
+            for name, is_text in self._texts().items()
+        ]
 
-    def encoding(self, advice: str = "learn it with --records, or leave it out with --ignore") -> Encoding:
-        """The columns are sorted by name, so that their order in a file does not matter."""
-        numbers, texts = [], []
-        for name, kind in sorted(self._kinds().items(), key=lambda pair: column_key(pair[0])):
+    def encoding(self, advice: str = "learn it with --records, or leave it out with --ignore") -> Schema:
+        """The dense schema. Its columns are sorted by name, so that their order in a file does not matter."""
+        numbers = []
+        texts = []
+        for name, is_text in sorted(self._texts().items(), key=lambda pair: column_key(pair[0])):
             profile = self._profiles[name]
-            if kind == "number":
-                numbers.append(
-                    NumberColumn(
-                        column_key(name), profile.total / max(profile.numbers, 1), profile.missing > 0
-                    )
-                )
+            if is_text:
+                levels = set(map(level, self._few(name, _MAX_LEVELS, advice)))
+                texts.append(TextColumn(column_key(name), sorted(levels)))
             else:
-                texts.append(
-                    TextColumn(
-                        column_key(name), sorted(set(map(level, self._few(name, _MAX_LEVELS, advice))))
-                    )
-                )
-        encoding = Encoding(numbers, texts)
-        if encoding.dim > _MAX_FEATURES:
-            widest = max((column for column, _ in encoding.spans), key=lambda column: column.width)
+                mean = profile.total / max(profile.numbers, 1)
+                numbers.append(NumberColumn(column_key(name), mean, profile.missing > 0))
+        schema = Schema([*numbers, *texts], dense=True)
+        if schema.dim > limits.dim:
+            widest = max((column for column, _ in schema.spans), key=lambda column: column.width)
             raise ValueError(
-                f"the columns make {encoding.dim:,} features, and the limit is {_MAX_FEATURES:,}. "
+                f"the columns make {schema.dim:,} features, and the limit is {limits.dim:,}. "
                 f"The column {widest.name!r} makes {widest.width:,}: {advice}"
             )
-        return encoding
+        return schema
 
     def labels(self) -> list[Label] | None:
         """The arms, unless they are too many to list."""
         names = self._profiles[self._arm or ""].values()
-        return None if names is None or len(names) > MAX_ARMS else as_labels(names)
+        return None if names is None or len(names) > MOST_LISTED_ARMS else as_labels(names)
 
     def arms(self) -> list[Label]:
         """The arms, if each can have a model of its own."""
         column = self._arm or ""
-        names = self._few(column, MAX_ARMS, "it cannot name the arms, except with --records")
+        names = self._few(column, MOST_LISTED_ARMS, "it cannot name the arms, except with --records")
         if len(names) < 2:
             found = f"only {min(names)!r}" if names else "no value"
             raise ValueError(f"column {column!r} holds {found}: a bandit needs two arms or more")
@@ -145,23 +140,24 @@ class Survey:
                 warn(f"column {column!r} holds both {twin!r} and {name!r}: each is an arm of its own")
         return as_labels(names)
 
-    def _kinds(self) -> Kinds:
-        kinds: Kinds = {}
+    def _texts(self) -> dict[str, bool]:
+        """For each column that is kept, whether it holds text and not numbers."""
+        is_text = {}
         for name, profile in self._profiles.items():
             if name == self._arm:
                 continue
             if name in self._categorical:
-                kinds[name] = "text"
+                is_text[name] = True
             elif profile.filled == 0:
                 warn(f"column {name!r} is left out: it is empty")
             elif 2 * profile.dates > profile.filled:
                 warn(f"column {name!r} is left out: it holds dates or times")
             elif 2 * (profile.numbers + profile.dressed_numbers) > profile.filled:
-                kinds[name] = "number"  # any other cell is refused when read
+                is_text[name] = False  # any other cell is refused when read
                 _warn_unless_an_amount(name, profile)
             else:
-                kinds[name] = "text"
-        return kinds
+                is_text[name] = True
+        return is_text
 
     def _few(self, name: str, limit: int, advice: str) -> set[str]:
         values, rows = self._profiles[name].values(), self._profiles[name].filled

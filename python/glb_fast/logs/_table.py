@@ -5,21 +5,23 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from glb_fast._cells import NUMBER, WORDS, Cells, Frame, Names, as_text, column_key
-from glb_fast._encoding import PANDAS_INDEX
 from glb_fast._types import Array
-from glb_fast.logs._bytes import JSON_LINES, PARQUET, BadLines, format_of, require_file
+from glb_fast.logs._bytes import JSON_LINES, PARQUET, format_of, require_file
 from glb_fast.logs._csv import CsvFile
-from glb_fast.logs._json import objects
+from glb_fast.logs._json import first_objects
+from glb_fast.logs._source import Options
+from glb_fast.schema._cells import NUMBER, WORDS, Cells, Frame, Names, as_text, column_key
+from glb_fast.schema._schema import PANDAS_INDEX
 
-_BATCH_ROWS, _BATCH_CELLS = 16_384, 100_000
+_BATCH_ROWS = 16_384
+_BATCH_CELLS = 100_000
 
 Batches = Callable[[], Iterable[pa.RecordBatch]]
 
@@ -29,7 +31,8 @@ class ArrowCells(Cells):
 
     def __init__(self, values: pa.Array, decimal_comma: bool = False) -> None:
         self._values = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
-        self._decimal_comma, self.nested = decimal_comma, pa.types.is_nested(self._values.type)
+        self._decimal_comma = decimal_comma
+        self.nested = pa.types.is_nested(self._values.type)
 
     @cached_property
     def numbers(self) -> Array:
@@ -80,53 +83,67 @@ class ArrowCells(Cells):
 
 
 class Table:
-    """A file's first `rows` rows, or all. `expected` are columns by which to know a CSV file's header."""
+    """`expected` are columns by which to know a CSV file's header. `keys` are those of JSON lines, if known."""
 
     def __init__(
         self,
         path: Path,
         expected: Sequence[str] = (),
-        *,
-        rows: int | None = None,
-        separator: str | None = None,
-        decimal_comma: bool = False,
-        skip_bad_lines: bool = False,
+        keys: list[str] | None = None,
+        **options: Unpack[Options],
     ) -> None:
         require_file(path)
-        self.path, self._rows, self._decimal_comma = path, rows, decimal_comma
+        self.path = path
+        self._rows = options.get("rows")
+        self._decimal_comma = options.get("decimal_comma", False)
+        skip_bad_lines = options.get("skip_bad_lines", False)
         self._batches: Batches
         with _reading(self.path):
             if format_of(path) in PARQUET:
                 header, self._batches = _parquet(path)
             elif format_of(path) in JSON_LINES:
-                header, self._batches = _json_lines(path, rows, skip_bad_lines)
+                header, self._batches = _json_lines(path, self._rows, skip_bad_lines, keys)
             else:
-                file = CsvFile(path, expected, separator, skip_bad_lines)
-                header, self._batches = file.names, file.batches
+                file = CsvFile(path, expected, options.get("separator"), skip_bad_lines)
+                header = file.names
+                self._batches = file.batches
         # A column with no name is a row index.
         self._places = {name.strip(): place for place, name in enumerate(header) if name.strip()}
-        keys = sorted(filter(None, map(column_key, header)))
-        if twice := [key for key, after in pairwise(keys) if key == after]:
+        in_order = sorted(filter(None, map(column_key, header)))
+        if twice := [name for name, after in pairwise(in_order) if name == after]:
             raise ValueError(f"{path} has two columns named {twice[0]!r}")
         self.names = Names(self._places, str(path))
 
+    def feature_columns(
+        self,
+        roles: Sequence[str],
+        ignore: Sequence[str],
+        categorical: Sequence[str],
+        other: "Table | None" = None,
+    ) -> tuple[list[str], list[str]]:
+        """Those that are left, and those of them that are categorical. A name must be here, or in `other`."""
+        for pattern in [*ignore, *categorical]:
+            if not self.names.matching([pattern]) and not (other and other.names.matching([pattern])):
+                self.names.find(pattern)
+        left_out = {*roles, *self.names.matching(ignore)}
+        features = [name for name in self.names.all if name not in left_out]
+        return features, [name for name in self.names.matching(categorical) if name not in left_out]
+
     def frames(self, columns: Iterable[str] | None = None) -> Iterator[Frame]:
         """These columns, or all. Rows count from 1, below the header."""
-        places = {
-            name: self._places[name]
-            for name in map(self.names.find, self._places if columns is None else columns)
-        }
+        names = list(map(self.names.find, self._places if columns is None else columns))
         done = 0
         with _reading(self.path):
             for batch in self._batches():
                 batch = batch if self._rows is None else batch.slice(0, self._rows - done)
                 if batch.num_rows:
                     cells = {
-                        name: ArrowCells(batch.column(place), self._decimal_comma)
-                        for name, place in places.items()
+                        name: ArrowCells(batch.column(self._places[name]), self._decimal_comma)
+                        for name in names
                     }
                     yield Frame(cells, batch.num_rows, str(self.path), done + 1)
-                if (done := done + batch.num_rows) == self._rows:
+                done += batch.num_rows
+                if done == self._rows:
                     break
         if done == 0:
             raise ValueError(f"{self.path} has no rows below its header")
@@ -175,19 +192,17 @@ def _parquet(path: Path) -> tuple[list[str], Batches]:
     return header, lambda: _parquet_batches(path)
 
 
-def _json_lines(path: Path, rows: int | None, skip_bad_lines: bool) -> tuple[list[str], Batches]:
+def _json_lines(
+    path: Path, rows: int | None, skip_bad_lines: bool, keys: list[str] | None
+) -> tuple[list[str], Batches]:
     """The columns are every key that any line has."""
-
-    def lines() -> Iterator[dict[str, Any]]:
-        bad_lines = BadLines(path, skip_bad_lines)
-        yield from (line for _, line in islice(objects(path, bad_lines), rows))
-        bad_lines.sum_up()
+    header = keys or list({key: None for line in first_objects(path, rows, skip_bad_lines) for key in line})
+    if not header:
+        raise ValueError(f"{path} is empty")
 
     def batches() -> Iterator[pa.RecordBatch]:
-        stream = lines()
-        while some := list(islice(stream, 1 + _BATCH_CELLS // len(header))):
-            yield pa.record_batch([[as_text(line.get(key)) for line in some] for key in header], header)
+        stream = first_objects(path, rows, skip_bad_lines)
+        while lines := list(islice(stream, 1 + _BATCH_CELLS // len(header))):
+            yield pa.record_batch([[as_text(line.get(key)) for line in lines] for key in header], header)
 
-    if not (header := list({key: None for line in lines() for key in line})):
-        raise ValueError(f"{path} is empty")
     return header, batches

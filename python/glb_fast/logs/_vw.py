@@ -6,11 +6,11 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
+from glb_fast._core import limits
 from glb_fast.logs._bytes import filled_lines, numbered_lines
 from glb_fast.logs._json import Round
 
 _DEFAULT_NAMESPACE = "features"
-_MOST_ACTIONS = 1_000_000  # the learner's limit
 
 
 def text_examples(path: Path) -> Iterator[tuple[int, Any]]:
@@ -28,7 +28,7 @@ def text_examples(path: Path) -> Iterator[tuple[int, Any]]:
 def _blocks(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, list[bytes]]]:
     for filled, group in groupby(lines, lambda numbered: bool(numbered[1].strip())):
         if filled:
-            numbers, block = zip(*islice(group, _MOST_ACTIONS + 2), strict=True)
+            numbers, block = zip(*islice(group, limits.actions + 2), strict=True)
             yield numbers[0], list(block)
 
 

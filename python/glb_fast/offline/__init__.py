@@ -4,10 +4,10 @@
 arms of a running test. All take a log whole or as a stream of batches, and keep only running sums.
 """
 
+from glb_fast._log import Log
 from glb_fast.offline._evaluate import Comparison, Evaluation, compare, evaluate, replay
 from glb_fast.offline._intervals import Estimate
-from glb_fast.offline._log import Log
-from glb_fast.offline._report import ArmReport, Report, report
+from glb_fast.offline._report import ArmReport, Report, Standings, report
 
 __all__ = [
     "ArmReport",
@@ -16,6 +16,7 @@ __all__ = [
     "Evaluation",
     "Log",
     "Report",
+    "Standings",
     "compare",
     "evaluate",
     "replay",

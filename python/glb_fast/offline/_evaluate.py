@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glb_fast._log import Log, require
 from glb_fast.offline._intervals import Estimate, Range, Terms, check_range, quantile
-from glb_fast.offline._log import Log, batches, require
-from glb_fast.offline._policies import learn, position, questions
+from glb_fast.offline._log import batches
+from glb_fast.offline._policies import questions
 from glb_fast.offline._weighing import Rewards, Weighing, difference
 
 _FEW_ROUNDS = 100
@@ -140,18 +141,16 @@ def compare(
         if weighing.is_off:
             warnings.append(
                 f"the weights average {weighing.mean_weight.value:.3g}, not 1: the policy plays arms that "
-                "the "
-                "log lacks, or was fitted on this log, or the propensities are wrong"
+                "the log lacks, or was fitted on this log, or the propensities are wrong"
             )
         evaluations[name] = Evaluation(
             estimates, rewards.terms.count, weighing.weights.effective_size(), warnings
         )
     differences = {}
     for (a, b), gap in gaps.items():
-        value, low, high, error = differences[a, b] = difference(
-            gap, weighings[a], weighings[b], z, rewards.range
-        )
-        differences[b, a] = Estimate(-value, -high, -low, error)
+        gain = difference(gap, weighings[a], weighings[b], z, rewards.range)
+        differences[a, b] = gain
+        differences[b, a] = Estimate(-gain.value, -gain.high, -gain.low, gain.standard_error)
     return Comparison(evaluations, differences)
 
 
@@ -188,16 +187,20 @@ def replay(
     # Not default_rng(seed) itself, whose draws may be the very ones that made a simulated log.
     (random,) = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(1))
 
-    rewards, kept = Rewards(reward_range, [learner]), Terms()
+    rewards = Rewards(reward_range, [learner])
+    kept = Terms()
     for log in map(Log.first_slots, batches(logs)):
         rewards.add(log)
         min_propensity = min_propensity or float(log.propensities.min())
         wanted = f"at least min_propensity ({min_propensity:g})"
         require("propensities", log.propensities, log.propensities >= min_propensity, wanted)
-        shown, matches = random.random(len(log)) < min_propensity / log.propensities, []
+        shown = random.random(len(log)) < min_propensity / log.propensities
+        matches = []
         for row, question in enumerate(questions(learner, log)):
-            if shown[row] and _picks_logged_arm(learner, *question):
-                learn(learner, question, log.rewards[row])
+            if not shown[row] or question.is_empty:
+                continue
+            if (chosen := question.request.select(question.mask)) == question.row:
+                question.request.update(chosen, log.rewards[row])
                 matches.append(row)
         kept.add(log.rewards[matches])
 
@@ -205,12 +208,6 @@ def replay(
     return Evaluation(
         estimates, rewards.terms.count, float(kept.count), _warnings(kept.count, kept, rewards.range)
     )
-
-
-def _picks_logged_arm(learner: Any, arguments: tuple[Any, ...], allowed: dict[str, Any], arm: Any) -> bool:
-    if len(arguments) == 1 and not hasattr(learner, "arms"):
-        position(arm, len(arguments[0]))
-    return allowed.get("among") != [] and learner.select(*arguments, **allowed) == arm
 
 
 def _warnings(size: float, terms: Terms, reward_range: Range | None) -> list[str]:

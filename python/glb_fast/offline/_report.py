@@ -14,9 +14,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glb_fast._log import Log
 from glb_fast._types import Array, Label
 from glb_fast.offline._intervals import Estimate, Range, check_range, quantile
-from glb_fast.offline._log import Log, batches
+from glb_fast.offline._log import batches
 from glb_fast.offline._weighing import Rewards
 
 _BETS = np.append(0, 2.0 ** -np.arange(-1, 18))
@@ -94,7 +95,7 @@ def report(logs: Log | Iterable[Log], *, level: float = 0.95, reward_range: Rang
 
 
 class Standings:
-    """The running sums behind a report."""
+    """The running sums behind `report`, for one who wants it again after each batch. Takes its options."""
 
     def __init__(self, level: float = 0.95, reward_range: Range | None = None) -> None:
         quantile(level)
@@ -104,6 +105,7 @@ class Standings:
         self._sums: Array = np.zeros((6, 0))  # for each arm, of 1, w, w·r, w², w²·r and w²·r²
 
     def add(self, log: Log) -> None:
+        """Count a batch, which must have propensities."""
         log = log.first_slots()
         self._rewards.add(log)
         for name in dict.fromkeys(log.names):
@@ -122,6 +124,7 @@ class Standings:
         self._sums, self._largest_weight = sums, max(self._largest_weight, float(w.max()))
 
     def report(self) -> Report:
+        """The standing after the batches so far."""
         names, rounds, warnings = list(self._places), self._rewards.terms.count, []
         seen = self._rewards.terms
         least, most = self._rewards.range or (min(seen.least, 0), max(seen.most, 0))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glb_fast._log import Log, require
 from glb_fast._types import Array
 from glb_fast.offline._intervals import UNKNOWN, Estimate, Range, Terms
-from glb_fast.offline._log import Log, require
 from glb_fast.offline._policies import answers
 
 # After no event at all, a 95% interval ends at about this many.

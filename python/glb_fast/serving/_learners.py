@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from glb_fast import Catalogue, ContextualBandit, RecordBandit, _core
-from glb_fast._cells import as_text
-from glb_fast._frames import features_in
 from glb_fast._types import Array
 from glb_fast.journal import Choice
+from glb_fast.schema._cells import as_text
+from glb_fast.schema._frames import features_in
 
 Learner = RecordBandit | ContextualBandit
 

@@ -4,8 +4,10 @@ import json
 from types import NoneType
 from typing import Any
 
+from glb_fast._core import limits
+
 _NESTED = {dict, list}
-_DEEPEST = 32  # as the learners have it
+_DEEPEST = limits.nesting
 
 
 def record_of(features: dict[str, Any], depth: int = 0) -> dict[str, Any]:

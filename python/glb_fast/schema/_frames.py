@@ -1,4 +1,4 @@
-"""Data frames and records as the learners' arguments. The extension calls these.
+"""Data frames and records as the learners' arguments.
 
 pandas and Polars are known by what they offer, so neither is imported.
 """
@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from glb_fast._cells import LARGEST, Cells, Frame, Names, TableWarning
-from glb_fast._encoding import Encoding, NumberColumn, Rows, encoder_in
 from glb_fast._types import Array
+from glb_fast.schema._cells import LARGEST, Cells, Frame, Names, TableWarning
+from glb_fast.schema._columns import Rows
+from glb_fast.schema._schema import Schema, plain_numbers
+
+_BATCH_CELLS = 1 << 20
 
 
 def records_in(rows: Any, name: str) -> Iterable[Any]:
@@ -33,33 +36,39 @@ def _rows_of(frame: Any, name: str) -> Iterator[dict[str, Any]]:
         yield dict(zip(fields, values, strict=True))
 
 
-def features_in(value: Any, name: str, columns: str, dim: int) -> Any:
-    """The features in a frame or in records, by the learner's `columns`. Anything else stays as it is."""
+def features_in(value: Any, name: str, schema: Schema, dim: int) -> Any:
+    """The features in a frame or in records, by the learner's schema. Anything else stays as it is."""
     if hasattr(value, "nnz"):
         raise TypeError(
             f"{name} must be dense, got a sparse {type(value).__name__}: pass its toarray(), or give a "
             "RecordBandit the features that are present as a record"
         )
-    encoding, names = encoder_in(columns), _names_in(value)
-    if not isinstance(encoding, Encoding):
+    if not schema.dense:
         return _by_position(value, name)
     if isinstance(value, list):
-        return [features_in(record, name, columns, dim) for record in value]
+        return [features_in(record, name, schema, dim) for record in value]
     if isinstance(value, Mapping):
-        return encoding.row(value)
-    if names is None or _is_renamed(names, encoding, name, dim):
+        return schema.row(value)
+    names = _names_in(value)
+    if names is None or _is_renamed(names, schema, name, dim):
         return _by_position(value, name)
-    if names == encoding.names and not encoding.texts and len(names) == dim and _is_frame(value):
+    if names == schema.names and not schema.texts and len(names) == dim and _is_frame(value):
         plain = np.asarray(value)
         if _is_usable(plain):  # as it mostly is, and far quicker than column by column
             return plain
-    return encoding.row(value.to_dict()) if _is_row(value) else encoding.rows(_frame(value, names, name))
+    return schema.row(value.to_dict()) if _is_row(value) else schema.rows(_frame(value, names, name))
 
 
-def columns_in(value: Any) -> str:
-    """The columns that a learner keeps, once it has learned from this argument."""
+def schema_of(value: Any) -> Schema | None:
+    """What a learner that has no schema takes for one, once it has learned from this argument."""
     names = _names_in(value)
-    return Encoding([NumberColumn(name) for name in names]).to_json() if names and len(value) else ""
+    return plain_numbers(names) if names and len(value) else None
+
+
+def slices(rows: int, dim: int) -> Iterator[slice]:
+    """Of so few rows that their features take a few megabytes."""
+    step = _BATCH_CELLS // max(dim, 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def _is_frame(value: Any) -> bool:
@@ -84,18 +93,18 @@ def _names_in(value: Any) -> list[str] | None:
     return names if named else None
 
 
-def _is_renamed(names: list[str], encoding: Encoding, name: str, dim: int) -> bool:
+def _is_renamed(names: list[str], schema: Schema, name: str, dim: int) -> bool:
     """Whether these are the learner's features in their order, under other names."""
-    if len(names) != dim or names == encoding.names:
+    if len(names) != dim or names == schema.names:
         return False
     found = Names(names, name)
     places = {column: place for place, column in enumerate(names)}
-    matches = [(found.get(column.name), span.start) for column, span in encoding.spans]
+    matches = [(found.get(column.name), span.start) for column, span in schema.spans]
     if all(match for match, _ in matches) or any(
         match and places[match] != start for match, start in matches
     ):
         return False
-    missing = next(column for column in encoding.names if not found.get(column))
+    missing = next(column for column in schema.names if not found.get(column))
     warnings.warn(f"{name} has no column {missing!r}, so its columns are read by position", TableWarning, 3)
     return True
 
@@ -126,4 +135,4 @@ def _by_position(value: Any, name: str) -> Array | Any:
     for column, cells in frame.columns.items():
         if (text := cells.first_text()) is not None:
             raise TypeError(f"{name} must hold real numbers, got {text!r:.60} in the column {column!r}")
-    return Encoding([NumberColumn(column) for column in names]).rows(frame)
+    return plain_numbers(names).rows(frame)

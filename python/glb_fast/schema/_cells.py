@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
@@ -13,9 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glb_fast._types import Array
+from glb_fast._core import limits
+from glb_fast._types import Array, Label
 
-LARGEST = 1e50  # the learners' limit
+LARGEST = limits.magnitude
 
 # Each is a whole cell, in any letter case, without its outer spaces. Python and Arrow both run them.
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?"
@@ -111,7 +113,10 @@ class Frame:
     """Consecutive rows of a table, by column. `source` and `first_row` are for messages."""
 
     def __init__(self, columns: Mapping[str, Cells], size: int, source: str, first_row: int = 0) -> None:
-        self.columns, self.size, self.source, self.first_row = dict(columns), size, source, first_row
+        self.columns = dict(columns)
+        self.size = size
+        self.source = source
+        self.first_row = first_row
 
     @cached_property
     def names(self) -> "Names":
@@ -126,6 +131,15 @@ class Frame:
             return self
         columns = {name: cells.part(slice(start, stop)) for name, cells in self.columns.items()}
         return Frame(columns, max(0, stop - start), self.source, self.first_row + start)
+
+    def arms(self, name: str, known: Sequence[Label]) -> list[Label]:
+        """The arm that each row names in this column: one of `known`, or else the cell's text."""
+        cells = self.cells(name)
+        distinct, codes = cells.coded
+        texts = list(map(spelling, distinct))
+        self.require(name, np.array([text != "" for text in texts])[codes], "names no arm")
+        by_text = {str(arm): arm for arm in known}
+        return cells.spread([by_text.get(text, text) for text in texts])
 
     def require(self, name: str, valid: Any, complaint: str) -> None:
         """Refuse the first row of this column that is not `valid`."""
@@ -142,11 +156,22 @@ class Names:
     """A table's columns, found by their exact names, or else by `column_key`."""
 
     def __init__(self, names: Iterable[str], source: str) -> None:
-        self.all, self._source = list(names), source
+        self.all = list(names)
+        self._source = source
         self._found = {column_key(name): name for name in self.all} | {name: name for name in self.all}
 
     def get(self, name: str) -> str | None:
         return self._found.get(name) or self._found.get(column_key(name))
+
+    def matching(self, patterns: Iterable[str]) -> list[str]:
+        """The names that these patterns stand for. One that is itself a name stands for that alone."""
+        found = []
+        for pattern in patterns:
+            if exact := self.get(pattern):
+                found.append(exact)
+            else:
+                found += [name for name in self.all if fnmatchcase(column_key(name), column_key(pattern))]
+        return found
 
     def find(self, name: str) -> str:
         if (found := self.get(name)) is None:
