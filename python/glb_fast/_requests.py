@@ -87,7 +87,10 @@ class RecordRequest(Request):
     def update_slate(self, rewards: Sequence[float]) -> None:
         """The actions filled the slots in their order. All are learned, or none."""
         context, actions = self.arguments
-        self.learner.update_many([context] * len(actions), actions, rewards, slots=range(len(actions)))
+        if len(actions) == 1:  # as most are, and this call is quicker
+            self.learner.update(context, actions[0], rewards[0])
+        else:
+            self.learner.update_many([context] * len(actions), actions, rewards, slots=range(len(actions)))
 
     def answer(self, slots: int, mask: ArrayLike | None, standing: bool) -> Answer:
         context, actions = self.arguments
@@ -99,7 +102,7 @@ class RecordRequest(Request):
 
 
 class LabelRequest(Request):
-    """For a learner that has `arms` of its own. `labels` are those on offer, or if `are_all` just its arms."""
+    """For a learner that has `arms` of its own. `labels` are on offer, and `are_all` says they are those."""
 
     __slots__ = ("_are_all", "_labels")
 

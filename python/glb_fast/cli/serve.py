@@ -11,10 +11,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from glb_fast import ContextualBandit, RecordBandit
+from glb_fast import RecordBandit, logs
 from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import warn
-from glb_fast.cli._models import Model, load_model
 
 _KEPT = "as last time, and at first "
 
@@ -83,7 +82,7 @@ def serve(
     if model and fixed:
         raise ValueError("--model brings its own --family, --categorical and --max-memory")
     is_resumed = state.exists() and state.stat().st_size > 0
-    first = _servable(load_model(model), model) if model and not is_resumed else fresh
+    first = logs.load_learner(model, by_name=True) if model and not is_resumed else fresh
     first.reseed(seed)
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the loop is closed, as on Ctrl-C
@@ -100,7 +99,9 @@ def serve(
             durable=durable,
         ) as loop,
     ):
-        learner = _servable(loop.learner, state)
+        learner = loop.learner
+        if not learner.takes_records:
+            raise ValueError(f"the learner in {state} does not say which columns its features are")
         unused = [name for name, value in fixed.items() if getattr(learner, name, None) != value]
         for name in ["model"] if model and is_resumed else unused:
             warn(f"{state} has its own learner, so --{name.replace('_', '-')} has no effect")
@@ -128,9 +129,3 @@ def _is_loopback(host: str) -> bool:
 def _listener(host: str, port: int) -> socket.socket:
     """Made first, so that a port in use leaves no journal behind."""
     return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-
-
-def _servable(learner: Model, source: Path) -> Model:
-    if isinstance(learner, ContextualBandit) and learner.dim and not learner._columns:
-        raise ValueError(f"{source} does not say which columns its features are: make it with `glb-fast fit`")
-    return learner

@@ -164,7 +164,7 @@ class LogFile:
         landmarks: int | None = None,
         seed: int = 0,
     ) -> Learner:
-        """A learner that has this log's columns and arms, and has learned nothing. Options are as for `fit`."""
+        """A learner with this log's columns and arms that has learned nothing. Options are as for `fit`."""
         source = self._source
         family = family or source.family
         options: dict[str, Any] = {"epsilon": epsilon or 0.0, "half_life": half_life, "seed": seed}

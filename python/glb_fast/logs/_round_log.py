@@ -82,9 +82,8 @@ class RoundLog(Source):
                 yield log
         bad_lines.sum_up()
         if undecided:
-            warn(
-                f"passed over {undecided:,} of the examples in {self.path}: they have no outcome to learn from"
-            )
+            passed = f"passed over {undecided:,} of the examples in {self.path}"
+            warn(f"{passed}: they have no outcome to learn from")
         if rounds == 0:
             raise ValueError(f"{self.path} has no decision with a reward")
         if self.items is None:

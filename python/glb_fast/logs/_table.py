@@ -83,7 +83,7 @@ class ArrowCells(Cells):
 
 
 class Table:
-    """`expected` are columns by which to know a CSV file's header. `keys` are those of JSON lines, if known."""
+    """`expected` are columns by which to know a CSV file's header. `keys` are those of JSON lines."""
 
     def __init__(
         self,

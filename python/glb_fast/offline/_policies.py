@@ -54,7 +54,7 @@ def _of_records(policy: Any, log: Log) -> Iterator[Question]:
 def _by_label(policy: Any, log: Log) -> Iterator[Question]:
     arms = list(policy.arms)
     # A file does not say whether an arm 7 is a number or a text.
-    places = {str(arm): place for place, arm in enumerate(arms)}
+    places: dict[Label, int] = {str(arm): place for place, arm in enumerate(arms)}
     places |= {arm: place for place, arm in enumerate(arms)}
 
     def place_of(name: Label) -> int | None:

@@ -10,11 +10,9 @@ from msgspec import Meta, Struct
 from msgspec.json import Decoder, encode
 from numpy.typing import NDArray
 
-from glb_fast import Catalogue, ContextualBandit
-from glb_fast._cells import Names
-from glb_fast._encoding import Fields, encoder_in
-from glb_fast._feature_lists import merged, record_of
-from glb_fast.serving import Decision, Loop, Standing
+from glb_fast import Catalogue, ContextualBandit, Standing
+from glb_fast.schema import merged, record_of
+from glb_fast.serving import Decision, Loop
 
 # Each of these takes up to about a second, for which other requests wait.
 _MOST_PLACINGS = 100_000  # slots times actions
@@ -84,10 +82,7 @@ class Personalizer:
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
         self._learner = loop.learner
-        fields = encoder_in(self._learner._columns)
-        # A learner that was fitted with a table of actions knows their ids by that table's key.
-        self._key = next(iter(fields.action)) if isinstance(fields, Fields) and fields.action else "id"
-        self._columns = Names(fields.context, "") if isinstance(fields, Fields) and fields.context else None
+        self._schema = self._learner.schema
 
     def rank(self, body: bytes) -> bytes:
         request = _RANK.decode(body)
@@ -161,10 +156,7 @@ class Personalizer:
     def _context(self, request: Rank) -> dict[str, Any] | None:
         if isinstance(self._learner, ContextualBandit) and not self._learner.dim:
             return None
-        context = record_of(merged(request.context_features))
-        if self._columns:  # as the table that it was fitted on spelled them
-            return {self._columns.get(name) or name: value for name, value in context.items()}
-        return context
+        return self._schema.respelled(record_of(merged(request.context_features)))
 
     def _arms(self, request: Rank) -> list[int | str]:
         arms = {str(arm): arm for arm in self._learner.arms}
@@ -182,10 +174,12 @@ class Personalizer:
         return self._prepared(list(map(record_of, records)), request)
 
     def _prepared(self, records: list[dict[str, Any]], request: Rank) -> Catalogue:
+        key = self._schema.key
         for record, action in zip(records, request.actions, strict=True):
             if record.get("id", action.id) != action.id:
                 record["features.id"] = record["id"]
-            record["id"] = record[self._key] = action.id
+            record["id"] = action.id
+            record[key] = action.id
         return self._learner.prepare(records)
 
     def _refuse_many_slots(self, arms: int, slots: int) -> None:

@@ -1,6 +1,5 @@
 """Close the loop: remember each decision, join its reward when that comes, and survive a restart."""
 
-from glb_fast.serving._learners import Standing
 from glb_fast.serving._loop import COUNTS, Decision, Loop
 
-__all__ = ["COUNTS", "Decision", "Loop", "Standing"]
+__all__ = ["COUNTS", "Decision", "Loop"]

@@ -1,18 +1,18 @@
-"""How a loop asks each kind of learner, writes its request down, and teaches it."""
+"""How a loop writes a request down, has its learner decide it, and teaches it the outcome."""
 
 import json
 from collections.abc import Mapping, Sequence
-from itertools import compress, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from glb_fast import Catalogue, ContextualBandit, RecordBandit, _core
-from glb_fast._types import Array
+from glb_fast._core import limits
+from glb_fast._learners import Catalogue, ContextualBandit, RecordBandit
+from glb_fast._requests import Standing
 from glb_fast.journal import Choice
 from glb_fast.schema._cells import as_text
-from glb_fast.schema._frames import features_in
 
 Learner = RecordBandit | ContextualBandit
 
@@ -38,25 +38,13 @@ class Offer(NamedTuple):
     text: bytes
 
 
-class Standing(NamedTuple):
-    """How each action stood when a decision was drawn.
-
-    Attributes:
-        scores: As the learner's `scores` gives them.
-        probabilities: The chance of filling the first slot.
-    """
-
-    scores: Array
-    probabilities: Array
-
-
 def offer_of(learner: Learner, actions: Any, text: bytes | None) -> Offer:
     if isinstance(learner, RecordBandit):
         catalogue = actions if isinstance(actions, Catalogue) else learner.prepare(actions)
         return Offer(catalogue, text or to_json(list(catalogue)).encode())
     if isinstance(actions, str):
         raise TypeError(f"actions must be a list of the learner's arms, got {actions!r}")
-    labels = learner.arms if actions is None else list(islice(actions, _core.limits.actions))
+    labels = learner.arms if actions is None else list(islice(actions, limits.actions))
     labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
     if len(set(labels)) < len(labels):
         raise ValueError("actions must not name an arm twice")
@@ -66,91 +54,38 @@ def offer_of(learner: Learner, actions: Any, text: bytes | None) -> Offer:
 def choose(
     learner: Learner, context: Any, actions: Any, slots: int | Sequence[str], mask: ArrayLike | None
 ) -> tuple[Choice, Standing]:
-    """Fill each slot from the actions that it allows and that no earlier one took, while there are any."""
     count, names = _slots(slots)
-    masks = _masks(mask, count, len(actions))
     if isinstance(learner, RecordBandit):
         _refuse_the_unlearnable(learner, context, actions)
-        flat = None if masks is None else masks.ravel()
-        rows, chances, scores, probabilities = learner._answer(context, actions, count, flat)
-    else:
-        features = features_in(context, "context", learner._columns, learner.dim)
-        rows, chances, scores, probabilities = _answer_by_label(learner, features, actions, count, masks)
-        # A record stays one, so that other learners can read the journal by name.
-        if context is not None and not isinstance(context, Mapping):
-            context = np.asarray(features)
-    played = [actions[row] for row in rows]
-    excluded = [[] if masks is None else np.flatnonzero(~masks[slot]).tolist() for slot in range(len(rows))]
-    return Choice(context, played, rows, chances, excluded, names), Standing(scores, probabilities)
+    elif not isinstance(context, Mapping | None):  # a record stays one, for other learners to read by name
+        context = np.asarray(learner._features(context, "context"))
+    rows, chances, played, standing = learner.decide(context, actions, slots=count, mask=mask, standing=True)
+    assert standing is not None
+    excluded: list[list[int]] = [[] for _ in rows]
+    if mask is not None:
+        masks = np.broadcast_to(mask, (count, len(actions)))
+        excluded = [np.flatnonzero(~allowed).tolist() for allowed in masks[: len(rows)]]
+    return Choice(context, played, rows, chances, excluded, names), standing
 
 
 def _refuse_the_unlearnable(learner: RecordBandit, context: Any, actions: Catalogue) -> None:
     """Now, while its caller can hear."""
     _, pairs = learner.count_pairs(context, actions)
-    if pairs > _core.limits.pairs_per_update:
+    if pairs > limits.pairs_per_update:
         raise ValueError(
-            f"the context and an action make {pairs:,} pairs, and an update takes "
-            f"{_core.limits.pairs_per_update:,}"
+            f"the context and an action make {pairs:,} pairs, and an update takes {limits.pairs_per_update:,}"
         )
-
-
-def _answer_by_label(
-    learner: ContextualBandit, features: Any, labels: list[Any], slots: int, masks: NDArray[np.bool_] | None
-) -> tuple[list[int], list[float], Array, Array]:
-    left = np.ones(len(labels), bool)
-    first = labels if masks is None else list(compress(labels, masks[0]))
-    probabilities = learner.probabilities(features, first)
-    rows: list[int] = []
-    chances = []
-    for slot in range(slots):
-        among = list(compress(labels, left if masks is None else left & masks[slot]))
-        if not among:
-            break
-        arm, chance = learner.sample(features, among)
-        rows.append(labels.index(arm))
-        chances.append(chance)
-        left[rows[-1]] = False
-    places = {arm: place for place, arm in enumerate(learner.arms)}
-    offered = [places[label] for label in labels]
-    return rows, chances, learner.scores(features)[offered], probabilities[offered]
 
 
 def _slots(slots: Any) -> tuple[int, list[str] | None]:
+    """Their number, and their names if they have any."""
     if isinstance(slots, int | np.integer) and not isinstance(slots, bool):
-        count, names = int(slots), None
-    elif isinstance(slots, list | tuple) and all(isinstance(name, str) for name in slots):
-        count, names = len(slots), list(slots)
-        if len(set(slots)) < count:
-            raise ValueError("slots must have different names")
-    else:
+        return int(slots), None
+    if not isinstance(slots, list | tuple) or not all(isinstance(name, str) for name in slots):
         raise TypeError(f"slots must be a count or a list of names, got {slots!r:.60}")
-    if not 1 <= count <= _core.limits.slots:
-        raise ValueError(f"slots must number from 1 to {_core.limits.slots}, got {count}")
-    return count, names
-
-
-def _masks(mask: ArrayLike | None, slots: int, actions: int) -> NDArray[np.bool_] | None:
-    if mask is None:
-        return None
-    array = np.asarray(mask)
-    if array.dtype != bool or array.shape not in ((actions,), (slots, actions)):
-        raise ValueError(
-            f"mask must hold {actions} booleans, or a row of them for each slot, got shape {array.shape} "
-            f"of {array.dtype}"
-        )
-    return np.broadcast_to(array, (slots, actions))
-
-
-def learn(learner: Learner, choice: Choice, rewards: list[float]) -> None:
-    """All its slots or none."""
-    slots = len(rewards)
-    if isinstance(learner, ContextualBandit):
-        features = features_in(choice.context, "context", learner._columns, learner.dim)
-        learner.update_many([features] * slots if learner.dim else None, choice.played, rewards)
-    elif slots == 1:  # as most are, and this call is quicker
-        learner.update(choice.context, choice.played[0], rewards[0])
-    else:
-        learner.update_many([choice.context] * slots, choice.played, rewards, slots=range(slots))
+    if len(set(slots)) < len(slots):
+        raise ValueError("slots must have different names")
+    return len(slots), list(slots)
 
 
 def describe(learner: Learner) -> dict[str, Any]:

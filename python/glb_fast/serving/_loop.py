@@ -16,11 +16,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glb_fast import Catalogue, ContextualBandit, RecordBandit
+from glb_fast._learners import Catalogue, ContextualBandit, RecordBandit
+from glb_fast._requests import Standing
 from glb_fast._types import REWARD_RANGES
 from glb_fast.journal import Choice, Entry, Times, Window, Writer
 from glb_fast.serving import _learners
-from glb_fast.serving._learners import Learner, Offer, Standing
+from glb_fast.serving._learners import Learner, Offer
 from glb_fast.serving._options import Options, checked_id, checked_reward
 from glb_fast.serving._student import Student, restored
 from glb_fast.serving._timeline import Timeline

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-import glb_fast
+from glb_fast._learners import from_bytes
 from glb_fast.journal import Checkpoint, Outcome, Writer
 from glb_fast.serving import _learners
 from glb_fast.serving._learners import Learner
@@ -38,7 +38,7 @@ class Student:
         if outcome.rewards is None:
             return "never_activated"
         try:
-            _learners.learn(self.learner, outcome.choice, outcome.rewards)
+            self.learner._request(outcome.choice.context, outcome.choice.played).update_slate(outcome.rewards)
         except (ValueError, TypeError, KeyError, MemoryError):  # no one decision may block all the later ones
             return "unlearnable"
         return "learned"
@@ -47,7 +47,7 @@ class Student:
 def restored(journal: Writer) -> tuple[Student, Checkpoint]:
     checkpoint = journal.checkpoint()
     try:
-        learner = glb_fast.from_bytes(checkpoint.snapshot)
+        learner = from_bytes(checkpoint.snapshot)
     except ValueError as error:
         raise ValueError(
             f"the checkpoint in {journal.checkpoint_path()} does not load: {error}. Restore a backup, or run "
