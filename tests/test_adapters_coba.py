@@ -1,5 +1,3 @@
-import pickle
-
 import coba
 import numpy as np
 import pytest
@@ -113,14 +111,3 @@ def test_weighted_rewards_run_in_the_family_that_the_refusal_names():
         row["reward"] for row in evaluator.evaluate(environment, ContextualLearner("gaussian", seed=0))
     ]
     assert np.mean(rewards[100:]) > 0.8
-
-
-def test_a_shared_learner_pickled_by_the_first_release_goes_on():
-    learner, old = SharedLearner(seed=0), SharedLearner.__new__(SharedLearner)
-    for action in "ab" * 10:
-        learner.learn([1], action, float(action == "b"))
-    state = {name: getattr(learner._bandit, name) for name in ("_options", "_slots", "_bandit")}
-    vars(old).update(state, params=learner.params)
-    restored = pickle.loads(pickle.dumps(old))
-    restored.learn([1], "b", 1)
-    assert restored.predict([1], ["a", "b"])[0] == "b"

@@ -90,15 +90,24 @@ def test_it_learns_5000_ids_with_no_size_set():
     assert np.mean([policy.pull([0, 1], {"user": f"u{n}"}) == arm for n, arm in enumerate(liked)]) > 0.95
 
 
-def test_it_says_which_options_it_loses_on_outgrowing_the_dense_learner():
+def test_an_option_of_the_dense_learner_limits_the_features():
     policy = GLBPolicy(options={"explore": "thompson", "epsilon": 0.1})
     policy.pull(ARMS, {"a": 1})
-    with pytest.warns(UserWarning, match="without explore$"):
+    with pytest.raises(ValueError, match="raise max_features, which is 65"):
         policy.pull(ARMS, {f"x{j}": 1 for j in range(100)})
 
 
+def test_a_flood_of_new_features_loses_nothing_that_was_learned():
+    policy = GLBPolicy(seed=0)
+    for sign in [1, -1] * 100:
+        for arm in 1, -1:
+            policy.update(arm, {"x": sign}, float(arm == sign))
+    policy.pull([1, -1], {f"word {j}": 1 for j in range(500)})
+    assert [policy.pull([1, -1], {"x": sign}) for sign in [1, -1] * 10] == [1, -1] * 10
+
+
 def test_threads_may_each_bring_new_arms():
-    policy, interval = GLBPolicy(), sys.getswitchinterval()
+    policy, interval = GLBPolicy(max_features=1), sys.getswitchinterval()
 
     def play(_):
         for arm in range(200):

@@ -1,9 +1,7 @@
 // What every call of the C API goes through: pointers are checked, and exceptions become statuses.
 #pragma once
 
-#pragma GCC visibility push(default)
 #include "glb_fast.h"
-#pragma GCC visibility pop
 #include "glb_fast/glb_fast.hpp"
 
 namespace glb_fast::c {

@@ -28,7 +28,12 @@ Status find(const ContextualBandit& core, glb_label label, Index& arm) noexcept 
 }
 
 }  // namespace
+}  // namespace glb_fast::c
 
+using namespace glb_fast;
+using namespace glb_fast::c;
+
+// At global scope, where they take their visibility from the header.
 extern "C" {
 
 const char* glb_last_error(void) { return last_error; }
@@ -469,4 +474,3 @@ glb_status glb_assortment_update(glb_bandit* bandit, const double* offered, size
 }
 
 }  // extern "C"
-}  // namespace glb_fast::c

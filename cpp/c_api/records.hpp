@@ -43,6 +43,10 @@ void visit_all(const std::vector<Share>& shares, glb_share_visitor visit, void* 
 }
 
 }  // namespace
+}  // namespace glb_fast::c
+
+using namespace glb_fast;
+using namespace glb_fast::c;
 
 extern "C" {
 
@@ -199,4 +203,3 @@ glb_status glb_record_table_load(const glb_bandit* bandit, double* load) {
 }
 
 }  // extern "C"
-}  // namespace glb_fast::c

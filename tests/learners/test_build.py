@@ -1,6 +1,9 @@
+import ctypes
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,9 +41,17 @@ def test_the_builds_of_the_models_share_no_function():
     symbols = {line.split()[1] for line in listing.splitlines() if "[models_" in line}
     tables = {f"glb_fast_build_{isa}" for isa in glb_fast.build_info()["available"]}
     assert tables <= symbols
-    assert all(
-        name.startswith(("glb_fast_build_", "_ZTI", "_ZTS")) for name in symbols
-    )  # or types' descriptions
+    descriptions_of_types = ("_ZTI", "_ZTS")
+    assert all(name.startswith(("glb_fast_build_", *descriptions_of_types)) for name in symbols)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="opens a .so")
+def test_the_library_exports_each_function_of_its_header():
+    header = Path(glb_fast.get_include(), "glb_fast.h").read_text()
+    functions = set(re.findall(r"\b(glb_\w+)\(", header))
+    library = ctypes.CDLL(f"{glb_fast.get_library_dir()}/libglb_fast.so")
+    assert "glb_select" in functions
+    assert [name for name in functions if not hasattr(library, name)] == []
 
 
 def test_an_unknown_build_is_refused():

@@ -107,24 +107,22 @@ def test_a_bad_value_is_refused_by_name_and_changes_nothing(driver):
     assert learner.to_bytes() == before
 
 
-def test_assigning_any_other_option_warns_that_it_has_no_effect(driver):
+def test_assigning_any_other_option_is_refused(driver):
     learner = driver.trained()
     before, radius = learner.to_bytes(), learner.radius
     for name in {"family", *learner.options} - {"epsilon", "confidence_scale", "half_life"}:
-        with pytest.warns(UserWarning, match=f"assigning {name} has no effect") as caught:
+        with pytest.raises(AttributeError, match=f"{name} is fixed"):
             setattr(learner, name, 0.25)
-        assert [warning.filename for warning in caught] == [__file__]
     assert learner.to_bytes() == before
     assert learner.family == "logistic"
     assert np.array_equal(learner.radius, radius)
 
 
-def test_a_subclass_may_keep_its_arguments_and_other_attributes():
+def test_a_subclass_may_keep_attributes_of_its_own():
     class Mine(glb_fast.GLBOMD):
         def __init__(self, epsilon, delta):
-            self.epsilon = epsilon
             super().__init__(2, epsilon=epsilon, delta=delta)
-            self.delta, self.note = delta, "mine"
+            self.note = "mine"
 
     twin = copy.copy(Mine(0.2, 0.1))
-    assert (twin.epsilon, twin.delta, twin.note) == (0.2, 0.1, "mine")
+    assert (twin.epsilon, twin.options["delta"], twin.note) == (0.2, 0.1, "mine")

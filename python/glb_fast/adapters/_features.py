@@ -16,10 +16,6 @@ _SPARE_SLOTS = 64
 _NUMBERS = float, int, Real, np.bool_  # the common ones first, since Real is slow to test
 
 
-class OutOfRoomError(ValueError):
-    pass
-
-
 def fields_of(values: Any) -> Fields:
     """Of a mapping, a sequence, a single value or None."""
     if hasattr(values, "items"):
@@ -68,7 +64,7 @@ class FeatureSlots:
         dim = len(features) + _SPARE_SLOTS if self._dim is None else self._dim
         new = [name for name in features if name not in self._slots]
         if len(self._slots) + len(new) > dim:
-            raise OutOfRoomError(
+            raise ValueError(
                 f"no room for the feature {new[-1]!r}: raise max_features, which is {dim}, or omit it"
             )
         self._dim = dim

@@ -1,102 +1,56 @@
-"""River and coba reveal features and arms as they go, whereas a dense learner's size is fixed.
+"""River and coba reveal features and arms as they go, so by default a `RecordBandit` learns for them.
 
-So the first request picks the learner. Text may take any number of values, and gets a `RecordBandit`. Numbers
-get a dense learner with some room to spare. Users' pickles name these classes and their attributes.
+A dense learner's size is fixed. It is used if `max_features` gives that size, or an option needs one. Users'
+pickles name these classes and their attributes.
 """
 
 import threading
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from glb_fast._core import limits
 from glb_fast._learners import GLBOMD, ContextualBandit, RecordBandit
 from glb_fast._requests import LabelRequest, RecordRequest, Request
 from glb_fast._types import REWARD_RANGES, RecordOptions
-from glb_fast.adapters._features import (
-    FeatureSlots,
-    Fields,
-    OutOfRoomError,
-    features_of,
-    fields_of,
-    record_of,
-)
-
-# A dense learner could take more, but would be slow and large.
-_MOST_ARMS = 10_000
-_MOST_NUMBERS = 2**28  # in the arms' matrices together
+from glb_fast.adapters._features import FeatureSlots, Fields, features_of, fields_of, record_of
 
 # Growing is brief, and holds the GIL anyway. One lock for all leaves each policy free to be pickled.
 _GROWING = threading.Lock()
 
 
 class Growing(ABC):
-    """With `max_features` there is only the dense learner, which refuses what does not fit."""
-
-    _records: RecordBandit | None = None  # it learns nothing until it is in charge
-    _has_outgrown = False  # whether it is
+    _records: RecordBandit | None = None
+    _bandit: Any = None  # the dense learner, which is made on first use
 
     def __init__(self, max_features: int | None, options: Mapping[str, Any]) -> None:
         self._options = options
         self._slots = FeatureSlots(max_features)
-        self._bandit: Any = None
-        if max_features is None:
-            shared = {name: options[name] for name in RecordOptions.__annotations__ if name in options}
-            self._records = RecordBandit(options["family"], **shared)
+        if max_features is None and _suit_records(options):
+            self._records = RecordBandit(**options)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from version 0.1.0 may hold both learners, each taught every round. One goes on."""
+        has_outgrown = state.pop("_has_outgrown", False)
+        vars(self).update(state)
+        if self._records is not None and (has_outgrown or _suit_records(self._options)):
+            self._bandit = None
+        else:
+            self._records = None
 
     def request(self, context: Any, actions: Sequence[Any]) -> Request:
-        """The context and the actions, put to the learner that is in charge."""
         if len(actions) == 0:
             raise ValueError("there must be at least one arm to choose from")
         fields = fields_of(context)
         with _GROWING:
-            if self._bandit is None and not self._has_outgrown and self._suits_records(fields, actions):
-                self._has_outgrown = True
-            if not self._has_outgrown:
-                try:
-                    return self._dense_request(fields, actions)
-                except OutOfRoomError as error:
-                    self._hand_over(error)
+            if self._records is None:
+                return self._dense_request(fields, actions)
             return RecordRequest(self._records, record_of(fields), list(map(self._record, actions)))
 
     def update(self, context: Any, action: Any, reward: float) -> None:
         _check_reward(self._options["family"], reward)
         self.request(context, [action]).update(0, reward)
-
-    @property
-    def _dense_options(self) -> list[str]:
-        return sorted(set(self._options) - {"family", *RecordOptions.__annotations__})
-
-    def _suits_records(self, context: Fields, actions: Sequence[Any]) -> bool:
-        if self._records is None or self._dense_options:
-            return False
-        described = [context, *self._described(actions)]
-        return any(isinstance(value, str) for fields in described for value in fields.values())
-
-    def _hand_over(self, error: OutOfRoomError) -> None:
-        if self._records is None:
-            raise ValueError(*error.args) from None
-        self._has_outgrown = True
-        losses = []
-        if self._bandit is not None and (rounds := self._bandit.rounds - self._records.rounds) > 0:
-            losses.append(f"without the last {rounds:,} rounds, which a larger max_features would keep")
-        if self._dense_options:
-            losses.append(f"without {', '.join(self._dense_options)}")
-        if losses:
-            warnings.warn(
-                f"a RecordBandit takes over for lack of room, {', and '.join(losses)}", stacklevel=4
-            )
-
-    def _require_room(self, dim: int, arms: int) -> None:
-        if self._records is not None and (dim > limits.dim or arms > min(_MOST_ARMS, _MOST_NUMBERS / dim**2)):
-            raise OutOfRoomError
-
-    @abstractmethod
-    def _described(self, actions: Sequence[Any]) -> list[Fields]:
-        """Those fields of the actions that the dense learner would need room for."""
 
     @abstractmethod
     def _dense_request(self, context: Fields, actions: Sequence[Any]) -> Request: ...
@@ -106,21 +60,18 @@ class Growing(ABC):
 
 
 class GrowingBandit(Growing):
-    """Its dense learner is a `ContextualBandit`, which takes on any hashable as a new arm."""
+    """Any hashable is an arm. Its dense learner is a `ContextualBandit`."""
 
     def __init__(self, max_features: int | None, options: Mapping[str, Any]) -> None:
         ContextualBandit(1, 1, **options)  # refuse bad options now, not on first use
         super().__init__(max_features, options)
         self.numbers: dict[Hashable, int] = {}
 
-    def _described(self, actions: Sequence[Hashable]) -> list[Fields]:
-        return []
-
     def _dense_request(self, context: Fields, actions: Sequence[Hashable]) -> Request:
         vector = self._slots.vector(features_of(context))
-        if new := [arm for arm in actions if arm not in self.numbers]:
-            self._require_room(len(vector), len(self.numbers) + len(new))
-        for arm in new:
+        for arm in actions:
+            if arm in self.numbers:
+                continue
             if self._bandit is None:
                 self._bandit = ContextualBandit(len(vector), 1, **self._options)
             else:
@@ -133,28 +84,28 @@ class GrowingBandit(Growing):
 
 
 class GrowingShared(Growing):
-    """Its dense learner is a `GLBOMD`, on the products of the context's features and the action's."""
+    """Actions have features. Its dense learner is a `GLBOMD`, on their products with the context's."""
 
     def __init__(self, max_features: int | None, options: Mapping[str, Any]) -> None:
         GLBOMD(1, **options)  # refuse bad options now, not on first use
         super().__init__(max_features, options)
 
-    def _described(self, actions: Sequence[Any]) -> list[Fields]:
-        return list(map(fields_of, actions))
-
     def _dense_request(self, context: Fields, actions: Sequence[Any]) -> Request:
         left = _with_constant(context)
         arms = []
-        for right in map(_with_constant, self._described(actions)):
-            self._require_room(len(left) * len(right), 1)
+        for action in actions:
+            right = _with_constant(fields_of(action))
             arms.append(self._slots.vector({(i, j): x * a for j, a in right for i, x in left}))
         if self._bandit is None:
-            self._require_room(len(arms[0]), 1)
             self._bandit = GLBOMD(len(arms[0]), **self._options)
         return Request(self._bandit, np.array(arms))
 
     def _record(self, action: Any) -> Any:
         return record_of(fields_of(action))
+
+
+def _suit_records(options: Mapping[str, Any]) -> bool:
+    return set(options) <= {"family", *RecordOptions.__annotations__}
 
 
 def _with_constant(fields: Fields) -> list[tuple[Hashable, float]]:

@@ -40,17 +40,17 @@ class _Learner(ABC):
 
 
 class ContextualLearner(_Learner):
-    """A `ContextualBandit`, with a model for each different action: for actions that recur.
+    """Learns each different action apart: for actions that recur.
 
     Args:
         family: `"logistic"`, `"poisson"` or `"gaussian"`.
-        max_features: Fixes the dense learner's size, and refuses features beyond it. Each value of a text
-            feature counts as one. Without it, a first request with text in it gets a `RecordBandit` instead.
-        **options: Options of `ContextualBandit`, such as `seed`.
+        max_features: Asks for a `ContextualBandit` of this size, in place of a `RecordBandit`. It refuses
+            features beyond that. Each value of a text feature counts as one.
+        **options: Such as `seed`. One that only a `ContextualBandit` has asks for one too.
     """
 
     def __init__(self, family: Family = "logistic", max_features: int | None = None, **options: Any) -> None:
-        self.params = {"family": "glb_fast.ContextualBandit", "reward_family": family, **options}
+        self.params = {"family": "glb_fast.ContextualLearner", "reward_family": family, **options}
         self._bandit = GrowingBandit(max_features, {"family": family, **options})
 
     def _arms(self, actions: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -59,18 +59,18 @@ class ContextualLearner(_Learner):
 
 
 class SharedLearner(_Learner):
-    """A `GLBOMD`, with one model for all actions: for actions that are described by features.
+    """Learns one model for all actions: for actions that are described by features.
 
     Its features are a constant and the action's, and the product of each with each of the context's.
 
     Args:
         family: `"logistic"`, `"poisson"` or `"gaussian"`.
-        max_features: As for `ContextualLearner`. It counts the products.
-        **options: Options of `GLBOMD`, such as `seed`.
+        max_features: Asks for a `GLBOMD` of this size, in place of a `RecordBandit`. It counts the products.
+        **options: Such as `seed`. One that only a `GLBOMD` has asks for one too.
     """
 
     def __init__(self, family: Family = "logistic", max_features: int | None = None, **options: Any) -> None:
-        self.params = {"family": "glb_fast.GLBOMD", "reward_family": family, **options}
+        self.params = {"family": "glb_fast.SharedLearner", "reward_family": family, **options}
         self._bandit = GrowingShared(max_features, {"family": family, **options})
 
     def __setstate__(self, state: dict[str, Any]) -> None:

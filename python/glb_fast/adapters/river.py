@@ -17,13 +17,14 @@ _COUNTING = threading.Lock()  # River's own tallies are not safe in threads
 
 
 class GLBPolicy(ContextualPolicy):
-    """A `ContextualBandit` as a River policy. Any number of arms and features may appear, at any time.
+    """A River policy. Any number of arms and features may appear, at any time.
 
     Args:
         family: `"logistic"`, `"poisson"` or `"gaussian"`.
-        max_features: Fixes the dense learner's size, and refuses features beyond it. Each value of a text
-            feature counts as one. Without it, a first context with text in it gets a `RecordBandit` instead.
-        options: Further options of `ContextualBandit`, such as `{"half_life": 1000}`.
+        max_features: Asks for a `ContextualBandit` of this size, in place of a `RecordBandit`. It refuses
+            features beyond that. Each value of a text feature counts as one.
+        options: Further options, such as `{"half_life": 1000}`. One that only a `ContextualBandit` has, such
+            as `explore`, asks for one too.
         reward_obj: As in River: the statistic behind `ranking`.
         reward_scaler: Not supported. The Gaussian family follows the rewards' scale by itself.
         burn_in: As in River: how often each arm is pulled before the policy takes over.
@@ -44,7 +45,10 @@ class GLBPolicy(ContextualPolicy):
             raise NotImplementedError("reward_scaler is not supported by glb_fast's River adapter")
         super().__init__(reward_obj=reward_obj, burn_in=burn_in)
         # River's `clone` reads each argument back from the attribute of the same name.
-        self.family, self.max_features, self.options, self.seed = family, max_features, options, seed
+        self.family = family
+        self.max_features = max_features
+        self.options = options
+        self.seed = seed
         self._bandit = GrowingBandit(max_features, dict(family=family, seed=seed, **(options or {})))
 
     def _pull(self, arm_ids: list[Any], context: dict[Any, Any] | None) -> Any:  # type: ignore[override]
