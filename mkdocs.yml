@@ -24,7 +24,7 @@ plugins:
           options:
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
             docstring_section_style: list
-            filters: ["!^_", "!^(starts|prepared|first_slots)$"]
+            filters: ["!^_", "!^(starts|first_slots)$"]
             inherited_members: true
             members_order: source
             merge_init_into_class: true

@@ -9,7 +9,6 @@ from typer import Option
 from glb_fast import ContextualBandit, Log, logs
 from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import progress, warn
-from glb_fast.journal import is_journal
 
 _FEW_REWARDS_PER_ARM = 10
 
@@ -89,5 +88,5 @@ def _check_output(output: Path, inputs: list[Path]) -> None:
         raise OSError(f"cannot save to {output}: --output must name a file in a folder that exists")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise ValueError("--output names the log itself, or its table of actions")
-    if output.is_file() and is_journal(output):
+    if output.is_file() and logs.is_journal(output):
         raise ValueError(f"--output names {output}, which is a journal or another SQLite database")

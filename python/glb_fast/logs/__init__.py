@@ -5,6 +5,7 @@ as the command line spells it.
 """
 
 from glb_fast.extras import needs_extra
+from glb_fast.journal import is_journal
 from glb_fast.schema import TableWarning
 
 with needs_extra("logs"):
@@ -13,4 +14,14 @@ with needs_extra("logs"):
     from glb_fast.logs._log_file import LogFile, fit, load_learner, read
     from glb_fast.logs._source import Options
 
-__all__ = ["LabelledFile", "LogFile", "Options", "TableWarning", "decide", "fit", "load_learner", "read"]
+__all__ = [
+    "LabelledFile",
+    "LogFile",
+    "Options",
+    "TableWarning",
+    "decide",
+    "fit",
+    "is_journal",
+    "load_learner",
+    "read",
+]

@@ -281,7 +281,7 @@ def test_models_merge_only_if_their_features_are_the_same(command, log):
 
 def test_a_model_fitted_by_the_first_release_decides_and_resumes(command, log):
     """It is `glb-fast fit` of write_log(seed=0)."""
-    old = Path(__file__).parent / "snapshots" / "fitted-v1.glb"
+    old = Path(__file__).parents[1] / "snapshots" / "fitted-v1.glb"
     assert old.read_bytes()[8] == 1
     decided = pd.read_csv(io.StringIO(command(f"decide '{old}' log.csv --keep device").out))
     assert (decided.arm.str.lstrip("'") == decided.device.map(BEST)).all()

@@ -136,7 +136,7 @@ def test_a_shards_error_reaches_the_caller(on_ray):
 
 
 def run_example(page, folder):
-    text, namespace = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8"), {"__name__": "example"}
+    text, namespace = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8"), {"__name__": "example"}
     with chdir(folder):
         exec(re.search(r"```py\n(.*?)```", text, re.DOTALL)[1], namespace)
     return namespace["bandit"]

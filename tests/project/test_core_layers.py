@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-CORE = Path(__file__).parents[1] / "cpp/include/glb_fast"
+CORE = Path(__file__).parents[2] / "cpp/include/glb_fast"
 TOP = "."  # status.hpp, limits.hpp and their like
 DIRECTLY_BELOW = {
     TOP: [],

@@ -1,3 +1,6 @@
+import pickle
+from pathlib import Path
+
 import coba
 import numpy as np
 import pytest
@@ -111,3 +114,16 @@ def test_weighted_rewards_run_in_the_family_that_the_refusal_names():
         row["reward"] for row in evaluator.evaluate(environment, ContextualLearner("gaussian", seed=0))
     ]
     assert np.mean(rewards[100:]) > 0.8
+
+
+PICKLES = sorted(Path(__file__).with_name("pickles").glob("*/*.pickle"))
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_pickle_knows_what_it_learned_and_goes_on(path):
+    learner = pickle.loads(path.read_bytes())
+    assert [learner.predict([x], ["a", "b"])[0] for x in (1, -1)] == ["a", "b"]
+    for _ in range(200):
+        learner.learn([1], "a", 0)
+        learner.learn([1], "b", 1)
+    assert learner.predict([1], ["a", "b"])[0] == "b"
