@@ -1,7 +1,7 @@
 """The public learners. Their per-round methods are the extension's own, with no Python frame between."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, pairwise
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -136,37 +136,45 @@ class ContextualBandit(_Portable, _core.ContextualBandit):
         """As ``RecordBandit.decide``. The actions are labels, by default all its arms."""
         if isinstance(actions, str):
             raise TypeError(f"actions must be a list of the learner's arms, got {actions!r}")
+        labels = self.arms if actions is None else list(actions)
+        if len(set(labels)) < len(labels):
+            raise ValueError("actions must not name an arm twice")
         if standing or slots != 1:  # read once, for the several calls that those take
             context = self._features(context, "context")
-        labels = self.arms if actions is None else list(actions)
         return LabelRequest(self, context, labels, are_all=actions is None).answer(slots, mask, standing)
 
     def learn(self, log: Log) -> None:
         """Learn each row of a log, and add any arm that is new. A bad row may leave earlier ones learned."""
-        names = log.names
-        if unknown := set(names) - set(self.arms):
-            known = {str(arm): arm for arm in self.arms}  # a file does not say if 7 is a number or a text
+        arms = self.arms
+        names = _checked(log).names
+        if unknown := set(names) - set(arms):
+            known = {str(arm): arm for arm in arms}  # a file does not say if 7 is a number or a text
             for arm in sorted(unknown, key=str):
                 if str(arm) not in known:
                     self.add_arm(known.setdefault(str(arm), arm))
             names = [known[str(name)] for name in names]
-        for rows, features in self._features_in_parts(log):
-            self.update_many(features, names[rows], log.rewards[rows])
+        for rows, contexts in self._parts_of(log):
+            self.update_many(contexts, names[rows], log.rewards[rows])
 
     def _request(self, context: Any, actions: list[Label]) -> LabelRequest:
         return LabelRequest(self, context, actions)
 
     def _contexts_in(self, log: Log) -> Iterable[Any]:
-        return chain.from_iterable(features for _, features in self._features_in_parts(log))
+        for _, contexts in self._parts_of(log):
+            yield from self._features(contexts, "contexts")
 
-    def _features_in_parts(self, log: Log) -> Iterator[tuple[slice, Any]]:
+    def _parts_of(self, log: Log) -> Iterator[tuple[slice, Any]]:
         """A part at a time, since a row of features may be far wider than its cells."""
         for rows in slices(len(log), self.dim):
             contexts = log.contexts[rows]
-            yield rows, self._features(contexts, "contexts") if self.dim else [None] * len(contexts)
+            yield rows, contexts if self.dim else [None] * len(contexts)
 
     def _features(self, value: Any, name: str) -> Any:
-        return value if isinstance(value, np.ndarray) else features_in(value, name, self.schema, self.dim)
+        if isinstance(value, np.ndarray):
+            return value
+        if self.dim == 0 and isinstance(value, Mapping):  # an A/B test reads none of its fields
+            return np.zeros(0)
+        return features_in(value, name, self.schema, self.dim)
 
 
 class DuelingBandit(_Portable, _core.DuelingBandit):
@@ -296,7 +304,8 @@ class RecordBandit(_Portable, _core.RecordBandit):
 
     def learn(self, log: Log) -> None:
         """Learn each row of a log, in its slot. All are learned, or none."""
-        contexts, played = log._encoded_for(self.categorical) or (self._contexts_in(log), log.played)
+        categorical = self.categorical
+        contexts, played = _checked(log)._encoded_for(categorical) or (self._contexts_in(log), log.played)
         self.update_many(contexts, played, log.rewards, None, log.slots)
 
     def _request(self, context: Record | None, actions: Actions) -> RecordRequest:
@@ -310,6 +319,12 @@ class RecordBandit(_Portable, _core.RecordBandit):
 
     def _describe(self) -> str:
         return f"{self.family}, table {self.table_load:.1%} full"
+
+
+def _checked(log: Log) -> Log:
+    if not isinstance(log, Log):
+        raise TypeError(f"log must be one Log, such as a batch of logs.read, got {type(log).__name__}")
+    return log
 
 
 def _field_names(names: Any) -> set[str]:

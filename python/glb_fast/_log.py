@@ -73,7 +73,7 @@ class Log:
             actions=actions,
             slots=None if slots is None else _column("slots", slots, np.intp, rows),
             excluded=excluded,
-            labels=labels,
+            labels=None if labels is None else list(labels),
             _names=None if names is None else _column("names", names, object, rows).tolist(),
         )
         self._check()

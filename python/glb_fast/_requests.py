@@ -135,6 +135,8 @@ class LabelRequest(Request):
     def answer(self, slots: int, mask: ArrayLike | None, standing: bool) -> Answer:
         masks = _masks(mask, slots, len(self._labels))
         allowed = None if masks is None else masks[0]
+        if not self._labels or (allowed is not None and not allowed.any()):
+            raise ValueError("there must be an action that is allowed in the first slot")
         stood = None
         if standing:
             probabilities = self.probabilities(allowed)
@@ -167,6 +169,8 @@ class LabelRequest(Request):
 
 def _masks(mask: ArrayLike | None, slots: int, actions: int) -> Mask:
     """A row for each slot."""
+    if not isinstance(slots, int | np.integer):
+        raise TypeError(f"slots must be a count, got {slots!r:.60}")
     if not 1 <= slots <= limits.slots:
         raise ValueError(f"slots must number from 1 to {limits.slots}, got {slots}")
     if mask is None:

@@ -220,6 +220,23 @@ def test_a_run_under_too_early_a_date_deletes_nothing_later(open_loop, clock, tm
     assert len(rounds_in(tmp_path / "state.db")) == 1
 
 
+def test_outages_still_count_after_the_date_was_briefly_ahead(tmp_path, monkeypatch):
+    path = tmp_path / "state.db"
+    today = time.time()
+    with Loop(path, RecordBandit(), window=0.01, retention=86_400) as loop:
+        loop.decide(USER, ITEMS)
+        time.sleep(0.02)
+        with monkeypatch.context() as patch:
+            patch.setattr(loop._timeline, "_clock", lambda: today + 3e7)
+            assert loop.settle() == 1
+    assert len(rounds_in(path)) == 1
+    monkeypatch.setattr(time, "time", lambda: today + 3e6)
+    with Loop(path) as loop:
+        loop.settle()
+    with pytest.raises(ValueError, match="no settled decision"):
+        rounds_in(path)
+
+
 def files_holding(folder, text):
     return [path.name for path in folder.iterdir() if text.encode() in path.read_bytes()]
 

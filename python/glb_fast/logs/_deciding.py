@@ -14,7 +14,7 @@ from glb_fast.logs._ignorer import Ignorer
 from glb_fast.logs._json import request_in
 from glb_fast.logs._log_file import Learner
 from glb_fast.logs._open import layout_of, requests
-from glb_fast.logs._source import Options
+from glb_fast.logs._source import Options, listed
 from glb_fast.schema._cells import as_text
 from glb_fast.schema._columns import Rows
 from glb_fast.schema._frames import slices
@@ -46,11 +46,14 @@ def decide(
         rows: As for `read`.
     """
     path = Path(path)
+    keep = listed(keep)
     options = Options(separator=separator, decimal_comma=decimal_comma, rows=rows)
     if isinstance(learner, RecordBandit):
         choose = _choosing_records(learner, actions, options)
     elif actions:
         raise ValueError("--actions needs a RecordBandit")
+    elif not learner.takes_records:
+        raise ValueError("the learner knows no columns by name: make one with logs.fit")
     else:
         choose = _choosing_labels(learner)
     require_file(path)

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from operator import lt
@@ -93,7 +93,7 @@ class RoundLog(Source):
     def _read(
         self,
         lines: list[Line],
-        labels: list[Label] | None,
+        labels: Sequence[Label] | None,
         family: Family | None,
         categorical: Collection[str],
         ignorer: Ignorer,

@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -34,11 +34,17 @@ class Schema:
 
     context: Sequence[Column] | None = None
     action: Sequence[Column] | None = None
-    arms: list[Label] | None = None
-    ignore: list[str] = field(default_factory=list)
+    arms: Sequence[Label] | None = None
+    ignore: Sequence[str] = ()
     dense: bool = False
 
-    @cached_property
+    def __post_init__(self) -> None:
+        # Learners with the same columns share one schema, so it holds nothing that can be changed.
+        for name in ("context", "action", "arms", "ignore"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, tuple(given))
+
+    @property
     def names(self) -> list[str]:
         """The names of the context's columns."""
         return [column.name for column in self.context or []]
@@ -48,7 +54,7 @@ class Schema:
         """The context's columns of numbers."""
         return [column for column in self.context or [] if isinstance(column, NumberColumn)]
 
-    @cached_property
+    @property
     def texts(self) -> list[TextColumn]:
         """The context's columns of text."""
         return [column for column in self.context or [] if isinstance(column, TextColumn)]
@@ -59,11 +65,13 @@ class Schema:
         return self.action[0].name if self.action else "id"
 
     @cached_property
-    def spans(self) -> list[tuple[Column, slice]]:
+    def spans(self) -> Sequence[tuple[Column, slice]]:
         """Each column of a dense schema, and where its features are."""
         columns = self.context or []
         ends = accumulate(column.width for column in columns)
-        return [(column, slice(end - column.width, end)) for column, end in zip(columns, ends, strict=True)]
+        return tuple(
+            (column, slice(end - column.width, end)) for column, end in zip(columns, ends, strict=True)
+        )
 
     @property
     def dim(self) -> int:

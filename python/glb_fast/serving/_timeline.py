@@ -24,12 +24,13 @@ class Timeline:
         self._clock = clock or time.time
         self._steady_clock = clock or time.monotonic
         self._lock = threading.Lock()
-        self._latest = last.clock
+        self._last_clock = last.clock
         self._read_at = time.monotonic()
         # Each is held as an offset from the steady clock, so that no rounding builds up.
         self._steady = self._steady_clock()
         self._uptime_offset = last.uptime - self._steady
         self._age_offset = last.age + max(0, self._clock() - last.clock) - self._steady
+        self._date_offset = self._clock() - self._steady
 
     def now(self) -> Times:
         with self._lock:
@@ -43,5 +44,6 @@ class Timeline:
                 self._age_offset -= step
             if step < 0 or self.is_down or was_silent:
                 self._uptime_offset -= step
-            self._latest = max(self._latest, self._clock())
-            return Times(steady + self._uptime_offset, steady + self._age_offset, self._latest)
+            # The next start measures its outage from this date. Too early a one would delete decisions.
+            date = max(self._last_clock, steady + self._date_offset, self._clock())
+            return Times(steady + self._uptime_offset, steady + self._age_offset, date)
