@@ -1,6 +1,6 @@
 """The public learners. Their per-round methods are the extension's own, with no Python frame between."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -170,11 +170,7 @@ class ContextualBandit(_Portable, _core.ContextualBandit):
             yield rows, contexts if self.dim else [None] * len(contexts)
 
     def _features(self, value: Any, name: str) -> Any:
-        if isinstance(value, np.ndarray):
-            return value
-        if self.dim == 0 and isinstance(value, Mapping):  # an A/B test reads none of its fields
-            return np.zeros(0)
-        return features_in(value, name, self.schema, self.dim)
+        return value if isinstance(value, np.ndarray) else features_in(value, name, self.schema, self.dim)
 
 
 class DuelingBandit(_Portable, _core.DuelingBandit):

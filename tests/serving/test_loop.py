@@ -243,3 +243,13 @@ def test_a_bad_option_leaves_no_file(tmp_path, options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
         Loop(tmp_path / "state.db", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_ab_test_learns_from_a_decision_on_a_record(open_loop, clock):
+    loop = open_loop(ContextualBandit(0, ["a", "b"]))
+    loop.reward(loop.decide({"user": 1}, ["a"]).event_id, 1)
+    clock.now += 10
+    assert loop.settle() == 1
+    by_hand = ContextualBandit(0, ["a", "b"])
+    by_hand.update(None, "a", 1)
+    assert loop.learner.predict(None) == pytest.approx(by_hand.predict(None))

@@ -43,13 +43,12 @@ def features_in(value: Any, name: str, schema: Schema, dim: int) -> Any:
             f"{name} must be dense, got a sparse {type(value).__name__}: pass its toarray(), or give a "
             "RecordBandit the features that are present as a record"
         )
-    if not schema.dense:
-        return _by_position(value, name)
-    if isinstance(value, list):
+    takes_records = schema.dense or dim == 0  # an A/B test reads none of their fields
+    if takes_records and isinstance(value, list):
         return [features_in(record, name, schema, dim) for record in value]
-    if isinstance(value, Mapping):
+    if takes_records and isinstance(value, Mapping):
         return schema.row(value)
-    names = _names_in(value)
+    names = _names_in(value) if schema.dense else None
     if names is None or _is_renamed(names, schema, name, dim):
         return _by_position(value, name)
     if names == schema.names and not schema.texts and len(names) == dim and _is_frame(value):
