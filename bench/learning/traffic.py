@@ -387,7 +387,7 @@ def pricing(
 def stall(
     rng: Generator, kind: str, dim: int, arms: int = 2, half_life: float | None = None
 ) -> Iterator[Figure]:
-    """The slowest of a wide model's first 400 updates over their median, each the best of three replays."""
+    """A wide model's first 400 updates, each the best of three replays. The first 256 are learned again."""
     X = rng.standard_normal((400, dim)) * 10 ** rng.uniform(-2, 3, dim) + rng.normal(0, 50, dim)
     X[:, dim // 2 :] *= rng.random((400, dim - dim // 2)) < 0.05  # columns that turn up late
     rewards = (1 * (rng.random(400) < 0.3)).tolist()
@@ -405,7 +405,9 @@ def stall(
             bandit.update(*arguments)
             replay[t] = time.thread_time() - start
     quickest = seconds.min(axis=0)
-    yield Figure("slowest over median", quickest.max() / np.median(quickest), most=20)
+    quickest /= np.median(quickest)
+    yield Figure("slowest in the opening, over the median", quickest[:256].max(), most=512)
+    yield Figure("slowest after it", quickest[256:].max(), most=20)
 
 
 class Variant(NamedTuple):

@@ -105,6 +105,7 @@ void bind_learner(py::module_& module) {
       .property("_built", [](py::handle self) { return Box<Handle>::slot(self) != nullptr; })
       .property("_columns", quick(&Ranker::columns), set_columns)
       .property("rounds", quick(&Ranker::rounds))
+      .property("changes", quick(&Ranker::changes))
       .property("alarms", quick(&Ranker::alarms))
       .property("guaranteed", quick(&Ranker::guaranteed))
       .property("metadata", quick(&Ranker::metadata), set_metadata)

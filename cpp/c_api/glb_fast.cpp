@@ -175,6 +175,11 @@ glb_status glb_describe(const glb_bandit* bandit, glb_info* info) {
   });
 }
 
+glb_status glb_changes(const glb_bandit* bandit, int64_t* changes) {
+  return with<Access::read, Ranker>(bandit, REQUIRED(changes),
+                                    [&](const Ranker& core) { *changes = core.changes(); });
+}
+
 glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, double* precision,
                      double* radius) {
   return with<Access::hold, DenseRanker>(bandit, REQUIRED(bandit), [&](const DenseRanker& core) {

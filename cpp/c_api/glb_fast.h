@@ -142,7 +142,7 @@ void glb_config_free(glb_config* config);
  * saves, and its own room, at first as large as that of the first handle. The model lives until its last
  * handle is freed. */
 glb_status glb_attach(const glb_bandit* original, uint64_t seed, glb_bandit** bandit);
-/* An exact copy, which repeats the original's random draws until glb_reseed(). */
+/* An exact copy. With a seed, it repeats the original's random draws until glb_reseed(). */
 glb_status glb_clone(const glb_bandit* original, glb_bandit** bandit);
 /* One bandit from several trained apart, all copied from `base`, or from nothing if that is NULL. */
 glb_status glb_merge(const glb_bandit* const* bandits, size_t count, const glb_bandit* base,
@@ -172,6 +172,8 @@ typedef struct {
 } glb_info;
 
 glb_status glb_describe(const glb_bandit* bandit, glb_info* info);
+/* How often it has noticed that something it had learned no longer holds, and has followed. */
+glb_status glb_changes(const glb_bandit* bandit, int64_t* changes);
 /* One model's estimate (`coefficients` numbers, an intercept last), metric (the square of that many, in
  * cubic time) and radius. Each output may be NULL. Allocates. A record bandit has none. */
 glb_status glb_state(const glb_bandit* bandit, size_t model, double* theta, double* precision,

@@ -67,6 +67,9 @@ static void every_kind_takes_the_same_logistic_steps(void) {
     glb_info info;
     OK(glb_describe(bandits[kind], &info));
     CHECK(info.kind == kind && info.rounds == 3 && info.coefficients == 2 && !info.guaranteed);
+    int64_t changes = -1;
+    OK(glb_changes(bandits[kind], &changes));
+    CHECK(changes == 0);
     check_worked_state(bandits[kind], kind == GLB_CONTEXTUAL);
     CHECK(glb_update(bandits[kind], arms, 1, 1) == (kind == GLB_SHARED ? GLB_OK : GLB_WRONG_KIND));
     glb_free(bandits[kind]);

@@ -74,6 +74,9 @@ class Learner:
     def guaranteed(self) -> bool:
         """Whether the options and the data so far leave the proof of coverage intact."""
     @property
+    def changes(self) -> int:
+        """How often it has noticed that something it had learned no longer holds, and has followed."""
+    @property
     def alarms(self) -> int:
         """How often the data have contradicted the certified set."""
     def reseed(self, seed: int | None = None) -> None:

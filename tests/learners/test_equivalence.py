@@ -192,7 +192,6 @@ def test_raw_columns(driver, columns, half_life, rng):
 @pytest.mark.parametrize("rate", [0.01, 0.99])
 @pytest.mark.parametrize("dim", [2, 12])
 def test_rare_clicks_and_rare_misses(rate, dim, rng):
-    """Runs take the conjugate step, rows after a break the implicit one, and a context's prior narrows."""
     rows, clicks = rng.normal(size=(600, dim)), rng.random(600) < rate
     rows[:, 0] = 1
     learn_both(both("GLBOMD", dim), zip(rows, clicks, strict=True), rows[:3])
@@ -210,10 +209,9 @@ def test_totals_of_many_trials(family, options, rng):
 @pytest.mark.parametrize("family", ["poisson", "gaussian"])
 @pytest.mark.parametrize("turns", [[0], [6], [30], [30, 40]], ids=str)
 def test_a_wild_reward(family, turns, rng):
-    """The first is left out, and a second is believed."""
     rows = np.column_stack([np.ones(60), rng.normal(size=(60, 2))])
     rewards = draw_rewards(family, rows @ [1, 0.3, 0], rng)
-    rewards[turns] = 2000
+    rewards[turns] = 1000
     learn_both(both("GLBOMD", 3, family), zip(rows, rewards, strict=True), rows[:3])
 
 
@@ -225,8 +223,32 @@ def test_rewards_of_a_high_level(family, level, rng):
     learn_both(both("ContextualBandit", 2, 3, family), updates, contexts[0])
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("change", ["slope", "season"])
+def test_a_surprise(family, change, rng):
+    contexts = rng.normal(size=(3000, 2))
+    later = np.arange(3000) >= 2000
+    logits = contexts[:, 0] * (1 - 2 * later) if change == "slope" else 0.8 * later
+    rewards = draw_rewards(family, logits, rng)
+    learners = both("ContextualBandit", 2, 3, family)
+    learn_both(learners, zip(contexts, np.arange(3000) % 3, rewards, strict=True), contexts[0])
+    assert learners[0].changes == learners[1].changes > 0
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1000, 0), (0.001, 0), (1, 500)])
+def test_a_column_that_starts_anew(scale, shift, rng):
+    rows = np.c_[np.ones(1500), rng.normal(size=(1500, 2))]
+    clicks = rows[:, 1] > rng.logistic(size=1500)
+    rows[300:, 1] = scale * rows[300:, 1] + shift
+    learners = both("GLBOMD", 3, half_life=1e6)
+    for learner in learners:
+        learner.update_many(rows, clicks)
+    assert learners[0].changes == learners[1].changes == 1
+    assert_allclose(*(learner.predict(rows[-9:]) for learner in learners), rtol=1e-4)
+
+
 def test_wide_contexts(rng):
-    """Far more terms drift than one update may move."""
+    """They get a narrower prior."""
     contexts = rng.normal(size=(60, 70)) * np.linspace(1, 3, 60)[:, None]
     updates = zip(contexts, rng.integers(3, size=60), contexts[:, 0] > 0, strict=True)
     learn_both(both("ContextualBandit", 70, 3), updates, contexts[0])

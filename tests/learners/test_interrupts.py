@@ -73,7 +73,10 @@ def test_a_handler_may_read_and_save_but_not_change(driver, batch, tmp_path):
 
 
 def test_ctrl_c_ends_select_many_early(rng):
-    learner, contexts = glb_fast.ContextualBandit(200, 4, explore="thompson"), rng.normal(size=(10_000, 200))
+    learner, contexts = (
+        glb_fast.ContextualBandit(200, 4, explore="thompson", seed=0),
+        rng.normal(size=(10_000, 200)),
+    )
     looped, finished = copy.copy(learner), copy.copy(learner)
     with pytest.raises(KeyboardInterrupt), signalled(signal.default_int_handler):
         learner.select_many(contexts)

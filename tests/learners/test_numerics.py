@@ -3,6 +3,7 @@
 import drivers
 import numpy as np
 import pytest
+from scipy.special import expit
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -148,10 +149,15 @@ def test_raw_columns_need_no_scaling(driver, rng):
         shown = np.array(driver.offered(x, turn) if driver is drivers.ASSORTMENT else [x])
         driver.update(learner, x, drivers.draw_outcome(shown[:, :2] @ [-10, 0.2], rng), turn=turn)
     assert np.isfinite(driver.scores(learner, rows[:5])).all()
-    thetas = learner.theta if driver is drivers.CONTEXTUAL else np.atleast_2d(learner.theta)[:1]
-    for theta in thetas:
-        logits = rows @ theta[:5] + theta[5:].sum()  # with the intercept, if there is one
-        assert np.mean((logits > 0) == (ages > 50)) > 0.95
+    # A rival's small numbers can make a constant look like a sentinel, so these go by predictions.
+    if driver is drivers.DUELING:
+        chances = learner.predict(rows, np.zeros_like(rows))
+    elif driver is drivers.ASSORTMENT:
+        chances = np.ravel([learner.predict([x]) for x in rows])
+    else:
+        thetas = learner.theta if driver is drivers.CONTEXTUAL else np.atleast_2d(learner.theta)[:1]
+        chances = expit(thetas[:, :5] @ rows.T + thetas[:, 5:].sum(axis=1, keepdims=True))
+    assert np.mean((chances > 0.5) == (ages > 50), axis=-1).min() > 0.95
 
 
 @given(seeds, st.sampled_from(["logistic", "poisson", "gaussian"]), st.booleans())

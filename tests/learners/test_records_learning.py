@@ -212,7 +212,7 @@ def test_a_snapshot_follows_what_was_learned():
     bandit = RecordBandit(max_memory=2**32)
     assert len(bandit.to_bytes()) < 1000
     bandit.update_many(None, [str(n) for n in range(1000)], np.ones(1000))
-    assert 28_000 < len(bandit.to_bytes()) < 30_000
+    assert 36_000 < len(bandit.to_bytes()) < 38_000
 
 
 def tastes(rng, rows):

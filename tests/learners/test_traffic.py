@@ -1,7 +1,6 @@
 """The default tuning on raw traffic: the small variants of bench/learning/traffic.py."""
 
 from functools import reduce
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,18 +14,6 @@ def test_the_figures_are_within_bounds(variant):
     figures = variant.play(seed=0)
     assert figures
     assert not [str(figure) for figure in figures if not figure.holds]
-
-
-@pytest.mark.parametrize("family", ["gaussian", "poisson"])
-def test_a_second_wild_reward_is_believed(family, rng):
-    bandit = glb_fast.GLBOMD(1, family)
-    rows = np.ones((1000, 1))
-    bandit.update_many(rows, rng.poisson(10, 1000))
-    before = bandit.predict([[1]])[0]
-    bandit.update([1], 1e5)
-    assert bandit.predict([[1]])[0] == pytest.approx(before, rel=0.01)
-    bandit.update([1], 1e5)
-    assert bandit.predict([[1]])[0] == pytest.approx(before + 1e5 / 1001, rel=0.2)
 
 
 def test_a_sentinel_may_be_a_flags_first_value(rng):
@@ -74,13 +61,6 @@ def test_the_noise_is_found_under_a_huge_offset(rng):
     assert np.ptp(bandit.interval([[1]])) == pytest.approx(2 * 1.96 / 20, rel=0.2)
 
 
-def test_a_format_1_learner_leaves_out_a_wild_reward():
-    bandit = glb_fast.load(Path(__file__).parents[1] / "snapshots" / "v1" / "GLBOMD-poisson.glb")
-    before = bandit.predict([[0.3, 0.2, 1]])
-    bandit.update([0.3, 0.2, 1], 1e6)
-    assert bandit.predict([[0.3, 0.2, 1]]) == pytest.approx(before, rel=0.3)
-
-
 def test_a_rare_segment_is_no_sentinel(rng):
     big = rng.random(20_000) < 0.01
     spend = np.where(big, rng.normal(5000, 500, 20_000), rng.normal(50, 10, 20_000))
@@ -93,7 +73,7 @@ def test_a_rare_segment_is_no_sentinel(rng):
 @pytest.mark.parametrize(
     ("family", "means"), [("gaussian", [10, 10.1, 9.9, 10, 13]), ("poisson", [2, 3, 2, 3, 40])]
 )
-def test_a_better_new_arm_is_no_wild_reward(family, means, weight):
+def test_a_better_new_arm_is_believed_at_once(family, means, weight):
     bandit = glb_fast.ContextualBandit(1, 5, family)
     for arm, mean in enumerate(means):
         bandit.update([0], arm, mean, weight)
@@ -111,29 +91,10 @@ def test_heavy_weights_on_single_trials_fit_as_light_ones_do(outcomes, weight, r
     assert bandit.theta == pytest.approx(theta, abs=0.3)
 
 
-PAIR_IS_INEXACT = pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="the first of a row's two weighted updates is fitted alone, and the second cannot undo that",
-)
-
-
-@pytest.mark.parametrize(
-    ("form", "row"),
-    [
-        ("rate", 0),
-        ("rate", 1),
-        ("rate", 2),
-        pytest.param("clicks first", 0, marks=PAIR_IS_INEXACT),
-        pytest.param("clicks first", 1, marks=PAIR_IS_INEXACT),
-        ("clicks first", 2),
-        ("misses first", 0),
-        pytest.param("misses first", 1, marks=PAIR_IS_INEXACT),
-        pytest.param("misses first", 2, marks=PAIR_IS_INEXACT),
-    ],
-)
+@pytest.mark.parametrize("form", ["rate", "clicks first", "misses first"])
+@pytest.mark.parametrize("row", range(3))
 def test_totals_give_their_rates_in_any_form(form, row):
-    """With as many coefficients as rows, a batch fit gives each rate exactly. The prior may take a tenth."""
+    """With as many coefficients as rows, a batch fit gives each rate exactly. The prior is worth a few clicks."""
     bandit = glb_fast.GLBOMD(3)
     rows = np.array([[1, 0.5, 2], [1, 1.5, -1], [1, -1, 1]])
     clicks = [20, 500, 3000]
@@ -145,7 +106,7 @@ def test_totals_give_their_rates_in_any_form(form, row):
         }
         for reward, weight in updates[form]:
             bandit.update(x, reward, weight)
-    assert bandit.predict(rows)[row] == pytest.approx(clicks[row] / 10_000, rel=0.1)
+    assert bandit.predict(rows)[row] == pytest.approx(clicks[row] / 10_000, rel=0.02, abs=6 / 10_000)
 
 
 def test_a_feature_may_sleep_for_many_half_lives(rng):

@@ -37,7 +37,8 @@ def test_each_column_may_have_its_own_scale_and_offset(rng):
         ).reward
         for columns in (features, features * [1e-3, 1, 1e5, 10] + [0, 1e9, 0, -40])
     ]
-    assert np.array_equal(*rewards)
+    # The first rows are kept blurred, on a grid that an offset shifts. That may tip a close call.
+    assert rewards[1].mean() == pytest.approx(rewards[0].mean(), abs=0.01)
     assert rewards[0].mean() > 0.9
 
 

@@ -10,7 +10,7 @@ from glb_fast.cli import _table_options as options
 from glb_fast.schema import Schema
 
 _SHOWN = 20
-_FACTS = "family dim rounds guaranteed arms landmarks counts payoffs size table_load options"
+_FACTS = "family dim rounds changes guaranteed arms landmarks counts payoffs size table_load options"
 
 
 def inspect(snapshot: options.Snapshot, as_json: options.Json = False) -> None:

@@ -12,7 +12,7 @@ from glb_fast.reference._ellipsoid import Ellipsoid
 from glb_fast.reference._learner import Learner
 from glb_fast.reference._maths import mean, slope, softmax, worth
 from glb_fast.reference._model import Model
-from glb_fast.reference._opening import Observation
+from glb_fast.reference._observation import Observation
 
 
 def _optimistic_payoff(
@@ -28,7 +28,11 @@ def _optimistic_payoff(
 class _Linear(Learner):
     def scores(self, arms: ArrayLike) -> Array:
         """Each arm's optimistic score."""
-        return reals(arms) @ self.theta + self.radius * self._models[0].widths(reals(arms))
+        return self._optimistic(self._read(arms))
+
+    def _optimistic(self, rows: Array) -> Array:
+        widths = self._models[0].widths(rows)
+        return rows @ self.theta + self.radius * widths * self._stretches(widths**2)
 
 
 class GLBOMD(_Linear):
@@ -41,19 +45,20 @@ class GLBOMD(_Linear):
         self, arms: ArrayLike, mask: ArrayLike | None = None, values: Any = None, costs: Any = None
     ) -> int:
         """The best choice by `scores`."""
-        logits = reals(arms) @ self.theta
+        logits = self._read(arms) @ self.theta
         return self._best(worth(self._settings.family, logits, self.scores(arms), values, costs), mask)
 
     def predict(self, arms: ArrayLike) -> Array:
         """The expected outcomes, as the native class gives them."""
-        return mean(self._settings.family, reals(arms) @ self.theta)
+        return mean(self._settings.family, self._read(arms) @ self.theta)
 
     def interval(self, arms: ArrayLike) -> tuple[Array, Array]:
         """The low and high ends of each mean reward's interval."""
         family, model = self._settings.family, self._models[0]
-        logits, margins = (
-            reals(arms) @ self.theta,
-            self._confidence_radius(model) * model.widths(reals(arms)),
+        rows = self._read(arms)
+        logits = rows @ self.theta
+        margins = (
+            self._confidence_radius(model) * model.widths(rows) * self._relative_noise(model, rows) ** 0.5
         )
         return mean(family, logits - margins), mean(family, logits + margins)
 
@@ -75,16 +80,16 @@ class DuelingBandit(_Linear):
 
     def best(self, arms: ArrayLike) -> int:
         """The row of highest estimated reward."""
-        return self._best(reals(arms) @ self.theta)
+        return self._best(self._read(arms) @ self.theta)
 
     def select(self, arms: ArrayLike) -> tuple[int, int]:
         """The best choice by `scores`."""
         leader = self.best(arms)
-        return leader, self._best(self.scores(reals(arms) - reals(arms)[leader]))
+        return leader, self._best(self._optimistic(self._read(arms) - self._read(arms)[leader]))
 
     def query(self, arms: ArrayLike) -> tuple[int, int]:
         """The two rows whose duel would teach the most."""
-        rows = reals(arms)
+        rows = self._read(arms)
         pairs = list(combinations(range(len(rows)), 2))
         differences = np.array([rows[a] - rows[b] for a, b in pairs])
         gains = slope("logistic", differences @ self.theta) ** 0.5 * self._models[0].widths(differences) ** 2
@@ -92,11 +97,15 @@ class DuelingBandit(_Linear):
 
     def predict(self, a: ArrayLike, b: ArrayLike) -> Any:
         """The expected outcomes, as the native class gives them."""
-        return mean("logistic", (reals(a) - reals(b)) @ self.theta)
+        return mean("logistic", (self._read(a) - self._read(b)) @ self.theta)
 
     def update(self, a: ArrayLike, b: ArrayLike, outcome: float = 1.0, weight: float = 1.0) -> None:
         """Learn from one observation."""
-        self._learn(Observation(rows_of(reals(a) - reals(b), self.dim), float(outcome), weight))
+        self._learn(Observation(rows_of(np.array([a, b]), self.dim), float(outcome), weight))
+
+    def _step(self, model: Model, observation: Observation) -> None:
+        a, b = self._encoded(observation)
+        self._learn_reward(model, a - b, observation.feedback, observation.weight)
 
 
 class MultinomialBandit(Learner):
@@ -112,7 +121,7 @@ class MultinomialBandit(Learner):
         return super().theta.reshape(-1, self.dim)
 
     def _features(self, x: ArrayLike) -> Any:
-        return np.kron(np.eye(len(self.payoffs))[:, 1:], reals(x))
+        return np.kron(np.eye(len(self.payoffs))[:, 1:], self._read(x))
 
     def scores(self, arms: ArrayLike) -> Array:
         """Each arm's optimistic score."""
@@ -135,6 +144,7 @@ class MultinomialBandit(Learner):
         place = (self.predict(arms) @ self.payoffs - least) / span
         with np.errstate(divide="ignore", invalid="ignore"):
             gain = ((linear - least) / span - place) / (place * (1 - place))
+            gain *= self._stretches((gain / self.radius) ** 2) if self.radius else 1
             bent = least + span * mean("logistic", np.log(place / (1 - place)) + gain)
         return np.where((place > 0) & (place < 1), bent, linear)
 
@@ -144,14 +154,16 @@ class MultinomialBandit(Learner):
 
     def predict(self, arms: ArrayLike) -> Array:
         """The expected outcomes, as the native class gives them."""
-        return np.array([softmax(np.append(0, self.theta @ x)) for x in reals(arms)])
+        return np.array([softmax(np.append(0, self.theta @ x)) for x in self._read(arms)])
 
     def update(self, x: ArrayLike, outcome: int, weight: float = 1.0) -> None:
         """Learn from one observation."""
         self._learn(Observation(rows_of(x, self.dim), outcome, weight))
 
     def _step(self, model: Model, observation: Observation) -> None:
-        model.learn_choice(self._features(observation.rows[0]), int(observation.feedback), observation.weight)
+        self._learn_choice(
+            model, self._features(observation.rows[0]), int(observation.feedback), observation.weight
+        )
 
 
 class AssortmentBandit(_Linear):
@@ -162,7 +174,7 @@ class AssortmentBandit(_Linear):
         super().__init__(dim, options)
 
     def _features(self, offered: ArrayLike) -> Array:
-        return np.vstack([np.zeros(self.dim), reals(offered)])
+        return np.vstack([np.zeros(self.dim), self._read(offered)])
 
     def select(self, items: ArrayLike, revenues: ArrayLike | None = None) -> Any:
         """By trying every offer."""
@@ -190,4 +202,6 @@ class AssortmentBandit(_Linear):
         self._learn(Observation(rows_of(offered, self.dim), 0 if chosen is None else chosen + 1, weight))
 
     def _step(self, model: Model, observation: Observation) -> None:
-        model.learn_choice(self._features(observation.rows), int(observation.feedback), observation.weight)
+        self._learn_choice(
+            model, self._features(observation.rows), int(observation.feedback), observation.weight
+        )

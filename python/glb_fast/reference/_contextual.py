@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 
 from glb_fast._types import Array, Family, Label
 from glb_fast.reference._arguments import batch
+from glb_fast.reference._column_scale import is_milestone
 from glb_fast.reference._landmarks import Coverage, FeatureMap
 from glb_fast.reference._learner import Learner
 from glb_fast.reference._maths import mean, worth
 from glb_fast.reference._model import Model
-from glb_fast.reference._neglect import neglect
-from glb_fast.reference._opening import Observation
-from glb_fast.reference._prior_choice import excess_width
+from glb_fast.reference._observation import Observation
 
 
 class ContextualBandit(Learner):
@@ -60,16 +59,9 @@ class ContextualBandit(Learner):
         """The β of `scores`."""
         return np.array([self._radius(model) for model in self._models])
 
-    def _least_radius_factor(self) -> float:
-        if self.landmarks:
-            return 0.25
-        return excess_width(self._scales.density) if self._settings.adaptive else 1
-
-    def _density(self) -> float:
-        return self._scales.density if self._settings.adaptive else self._settings.size
-
     def _median_radius2(self) -> float:
-        return (0.15 + 0.1 * np.log(2)) * max(4.5 / self._density(), self._least_radius_factor())
+        features = self._density if self._settings.adaptive else self._settings.size
+        return 0.1 + 0.1 * np.log(2) + 1 / features
 
     def _observation(
         self, context: ArrayLike | None, reward: float = 0, weight: float = 0, model: int = 0
@@ -79,7 +71,7 @@ class ContextualBandit(Learner):
         return Observation(row[None], reward, weight, model, context=x)
 
     def _encoded(self, observation: Observation) -> Array:
-        rows = observation.rows.copy()
+        rows = self._columns.read(observation.rows)
         rows[0, self._settings.curve] = self._map.features(observation.context)
         return rows
 
@@ -93,8 +85,9 @@ class ContextualBandit(Learner):
         radii2 = self.radius**2
         if s.draws_radius:
             plays = np.array([model.updates for model in self._models])
-            gain = s.confidence_scale**2 * self._noise.variance()
-            radii2 += gain * neglect(s.family, logits, widths**2, plays, self._density())
+            due = min(plays.mean(), 2 * np.sqrt(plays.sum()))
+            added = self._neglect.added(widths**2, 1, 10) + np.log(np.maximum(1, due / (1 + plays)))
+            radii2 *= 1 + added / self._median_radius2()
         return logits + np.sqrt(radii2) * widths
 
     def select(
@@ -120,7 +113,8 @@ class ContextualBandit(Learner):
         variances = np.array([model.widths(x) ** 2 for model in self._models])
         if self.landmarks:
             strangeness = self._coverage.strangeness(self._map.unexplained(np.asarray(context, np.float64)))
-            variances += strangeness / self._adaptation.target.axes[self._linear]
+            variances += strangeness / self._target.axes[self._linear]
+        variances *= np.ravel([self._relative_noise(model, x[None]) for model in self._models])
         margins = np.sqrt(variances) * [self._confidence_radius(model) for model in self._models]
         return mean(family, self.theta @ x - margins), mean(family, self.theta @ x + margins)
 
@@ -134,8 +128,16 @@ class ContextualBandit(Learner):
             (self._follow if self._map.is_full else self._collect)(observation.context)
         self._learn(observation)
         model = self._models[observation.model]
-        if self.landmarks and model.count % 8 == 0:
-            model.note_fit(slice(self._linear, self._linear + len(self._map.contexts)))
+        if self.landmarks and self._settings.adaptive and is_milestone(model.count):
+            self._refit_curve(model)
+
+    def _refit_curve(self, model: Model) -> None:
+        curve = self._settings.curve
+        model.note_fit(slice(curve.start, curve.start + len(self._map.contexts)))
+        if self._opening is None:
+            self._target.axes[curve] = precision = self._chosen_prior().axes[curve.start]
+            for term in range(curve.start, curve.stop):
+                model.change_term(term, max(precision, model.prior.precisions[term] / 1000))
 
     def _collect(self, context: Array) -> None:
         if self._map.find(context) is not None:
@@ -149,14 +151,13 @@ class ContextualBandit(Learner):
 
     def _relearn_totals(self) -> None:
         for model in self._models:
-            model.clear(self._adaptation.target)
+            model.clear(self._target)
         for landmark, context in enumerate(self._map.contexts):
             x = self._features(context)
-            self._adaptation.couple(x[None])
             for model in self._models:
                 weight, total = model.totals[landmark]
                 if weight > 0:
-                    model.learn_reward(x, self._adaptation.offset, total / weight, weight)
+                    model.learn_reward(x, total / weight, weight)
 
     def _follow(self, context: Array) -> None:
         landmarks, coverage, curve = self._map, self._coverage, self._settings.curve
@@ -189,7 +190,7 @@ class ContextualBandit(Learner):
     def add_arm(self, arm: Label) -> None:
         """Add an arm, which starts from the prior."""
         self.arms.append(arm)
-        self._models.append(Model(self._settings, self._adaptation.target, self.rounds))
+        self._models.append(Model(self._settings, self._target, self.rounds))
 
     def remove_arm(self, arm: Label) -> None:
         """Drop an arm."""

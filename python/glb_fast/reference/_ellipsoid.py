@@ -5,6 +5,7 @@ import numpy as np
 from glb_fast._types import Array
 from glb_fast.reference._maths import cumulant, implicit_logit, largest_slope, mean, project, slope, softmax
 from glb_fast.reference._settings import Settings
+from glb_fast.reference._step import Logit, Step
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 
@@ -21,49 +22,48 @@ class Ellipsoid:
     def widths(self, rows: Array) -> Array:
         return np.sqrt(np.sum(rows * np.linalg.solve(self.H, rows.T).T, axis=-1))
 
+    def add(self, u: Array, weight: float, target: float) -> None:
+        """Adds weight·(uᵀθ − target)² to the quadratic."""
+        self.H = self.H + weight * np.outer(u, u)
+        self.theta = self.theta + weight * (target - u @ self.theta) * np.linalg.solve(self.H, u)
+
+    def pull(self, u: Array, weight: float, target: float) -> None:
+        """The same, but it leaves a ten-thousandth of the precision along u."""
+        self.add(u, max(weight, (1e-4 - 1) / float(self.widths(u)) ** 2), target)
+
     def widen(self, v: Array, variance: float) -> None:
         """Adds variance·vvᵀ to H⁻¹."""
         self.H = self.H - np.outer(self.H @ v, self.H @ v) / (1 / variance + v @ self.H @ v)
 
-    def omd_step(self, x: Array, reward: float, weight: float) -> float:
-        """Returns the reward's Pearson statistic."""
+    def omd_step(self, x: Array, reward: float, weight: float) -> Step:
         s, family = self.settings, self.settings.family
         g = s.g / weight
         z = logit = float(x @ self.theta)
-        variance = self.widths(x) ** 2
+        variance = float(self.widths(x) ** 2)
         if s.tuning == "practical":
-            z = implicit_logit(family, logit, s.eta * float(variance) / g, reward)
+            z = implicit_logit(family, logit, s.eta * variance / g, reward)
         trial = self.H + s.eta * slope(family, z) / g * np.outer(x, x)
         # The implicit step's gradient is taken at its end point, and so needs no curvature.
         metric = self.H if s.tuning == "practical" else trial
         point = self.theta - s.eta * (mean(family, z) - reward) / g * np.linalg.solve(metric, x)
         self.theta = project(point, trial, s.norm_bound)
         self.H = self.H + slope(family, x @ self.theta) / g * np.outer(x, x)
-        fit = weight * (mean(family, z) - reward) ** 2 / max(slope(family, z), 1e-50)
-        return fit + ((z - logit) ** 2 / variance if variance else 0)
+        return Logit(family, logit, variance).step(reward, 1 / g, z - logit, slope(family, z) / g)
 
-    def conjugate_step(self, x: Array, logit: float, reward: float, weight: float) -> float:
-        """The linear Bayes step of West, Harrison and Migon (1985). Returns the Pearson statistic.
-
-        A Beta(α, β) has a logit of mode ln(α/β) and inverse curvature 1/α + 1/β. A Gamma(α, β) has a
-        logarithm of the same mode, and 1/α. The one that matches θ and H at x is updated exactly.
-        """
+    def conjugate_step(self, x: Array, logit: float, reward: float, weight: float) -> Step:
+        """Of a logit that moves with θ as xᵀθ does."""
         s = self.settings
-        if not x.any():
-            return 0
         direction = np.linalg.solve(self.H, x)
-        variance, expected, trials = x @ direction, mean(s.family, logit), weight / s.g
-        if s.family == "logistic":
-            inverses = variance * np.array([mean("logistic", -logit), expected])  # 1/α and 1/β
-            growths = 1 + inverses * trials * [reward, 1 - reward]
-            new_variance = np.sum(inverses / growths)
-        else:
-            growths = 1 + variance * trials * np.array([reward, expected])
-            new_variance = variance / growths[0]
-        point = self.theta + np.log(growths[0] / growths[1]) / variance * direction
-        self.H = self.H + (1 / new_variance - 1 / variance) * np.outer(x, x)
-        self.theta = project(point, self.H, s.norm_bound)
-        return weight * (reward - expected) ** 2 / max(expected * growths[0], 1e-50)
+        variance = float(x @ direction)
+        if variance == 0:
+            return Logit(s.family, logit, 0).step(reward, weight / s.g, 0, 0)
+        least_precision = 1 / 2 if s.adaptive and s.kind == "contextual" else 0
+        step = Logit(s.family, logit, variance).conjugate_step(
+            reward, weight / s.g, least_precision, s.adaptive
+        )
+        self.H = self.H + step.curvature * np.outer(x, x)
+        self.theta = project(self.theta + step.shift / variance * direction, self.H, s.norm_bound)
+        return step
 
     def softmax_step(self, features: Array, outcome: int, weight: float) -> None:
         """``features`` has a row for each outcome."""

@@ -3,30 +3,22 @@
 import numpy as np
 
 from glb_fast._types import Array
+from glb_fast.reference._column_scale import ColumnScale
 
 JITTER = 1e-6
 
 
 def _measure(column: Array) -> tuple[float, float, bool]:
     """Its centre, its unit or 0 if it is constant, and whether it is compressed beyond one unit."""
-    centre, levels = np.sort(column)[(len(column) - 1) // 2], len(np.unique(column))
-    if levels == 1:
-        return centre, 0, True
-    departures = np.abs(column - centre)[column != centre]
-    spread = np.sqrt(len(column) * column.var() / min(len(departures), np.count_nonzero(column)))
-    typical = np.sort(departures)[-1 - int(0.32 * len(departures))]
-    if levels == 2 or spread > 1.5 * typical:
-        return centre, typical, True
-    steps = np.diff(column)
-    return centre, spread, levels >= 4 and bool((steps >= 0).all() or (steps <= 0).all())
-
-
-def _measure_past_sentinel(column: Array) -> tuple[float, float, bool]:
-    """As the distinct values have it, if those call for a much smaller unit."""
-    measured, levels = _measure(column), np.unique(column)
-    centre = levels[(len(levels) - 1) // 2]
-    typical = np.sort(np.abs(levels - centre))[-1 - int(0.32 * (len(levels) - 1))]
-    return (centre, typical, True) if len(levels) >= 6 and typical < 0.2 * measured[1] else measured
+    scale = ColumnScale()
+    for value in column.tolist():
+        scale.observe(value)
+    scale.measure()
+    if scale.is_binary:
+        return scale.centre, scale.spread, True
+    quarter = len(scale.sample) // 4
+    usual = scale.sample[-1 - quarter] - scale.sample[quarter]
+    return scale.centre, min(scale.spread, usual), scale.spread >= usual
 
 
 class FeatureMap:
@@ -79,7 +71,7 @@ class FeatureMap:
 
     def remeasure(self) -> None:
         self.centres, self.units, self.compressed = map(
-            np.array, zip(*map(_measure_past_sentinel, self.contexts.T), strict=True)
+            np.array, zip(*map(_measure, self.contexts.T), strict=True)
         )
         pairs = np.sort(self._distances2(self.contexts)[np.triu_indices(len(self.contexts), 1)])
         self.bandwidth2 = (pairs[len(pairs) // 2] / 2 if len(pairs) else 0) or 1

@@ -1,19 +1,25 @@
 """What the reference bandits share: ellipsoids under one prior, which age together."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 
 from glb_fast._types import Array
-from glb_fast.reference import _opening
-from glb_fast.reference._adaptation import Adaptation
+from glb_fast.reference import _reopening
+from glb_fast.reference._arguments import rows_of
+from glb_fast.reference._column_scale import YOUTH, Column, is_milestone
+from glb_fast.reference._columns import Columns
+from glb_fast.reference._maths import softmax
 from glb_fast.reference._model import Model
-from glb_fast.reference._noise import Noise, RewardRange
-from glb_fast.reference._opening import Observation
+from glb_fast.reference._neglect import Neglect
+from glb_fast.reference._noise import Noise
+from glb_fast.reference._observation import Observation
 from glb_fast.reference._prior import Target
 from glb_fast.reference._prior_choice import choose_prior
-from glb_fast.reference._scales import Scales
 from glb_fast.reference._settings import Settings
+from glb_fast.reference._step import Step
+from glb_fast.reference._surprise import surprise_among
 
 
 class Learner:
@@ -21,10 +27,13 @@ class Learner:
         self, dim: int, options: dict[str, Any], *, blocks: int = 1, models: int = 1, intercept: bool = False
     ) -> None:
         self.dim = dim
-        self.rounds = 0
+        self.rounds = self.changes = 0
         width = dim + intercept
         self._settings = s = Settings(width * blocks, models, intercept=intercept, **options)
-        self._scales, self._noise, self._range = Scales(s, np.zeros(width)), Noise(s), RewardRange(s)
+        self._columns = Columns(s, width)
+        self._noise = Noise(s)
+        self._neglect = Neglect()
+        self._played_variance = 0.0
         self._opening: list[Observation] | None = [] if s.adaptive else None
         self._models: list[Model] = []
         self._restart(models)
@@ -57,10 +66,21 @@ class Learner:
         return np.sqrt(s.theorem_radius2(model.updates) if s.tuning == "theorem" else model.radius2)
 
     def _median_radius2(self) -> float:
-        s = self._settings
-        return (
-            7 if s.family == "poisson" else 5 if s.kind == "dueling" or s.family == "gaussian" else 3.85
-        ) + 0.15 * np.log(2)
+        return 3.5 + 0.1 * np.log(2)
+
+    def _stretches(self, variances: Array) -> Any:
+        """The factors on the radius of rows that have these variances."""
+        if not self._settings.draws_radius:
+            return 1
+        return np.sqrt(1 + self._neglect.added(variances, 0.5, 10) / self._median_radius2())
+
+    def _relative_noise(self, model: Model, rows: Array) -> Any:
+        """Of each row, over the pooled one. A feature that has been seen little has the most say."""
+        if not (self._settings.adaptive and self._settings.estimates_noise):
+            return 1
+        says = (rows @ self._columns.standardising().T) ** 2 / model.watch.known(self._noise)
+        says[~says.any(axis=1)] = 1
+        return says @ model.watch.own_noise(self._noise) / says.sum(axis=1) / self._noise.variance()
 
     def _radius(self, model: Model) -> float:
         s = self._settings
@@ -76,112 +96,133 @@ class Learner:
         return int(self._rng.choice(np.flatnonzero(scores == scores.max())))
 
     def _restart(self, models: int) -> None:
-        """Gives every model the prior that the statistics call for, and no data."""
-        s, origin = self._settings, self._scales.origin
-        offset = np.zeros(len(origin))
-        if s.adaptive:
-            target = choose_prior(
-                s, self._scales, self._noise, np.zeros((models, 2)), self._fit(), np.zeros(s.size)
-            )
-        else:
-            target = Target(np.full(len(origin), s.lam), np.zeros(len(origin)), 0)
+        """Gives every model the prior that the columns call for, and no data."""
+        s = self._settings
+        width = self._columns.width
+        self._density = self._columns.density
         if s.centres:
-            offset[:-1] = target.anchor[:-1] = origin[:-1]
-        self._adaptation = Adaptation(target, offset)
-        before, self._models = self._models, [Model(s, target) for _ in range(models)]
+            self._columns.origin[:-1] = self._columns.centres[:-1]
+        self._target = (
+            self._chosen_prior() if s.adaptive else Target(np.full(width, s.lam), np.zeros(width), 0)
+        )
+        before, self._models = self._models, [Model(s, self._target) for _ in range(models)]
         for old, new in zip(before, self._models, strict=False):
             new.count, new.fit = old.count, old.fit
 
-    def _fit(self) -> Array:
-        return sum((model.fit for model in self._models), np.zeros(2))
+    def _chosen_prior(self) -> Target:
+        fit = sum((model.fit for model in self._models), np.zeros(2))
+        return choose_prior(self._settings, self._columns, self._noise, fit)
+
+    def _read(self, rows: Any) -> Array:
+        """One row or several, with sentinels as missing."""
+        return self._columns.read(rows_of(rows, self.dim)).reshape(np.shape(rows))
 
     def _encoded(self, observation: Observation) -> Array:
         """Its rows as the models see them."""
-        return observation.rows
+        return self._columns.read(observation.rows)
 
     def _learn(self, observation: Observation) -> None:
         if observation.weight == 0:
             return
         self.rounds += 1
         self._models[observation.model].count += 1
-        if self._opening is not None:
-            self._opening.append(observation)
-            self._replay(self._opening)
-            if len(self._opening) == _opening.LENGTH:
-                self._opening = None
-        elif self._settings.adaptive:
-            self._apply(observation.trusted(self._adapt(observation)))
+        self._noise.observe_reward(observation.feedback)
+        self._played_variance = 0
+        if self._opening is None:
+            if self.rounds % 7 == 0 or not self._columns.are_within_reach(observation.rows):
+                self._measure(observation.rows, follows=True)
+            self._apply(observation)
         else:
-            self._apply(observation)
+            self._learn_in_opening(self._opening, observation)
+        self._neglect.observe(self._played_variance, self.rounds, self._noise)
 
-    def _replay(self, kept: list[Observation]) -> None:
-        s = self._settings
-        self._scales, kept = _opening.survey_features(s, kept)
-        self._range = _opening.reward_range(s, kept)
-        self._noise, kept = _opening.survey_rewards(s, kept)
+    def _learn_in_opening(self, kept: list[Observation], latest: Observation) -> None:
+        kept.append(latest)
+        is_full = max(len(kept), sum(len(each.rows) for each in kept)) >= YOUTH
+        replays = is_milestone(len(kept)) or is_full
+        self._measure(latest.rows, follows=not replays)
+        if not self._settings.landmarks:
+            for n in range(0 if replays else len(kept) - 1, len(kept)):
+                kept[n] = kept[n]._replace(rows=self._columns.blurred(kept[n].rows))
+        if not replays:
+            return self._apply(latest)
+
         self._restart(len(self._models))
-        self._noise = Noise(s)
+        self._noise.forget_steps()
+        self.changes = 0
+        for column in self._columns.scales:
+            column.forget_far_values()
         for observation in kept:
-            self._adaptation.couple(self._encoded(observation))
             self._apply(observation)
+        if is_full:
+            self._opening = None
 
-    def _adapt(self, observation: Observation) -> float:
-        """Brings the statistics and the prior up to date. Returns the trust that the observation deserves."""
-        rows, reward, weight, model, *_ = observation
-        adaptation, models = self._adaptation, self._models
-        trust = min([self._scales.observe(x) for x in rows], default=1)
-        news = adaptation.is_news(self._encoded(observation))
-        if self._range.is_wild(reward, weight, familiar=not news and models[model].updates > 0):
-            trust = 0
-        self._range.observe(reward)
+    def _measure(self, rows: Array, follows: bool) -> None:
+        for row in rows.tolist():
+            for j, column in enumerate(self._columns.scales):
+                before = copy(column)
+                if column.observe(row[j]) and follows and not column.is_constant:
+                    self._follow_column(j, before)
 
-        if news or self.rounds < 256 or self.rounds % 32 == 0:
-            if self.rounds % 2 ** max(5, self.rounds.bit_length() - 4) == 0:
-                for j in range(len(self._scales.origin)):
-                    if self._scales.review(j):
-                        self._revive(j)
-            adaptation.retarget(self._chosen_prior(), self._scales.scales2 > 0, models)
-        adaptation.couple(self._encoded(observation))
-        adaptation.catch_up(models[model], 4)
-        adaptation.catch_up(models[self.rounds % len(models)], 2)
-        return trust
-
-    def _chosen_prior(self) -> Target:
-        events, dormant = np.array([each.events for each in self._models]), self._scales.dormant
-        chosen = choose_prior(
-            self._settings, self._scales, self._noise, events, self._fit(), self._models[0].theta
-        )
-        chosen.axes[dormant] = self._adaptation.target.axes[dormant]
-        return chosen
-
-    def _revive(self, j: int) -> None:
-        """Frees a coefficient that a wild value has pinned, without moving the usual row's logit."""
-        chosen, target = self._chosen_prior(), self._adaptation.target
-        constants = np.flatnonzero((self._scales.squares == 0) & (chosen.anchor != 0))[:1]
-        direction = np.eye(len(chosen.anchor))[j]
-        anchor = chosen.anchor[j] if len(constants) else 0
-        if self._settings.centres:
-            constants, anchor = np.array([len(direction) - 1]), self._scales.origin[j]
-        direction[constants] = -anchor / chosen.anchor[constants]
-        target.axes[j], target.anchor[j] = chosen.axes[j], anchor
-        for model in self._models:
-            prior = model.prior
-            prior.anchors[:, j] = anchor
-            for block, axes in enumerate(prior.precisions[: len(model.theta)].reshape(prior.blocks, -1)):
-                axes[j], axes[constants] = chosen.axes[j], np.minimum(axes[constants], chosen.axes[constants])
-                held = prior.own_precision(block * len(axes) + j, model.age)
-                model.widen(np.kron(np.eye(prior.blocks)[block], direction), 0.5 / held)
+    def _follow_column(self, j: int, before: Column) -> None:
+        columns = self._columns
+        now = columns.scales[j]
+        chosen = self._chosen_prior()
+        self._density = columns.density
+        moved = abs(now.centre - before.centre) / now.spread
+        is_gross = now.spread > 8 * before.spread or moved > 8 or 64 * chosen.axes[j] < self._target.axes[j]
+        if before.is_constant:
+            self._target.axes[j] = chosen.axes[j]
+            is_lone = self._settings.kind == "dueling" or before.centre == columns.origin[j]
+            for model in self._models:
+                _reopening.meet_column(model, j, chosen.axes[j], is_lone)
+        elif is_gross and self._opening is None:
+            self.changes += 1
+            columns.scales[j] = before
+            slope = columns.standardising()[j]
+            columns.scales[j] = now
+            _reopening.start_column_anew(
+                self._models, self._target, chosen, j, slope, columns.constant, moved > 1
+            )
 
     def _apply(self, observation: Observation) -> None:
         for model in self._models:
             model.grow_older()
         model = self._models[observation.model]
         model.updates += 1
-        if observation.trust > 0:
-            self._step(model, observation._replace(weight=observation.weight * observation.trust))
+        if self._columns.judge(observation.rows):
+            self._step(model, observation)
 
     def _step(self, model: Model, observation: Observation) -> None:
-        (x,), (_, reward, weight, _, trust, _) = self._encoded(observation), observation
-        pearson = model.learn_reward(x, self._adaptation.offset, reward, weight)
-        if trust == 1:  # a wild logit's residual is no measure of the noise
-            self._noise.observe(reward, pearson)
+        self._learn_reward(model, self._encoded(observation)[0], observation.feedback, observation.weight)
+
+    def _learn_reward(self, model: Model, x: Array, reward: float, weight: float) -> None:
+        self._played_variance = float(model.widths(x)) ** 2
+        self._watch(model, x, model.learn_reward(x, reward, weight))
+
+    def _learn_choice(self, model: Model, features: Array, outcome: int, weight: float) -> None:
+        """``features`` has a row for each outcome, and outcome 0's is zero."""
+        if len(features) == 1:
+            return
+        if self._settings.conjugate and len(features) == 2:
+            return self._learn_reward(model, features[1], outcome, weight)
+        # A click for this outcome against the rest, whose logit is linearised
+        rest = np.delete(features, outcome, axis=0)
+        logit = features[outcome] @ model.theta - np.logaddexp.reduce(rest @ model.theta)
+        gradient = features[outcome] - softmax(rest @ model.theta) @ rest
+        self._played_variance = float(model.widths(gradient)) ** 2
+        if self._settings.conjugate:
+            self._watch(model, gradient, model.conjugate_step(gradient, logit, 1, weight))
+        else:
+            model.softmax_step(features, outcome, weight)
+
+    def _watch(self, model: Model, x: Array, step: Step) -> None:
+        self._noise.observe_step(step)
+        if not self._settings.adaptive or step.shift == 0:
+            return
+        z = x.reshape(-1, self._columns.width) @ self._columns.standardising().T
+        model.watch.observe(z.ravel(), step, self._noise)
+        if self._settings.follows_change and model.watch.exceeds(surprise_among(z.size)).any():
+            self.changes += 1
+            if not _reopening.follow_season(self._models, model, self._columns, self._noise):
+                _reopening.reopen_suspects(model, self._columns)

@@ -1,18 +1,24 @@
-"""What a contextual bandit adds to β² for the arms that it neglects, overall or at one context."""
+"""What is added to β² for an arm that is known far less well than those being played."""
 
 import numpy as np
 
-from glb_fast._types import Array, Family
-from glb_fast.reference._maths import mean
+from glb_fast._types import Array
+from glb_fast.reference._noise import Noise
 
 
-def neglect(family: Family, logits: Array, variances: Array, plays: Array, density: float) -> Array:
-    """At unit noise. Each array has an entry for each arm."""
-    leader = np.argmax(logits)
-    due = min(plays.mean(), 2 * np.sqrt(plays.sum()))
-    shortfall = np.maximum(1, due / (1 + plays))
-    if variances[leader] > 0:
-        ratio = 10 if family == "gaussian" else np.clip(mean("poisson", -logits[leader]), 10, 100)
-        shortfall *= np.maximum(1, np.minimum(variances, 1) / (ratio * variances[leader]))
-    room = min(1, max(2 * mean(family, -logits[leader]), 1 / density)) if family == "logistic" else 1
-    return 0.5 * room**2 * np.log(shortfall)
+class Neglect:
+    def __init__(self) -> None:
+        self.played: list[float] = []  # variances, since the rule last changed
+        self.usual_precision = self.spikes = 0.0
+
+    def observe(self, variance: float, rounds: int, noise: Noise) -> None:
+        self.played.append(min(variance, 1))
+        if rounds % 2 ** max(rounds.bit_length() - 3, 3) == 0:
+            self.usual_precision = len(self.played) / sum(self.played) if any(self.played) else rounds
+            self.spikes = 3 * noise.spikiness() / np.sqrt(rounds)
+            self.played = []
+
+    def added(self, variances: Array, gain: float, ratio: float = 1) -> Array:
+        """At unit noise."""
+        excess = np.maximum(1, np.minimum(variances, 1) * self.usual_precision / ratio)
+        return gain * np.log(excess) + self.spikes * ratio * (excess - 1)

@@ -1,67 +1,64 @@
-"""What the practical tuning estimates of the rewards: their noise, their size, and which are wild."""
+"""What the practical tuning estimates of the rewards: their noise and their size."""
 
 import numpy as np
 
 from glb_fast.reference._settings import Settings
+from glb_fast.reference._step import Step
 
 
 class Noise:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.count = 0
-        self.pearson = self.spread = self.mean = 0.0
+        self.count = self.mean = self.spread = 0.0  # of the rewards
+        self.degrees = self.squares = self.fourths = 0.0  # sums over the steps
 
-    def observe(self, reward: float, pearson: float) -> None:
-        self.count += 1
-        rate = max(2 / (self.count + 1), 1 - self.settings.discount)
-        self.pearson += rate * (pearson - self.pearson)
-        self.spread = (1 - rate) * (self.spread + rate * (reward - self.mean) ** 2)
-        self.mean += rate * (reward - self.mean)
+    def observe_reward(self, reward: float) -> None:
+        self.count = self.settings.discount * self.count + 1
+        share = 1 / self.count
+        self.spread = (1 - share) * (self.spread + share * (reward - self.mean) ** 2)
+        self.mean += share * (reward - self.mean)
+
+    def observe_step(self, step: Step) -> None:
+        discount = self.settings.discount
+        self.degrees = discount * self.degrees + step.degrees
+        self.squares = discount * self.squares + step.residual2
+        self.fourths = discount * self.fourths + step.residual2**2
+
+    def forget_steps(self) -> None:
+        self.degrees = self.squares = self.fourths = 0
 
     def variance(self) -> float:
         if not self.settings.estimates_noise:
             return 1
         if self.settings.family == "poisson":
-            return max(1, self.pearson)
-        power = self.spread + self.mean**2
-        left = max(2 * power / 2 ** min(self.count, 80), min(power / 2**39, self.spread / 100))
-        start = 4 * self.spread / (self.count + 1) ** 2 + left
-        return min(self.pearson, self.spread) + start if power else 1
+            return max(1, self.squares / (self.degrees + 1))
+        return (self.squares + self._first_variance() / (self.degrees + 1)) / (self.degrees + 1)
+
+    def size2(self) -> float:
+        """The square of the size of the rewards that make the noise."""
+        if not self.settings.estimates_noise:
+            return 1
+        return max(self.variance(), self.fourths / self.squares if self.squares else 0)
+
+    def spikiness(self) -> float:
+        return max(0, self.size2() / self.variance() - 3) if self.settings.family == "gaussian" else 0
 
     def level_weight(self) -> float:
         """The factor on the prior's precision that lets a logit reach the rewards' level."""
         if self.settings.family == "logistic":
             return 1
         if self.settings.family == "poisson":
-            return 6 / max(6, np.log1p(self.mean) ** 2)
-        return self._weight_to_reach(self.spread + 10 * self.mean**2)
+            return 1 / (1 + np.log1p(self.mean) ** 2 / 4)
+        return self._weight_to_reach(self._first_variance() + 4 * self.mean**2)
 
     def slope_weight(self) -> float:
         """The factor that lets it cross their spread."""
-        if self.settings.family != "gaussian":
-            return 1
-        return self._weight_to_reach(max(self.spread, self.variance()))
+        return self._weight_to_reach(self._first_variance()) if self.settings.family == "gaussian" else 1
+
+    def _first_variance(self) -> float:
+        return self.spread or self.mean**2 or 1
 
     def _weight_to_reach(self, size2: float) -> float:
         if not self.settings.estimates_noise:
             return 1 / max(size2, self.settings.g)
-        return min(4 * self.variance() / size2, 2) if self.spread or self.mean else 1
-
-
-class RewardRange:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.count = 0
-        self.lowest, self.highest = np.inf, -np.inf
-
-    def observe(self, reward: float) -> None:
-        self.count += 1
-        self.lowest, self.highest = min(self.lowest, reward), max(self.highest, reward)
-
-    def is_wild(self, reward: float, weight: float, familiar: bool) -> bool:
-        """It is ``familiar`` if its arm and features have had rewards. A weight above 1 marks a total."""
-        if not self.settings.estimates_noise or self.count < 4 or weight > 1:
-            return False
-        span = max(self.highest - self.lowest, 1 if self.settings.family == "poisson" else 0)
-        reach = (10 if familiar else 1000) * span
-        return span > 0 and not self.lowest - reach <= reward <= self.highest + reach
+        return 2 * min(self.variance() / size2, 1)

@@ -39,11 +39,13 @@ class Prior:
         self.precisions = target.precisions(self.blocks)
         self.anchors = np.tile(target.anchor, (self.blocks, 1))
 
-    def matrix(self, factors: Array) -> Array:
+    def directions(self) -> Array:
         contrasts = _contrasts(self.blocks) if self.settings.adaptive else np.eye(self.blocks)
         axes = np.kron(contrasts, np.eye(self.anchors.shape[1]))
-        directions = np.vstack([axes, *map(np.kron, contrasts, self.anchors)])
-        return directions.T @ ((factors * self.precisions)[:, None] * directions)
+        return np.vstack([axes, *map(np.kron, contrasts, self.anchors)])
+
+    def matrix(self, factors: Array) -> Array:
+        return self.directions().T @ ((factors * self.precisions)[:, None] * self.directions())
 
     def _waits(self, age: int) -> Array:
         """The rounds until each term's next top-up. An anchor goes with its block's last coefficient."""
@@ -51,15 +53,12 @@ class Prior:
         turns = np.append(coefficients, coefficients[:, -1]).astype(np.float64)
         return (turns - age) % self.settings.period
 
-    def held(self, age: int) -> Array:
-        """What H holds after this many rounds: of each term, enough to last until its top-up."""
-        return self.matrix((1 / self.settings.discount) ** self._waits(age))
+    def surpluses(self, age: int) -> Array:
+        """What H holds of each term after this many rounds, over its own: enough to last until its top-up."""
+        return (1 / self.settings.discount) ** self._waits(age)
 
-    def own_precision(self, term: int, age: int) -> float:
-        """What H holds of an axis, given the later blocks."""
-        block = term // self.anchors.shape[1]
-        tied = _contrasts(self.blocks)[block, block] ** 2
-        return self.precisions[term] * tied / self.settings.discount ** self._waits(age)[term]
+    def held(self, age: int) -> Array:
+        return self.matrix(self.surpluses(age))
 
     def top_up(self, age: int) -> Array:
         discount, period = self.settings.discount, self.settings.period

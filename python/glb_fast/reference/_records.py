@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from glb_fast._types import Action, Array, Family, Record
-from glb_fast.reference._maths import implicit_logit, mean, slope, worth
-from glb_fast.reference._noise import Noise, RewardRange
+from glb_fast.reference._maths import mean, worth
+from glb_fast.reference._neglect import Neglect
+from glb_fast.reference._noise import Noise
 from glb_fast.reference._record_terms import CONSTANT, Field, Side
 from glb_fast.reference._settings import Settings
+from glb_fast.reference._step import Logit, Step
+from glb_fast.reference._surprise import LEAN, WINDOW, Watch, surprise_among
 
 BIAS, SLOTS = (CONSTANT, CONSTANT), (Field(("slot",), "slot"), CONSTANT)
 BUILT_IN_GROUPS = 6  # which the native sweep passes through too
@@ -39,6 +42,7 @@ class Weight:
     group: Group
     precision: float = 0  # λ
     natural_mean: float = 0  # η
+    watch: Watch = field(default_factory=Watch)
 
     @property
     def variance(self) -> float:
@@ -49,16 +53,25 @@ class Weight:
         return self.natural_mean * self.variance
 
 
+Pair = tuple[Any, float, Weight]
+
+
+def _is_shared(key: Any) -> bool:
+    """Whether all the actions of a context have this weight."""
+    return key[0][1] == CONSTANT
+
+
 class RecordBandit:
     """`glb_fast.RecordBandit`, in NumPy."""
 
     def __init__(
         self, family: Family = "logistic", *, categorical: Iterable[str] = (), **options: Any
     ) -> None:
-        self.rounds = 0
+        self.rounds = self.changes = 0
         self._settings = s = Settings(1, 1, family, **options)
         self._contexts, self._actions = Side(set(categorical), False), Side(set(categorical), True)
-        self._noise, self._range, self._rng = Noise(s), RewardRange(s), np.random.default_rng(s.seed)
+        self._noise, self._neglect, self._rng = Noise(s), Neglect(), np.random.default_rng(s.seed)
+        self._last_total: tuple[Any, ...] | None = None  # its pairs, their state before, reward and weight
         self._groups: dict[tuple[Field, Field], Group] = {}
         self._weights: dict[Any, Weight] = {}
         self._sweep = self._sweeps()
@@ -69,17 +82,25 @@ class RecordBandit:
 
     def interval(self, context: Record | None, actions: Iterable[Action]) -> tuple[Array, Array]:
         """The low and high ends of each mean reward's interval."""
-        logits, own, shared = self._logits(context, actions)
-        margins = self._settings.normal_quantile * np.sqrt(self._noise.variance() * (own + shared))
+        actions = list(actions)
+        logits = self._logits(context, actions)[0]
+        variances = [
+            sum(
+                x**2 * w.variance * w.watch.own_noise(self._noise) for _, x, w in self._pairs(context, action)
+            )
+            for action in actions
+        ]
+        margins = self._settings.normal_quantile * np.sqrt(variances)
         return mean(self._settings.family, logits - margins), mean(self._settings.family, logits + margins)
 
     def scores(self, context: Record | None, actions: Iterable[Action]) -> Array:
         """Each arm's optimistic score."""
+        actions = list(actions)
         logits, own, _ = self._logits(context, actions)
-        settled = 3 * own[logits.argmax()]
-        neglect = np.sqrt(np.maximum(1, own / settled)) if settled else 1
-        radius2 = self._settings.confidence_scale**2 * (0.65 + 0.1 * np.log(2)) * self._noise.variance()
-        return logits + np.sqrt(radius2 * (own * neglect if self.rounds else 1))
+        variances = own if self.rounds else np.ones(len(own))
+        pairs = self._contexts.size(context) * np.mean([self._actions.size(action) for action in actions])
+        radii2 = 0.35 + 0.45 * np.log(2) + 2 / pairs + self._neglect.added(variances, 0.5 + 1 / pairs)
+        return logits + self._settings.confidence_scale * np.sqrt(radii2 * self._noise.variance() * variances)
 
     def select(
         self,
@@ -135,40 +156,74 @@ class RecordBandit:
 
         pairs = list(self._pairs(context, action, learning=True))
         steps = 1 + len(pairs) // 2
-        familiar = all(key in self._weights for key, _, _ in pairs if key[0][0] == CONSTANT != key[0][1])
-        wild = self._range.is_wild(reward, weight, familiar)
-        self._range.observe(reward)
-        if wild:
-            return
         if slot:
             pairs.append(((SLOTS, slot), 1, self._weights.get((SLOTS, slot)) or Weight(Group(4, 4))))
-        self._step(pairs, reward, weight, confidence=1 / 3 if slot else 1)
+        self._noise.observe_reward(reward)
+        self._step(pairs, *self._join_last_total(pairs, reward, weight), confidence=1 / 3 if slot else 1)
         for _ in range(steps):
             if next(self._sweep):
                 break
 
-    def _step(
-        self, pairs: list[tuple[Any, float, Weight]], reward: float, trials: float, confidence: float
-    ) -> None:
+    def _join_last_total(self, pairs: list[Pair], reward: float, weight: float) -> tuple[float, float]:
+        """Counted clicks and misses come as two rows, which are learned again as one."""
+        terms = [pair[:2] for pair in pairs]
+        last, self._last_total = self._last_total, None
+        if last and last[0] == terms:
+            _, before, last_reward, last_weight = last
+            for (_, _, w), held in zip(pairs, before, strict=True):
+                w.precision, w.natural_mean, w.watch.sum, w.watch.variance = held
+            return (reward * weight + last_reward * last_weight) / (
+                weight + last_weight
+            ), weight + last_weight
+        if weight > 1:
+            self._last_total = (
+                terms,
+                [(w.precision, w.natural_mean, w.watch.sum, w.watch.variance) for _, _, w in pairs],
+                reward,
+                weight,
+            )
+        return reward, weight
+
+    def _step(self, pairs: list[Pair], reward: float, trials: float, confidence: float) -> None:
         family = self._settings.family
         p, variance = sum(x * w.mean for _, x, w in pairs), sum(x**2 * w.variance for _, x, w in pairs)
-        z = implicit_logit(family, p, trials * variance, reward)
-        before, after = mean(family, p), mean(family, z)
-        curvature = trials * ((after - before) / (z - p) if abs(z - p) > 1e-5 else slope(family, (p + z) / 2))
-        skew = {"logistic": 1 - before - after, "poisson": 1, "gaussian": 0}[family]
-        self._noise.observe(
-            reward, trials * (after - reward) ** 2 / slope(family, z) + (z - p) ** 2 / variance
-        )
+        played = sum(x**2 * w.variance for key, x, w in pairs if not _is_shared(key))
+        self._neglect.observe(played, self.rounds, self._noise)
+        step = Logit(family, p, variance).implicit_step(reward, trials)
+        self._noise.observe_step(step)
+        skew = {"logistic": 1 - mean(family, p) - mean(family, p + step.shift), "poisson": 1, "gaussian": 0}
         for key, x, w in pairs:
             own = x**2 * w.variance
-            shift = own / variance * (z - p)
+            shift = own / variance * step.shift
             new_mean = w.mean + shift / x
-            w.precision *= (1 + abs(skew * shift)) ** np.sign(skew * shift)
-            w.precision += confidence * x**2 / (1 / curvature + variance - own)
+            clouding = 1 + step.curvature / max(1, trials) * (variance - own)
+            w.precision *= (1 + abs(skew[family] * shift)) ** np.sign(skew[family] * shift)
+            w.precision += confidence * x**2 * step.curvature / clouding
             if key[0] == SLOTS:
                 w.precision = min(w.precision, 15)
             w.natural_mean = new_mean / w.variance
-            self._weights[key] = w
+        self._watch([pair for pair in pairs if pair[0] in self._weights], step, surprise_among(len(pairs)))
+        for key, x, w in pairs:
+            if key not in self._weights:
+                self._weights[key] = w
+                w.watch.observe_noise(x, step, 1)
+
+    def _watch(self, pairs: list[Pair], step: Step, surprise: float) -> None:
+        for _, x, w in pairs:
+            w.watch.observe(x, step, self._noise)
+        if not self._settings.follows_change:
+            return
+        surprised = any(w.watch.exceeds(surprise) for key, _, w in pairs if not _is_shared(key))
+        self.changes += surprised
+        for key, _, w in pairs:
+            if _is_shared(key) and w.watch.exceeds(10):  # a season, which it should take up
+                held = w.mean
+                w.precision = min(w.precision, WINDOW)
+                w.natural_mean = held / w.variance
+                w.watch.sum = 0
+            elif surprised and not _is_shared(key) and w.watch.exceeds(LEAN):
+                w.natural_mean = w.mean / w.group.variance if w.mean * w.watch.sum > 0 else 0
+                w.precision = w.watch.sum = 0
 
     def _sweeps(self) -> Iterator[bool]:
         """Yields after each step, whether it ended a sweep."""
@@ -197,9 +252,7 @@ class RecordBandit:
             return 1 if fields[1].shape == "number" else 0.2
         return 0.05 if fields[1] == CONSTANT else 0.1
 
-    def _pairs(
-        self, context: Record | None, action: Action, learning: bool = False
-    ) -> Iterator[tuple[Any, float, Weight]]:
+    def _pairs(self, context: Record | None, action: Action, learning: bool = False) -> Iterator[Pair]:
         """Each pair's key, its value, and its weight, which is a new one if the pair is."""
         for c, a in product(self._contexts.terms(context), self._actions.terms(action)):
             fields = c.field, a.field

@@ -57,7 +57,8 @@ class Settings:
         practical = self.tuning == "practical"
         self.adaptive = practical and self.regularization is None
         self.centres = self.adaptive and self.intercept and self.norm_bound is None
-        self.conjugate = practical and self.family != "gaussian" and self.step_size is None
+        self.conjugate = practical and self.step_size is None
+        self.follows_change = self.adaptive and self.norm_bound is None and self.half_life is None
         self.estimates_noise = practical and self.family != "logistic" and self.dispersion is None
         self.draws_radius = practical and self.radius is None and self.explore != "thompson"
 

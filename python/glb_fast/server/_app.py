@@ -121,6 +121,9 @@ class _Server(Collector):
         yield GaugeMetricFamily(
             "glb_fast_rounds", "Updates that the learner has had", self._loop.learner.rounds
         )
+        yield GaugeMetricFamily(
+            "glb_fast_changes", "Changes that the learner has noticed", self._loop.learner.changes
+        )
         if hasattr(self._loop.learner, "table_load"):
             yield GaugeMetricFamily(
                 "glb_fast_table_load", "Share of its table in use", self._loop.learner.table_load

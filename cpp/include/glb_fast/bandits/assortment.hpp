@@ -58,7 +58,7 @@ class AssortmentBandit final : public DenseRanker {
   Status update_many(const Rows* offers, Index count, const Index* chosen, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
     return detail::learn_batch(
-        count, weights, interrupt,
+        options(), count, chosen, weights, interrupt,
         [&](Index n, double weight) { return check_update(offers[n], chosen[n], weight); },
         [&](Index n, double weight) { apply(offers[n], chosen[n], weight); });
   }

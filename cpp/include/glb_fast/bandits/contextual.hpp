@@ -58,7 +58,7 @@ class ContextualBandit final : public detail::PolicyOn<DenseRanker, Rows> {
   Status update_many(Rows contexts, const Index* arms, const double* rewards, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
     return detail::learn_batch(
-        contexts.count(), weights, interrupt,
+        options(), contexts.count(), rewards, weights, interrupt,
         [&](Index n, double weight) {
           return check_update("contexts", contexts[n], arms[n], rewards[n], weight);
         },

@@ -62,7 +62,7 @@ class DuelingBandit final : public DenseRanker {
                      const Interrupt& interrupt = {}) noexcept {
     GLB_FAST_TRY(check_pairing(a, b));
     return detail::learn_batch(
-        a.count(), weights, interrupt,
+        options(), a.count(), outcomes, weights, interrupt,
         [&](Index n, double weight) { return check_update(a[n], b[n], outcomes[n], weight); },
         [&](Index n, double weight) { apply(a[n], b[n], outcomes[n], weight); });
   }

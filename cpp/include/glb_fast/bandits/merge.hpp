@@ -66,7 +66,7 @@ inline std::unique_ptr<Ranker> merge(const std::vector<const Ranker*>& bandits,
 
   std::unique_ptr<Ranker> merged = blueprint.build();
   merged->engine().merge(merged->scratch().parts(), branches, ancestor ? &*ancestor : nullptr);
-  merged->scratch().parts().stream = bandits.front()->scratch().parts().stream;
+  merged->resume(bandits.front()->stream());
   merged->reserve(bandits.front()->capacity());
   return merged;
 }

@@ -38,7 +38,7 @@ class MultinomialBandit final : public detail::PolicyOn<DenseRanker, Rows> {
   Status update_many(Rows xs, const Index* outcomes, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
     return detail::learn_batch(
-        xs.count(), weights, interrupt,
+        options(), xs.count(), outcomes, weights, interrupt,
         [&](Index n, double weight) { return check_update("X", xs[n], outcomes[n], weight); },
         [&](Index n, double weight) { apply(xs[n], outcomes[n], weight); });
   }

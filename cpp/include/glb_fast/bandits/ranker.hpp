@@ -13,13 +13,15 @@ class Ranker {
   static constexpr Index kDefaultCapacity = 1024;
 
   virtual ~Ranker() = default;
-  // An independent bandit in the same state. It repeats the original's random draws until it is reseeded.
+  // An independent bandit in the same state. With a seed, it repeats the original's random draws.
   virtual std::unique_ptr<Ranker> copy() const = 0;
 
   Kind kind() const noexcept { return summary_->kind; }
   const Options& options() const noexcept { return summary_->options; }
   std::int64_t rounds() const noexcept { return summary_->rounds; }
 
+  // How often it has found that something it had learned no longer holds, and has reopened that.
+  std::int64_t changes() const noexcept { return summary_->changes; }
   // How often the certified set has turned out empty.
   std::int64_t alarms() const noexcept { return summary_->alarms; }
   // Whether the options and the data so far leave the proof of coverage intact.
@@ -47,7 +49,7 @@ class Ranker {
   // For one more deciding thread. It has the room of the bandit's own scratch, and another random stream:
   // without a seed, from the operating system.
   Scratch new_scratch(std::optional<std::uint64_t> seed = {}) const {
-    return {engine_->new_scratch(detail::Random::from(seed), false), capacity()};
+    return {engine_->new_scratch(false), capacity(), seed};
   }
 
   // These three are of the bandit's own scratch.
@@ -65,6 +67,14 @@ class Ranker {
   const Scratch& scratch() const noexcept { return scratch_; }
   Scratch& scratch() noexcept { return scratch_; }
 
+  // Only a seeded stream is saved and resumed. Any other would repeat its draws in every copy.
+  detail::Random stream() const noexcept {
+    return options().seed ? detail::Random(scratch_.parts().stream) : detail::Random();
+  }
+  void resume(detail::Random stream) noexcept {
+    if (options().seed) scratch_.parts().stream = stream;
+  }
+
   // With a copy of this bandit.
   void swap_models(Ranker& twin) noexcept {
     std::swap(engine_, twin.engine_);
@@ -75,11 +85,13 @@ class Ranker {
   explicit Ranker(std::unique_ptr<detail::Engine> engine, Index capacity = kDefaultCapacity)
       : engine_(std::move(engine)),
         summary_(&engine_->summary()),
-        scratch_(engine_->new_scratch(detail::Random::from(options().seed), true), capacity) {}
+        scratch_(engine_->new_scratch(true), capacity, options().seed) {}
   Ranker(const Ranker& other)
       : engine_(other.engine_->copy()),
         summary_(&engine_->summary()),
-        scratch_(engine_->new_scratch(other.scratch_.parts().stream, true), other.capacity()) {}
+        scratch_(engine_->new_scratch(true), other.capacity(), options().seed) {
+    resume(other.stream());
+  }
   Ranker(Ranker&&) = default;
   Ranker& operator=(Ranker&&) = default;
 

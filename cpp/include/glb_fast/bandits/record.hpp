@@ -70,7 +70,7 @@ class RecordBandit final : public detail::PolicyOn<Ranker, Request> {
       return detail::RecordObservation{contexts, n, actions, n, rewards[n], weight, slots ? slots[n] : 0};
     };
     return detail::learn_batch(
-        actions.count(), weights, interrupt,
+        options(), actions.count(), rewards, weights, interrupt,
         [&](Index n, double weight) { return make_ready(at(n, weight)); },
         [&](Index n, double weight) { engine().learn(scratch().parts(), at(n, weight)); });
   }

@@ -9,14 +9,18 @@ namespace glb_fast {
 // Ranker::new_scratch makes one. It serves any bandit of the same class and sizes, one call at a time.
 class Scratch {
  public:
-  Scratch(std::unique_ptr<detail::AnyScratch> parts, Index arms) : parts_(std::move(parts)) { reserve(arms); }
+  Scratch(std::unique_ptr<detail::AnyScratch> parts, Index arms, std::optional<std::uint64_t> seed)
+      : parts_(std::move(parts)) {
+    reserve(arms);
+    reseed(seed);
+  }
 
   // Makes room for calls with this many arms. More than that are refused, so that no call allocates.
   void reserve(Index arms) { parts_->reserve(arms); }
   Index capacity() const noexcept { return parts_->capacity(); }
 
   // Restarts the random stream; without a seed, from the operating system.
-  void reseed(std::optional<std::uint64_t> seed = {}) { parts_->stream = detail::Random::from(seed); }
+  void reseed(std::optional<std::uint64_t> seed = {}) { parts_->reseed(seed); }
 
   // For the library's own use.
   detail::AnyScratch& parts() noexcept { return *parts_; }

@@ -24,7 +24,7 @@ class GLBOMD final : public detail::PolicyOn<DenseRanker, Rows> {
   Status update_many(Rows xs, const double* rewards, const double* weights = nullptr,
                      const Interrupt& interrupt = {}) noexcept {
     return detail::learn_batch(
-        xs.count(), weights, interrupt,
+        options(), xs.count(), rewards, weights, interrupt,
         [&](Index n, double weight) { return check_update("X", xs[n], rewards[n], weight); },
         [&](Index n, double weight) { learn({xs[n], 0, rewards[n], weight}); });
   }

@@ -3,6 +3,8 @@
 //
 //   shortlist(bonus, contest)   fill the contenders with at least the allowed arms that may win
 //
+// If its kDares is set, one decision in sixteen asks for Bonus::bold.
+//
 // And if its kDraws says that it serves Thompson sampling:
 //
 //   draw(random)                fill them with the allowed arms' means under one draw of θ

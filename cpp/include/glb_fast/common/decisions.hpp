@@ -21,6 +21,12 @@ Status rank(const Arms& arms, Index& count, Index* best) noexcept {
   return {};
 }
 
+// Of the decisions that are made under a wide prior. A greedy learner makes none.
+template <class Arms>
+double bold_share(const Arms& arms) noexcept {
+  return Arms::kDares && arms.model.options.confidence_scale > 0 ? 1.0 / practical::kRadii : 0;
+}
+
 // Fills the contenders for one random decision, which scores them at the multiplier that this sets.
 template <class Arms>
 EIGEN_ALWAYS_INLINE Status explore(const Arms& arms, Index places, Random& random,
@@ -28,6 +34,10 @@ EIGEN_ALWAYS_INLINE Status explore(const Arms& arms, Index places, Random& rando
   multiplier = arms.model.recipe.exploration.draw_multiplier(random);
   if constexpr (Arms::kDraws) {
     if (arms.model.recipe.thompson) return arms.draw(random);
+  }
+  if (bold_share(arms) > 0 && random.uniform() < bold_share(arms)) {
+    multiplier = 1;
+    return arms.shortlist(Bonus::bold, {places});
   }
   return arms.shortlist(Bonus::exploring, {places, multiplier, multiplier});
 }
@@ -61,9 +71,14 @@ template <class Arms>
   if (recipe.thompson) {
     if constexpr (Arms::kDraws) add_thompson_shares(arms, contenders, random, probabilities);
   } else {
+    const double bold = bold_share(arms);
     contenders.drop_losers();
     for (int level = 0; level < levels; ++level) {
-      contenders.award(exploration.multiplier(level), arms.scale, 1.0 / levels, probabilities);
+      contenders.award(exploration.multiplier(level), arms.scale, (1 - bold) / levels, probabilities);
+    }
+    if (bold > 0) {
+      GLB_FAST_TRY(arms.shortlist(Bonus::bold, {}));
+      contenders.award(1, arms.scale, bold, probabilities);
     }
   }
 

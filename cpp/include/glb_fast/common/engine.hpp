@@ -55,6 +55,7 @@ struct Summary {
   History history;
   std::int64_t rounds = 0;
   std::int64_t alarms = 0;
+  std::int64_t changes = 0;
   bool intact = false;  // whether the options and the data so far leave a proof of coverage intact
   std::string metadata;
   std::string columns;
@@ -63,7 +64,7 @@ struct Summary {
 // The part of a scratch that is alike in all.
 class AnyScratch {
  public:
-  AnyScratch(Kind kind, Random random) : kind(kind), stream(random) {}
+  explicit AnyScratch(Kind kind) : kind(kind), stream(Random()) {}
   virtual ~AnyScratch() = default;
 
   void reserve(Index arms) {
@@ -78,13 +79,29 @@ class AnyScratch {
     return check(is_alike, "scratch", "come from a bandit of the same class, sizes and way of exploring");
   }
 
+  // Without a seed, from the operating system.
+  void reseed(std::optional<std::uint64_t> seed) {
+    stream = Random::from(seed);
+    is_seeded = seed.has_value();
+  }
+
+  // A forked process goes its own way, unless there is a seed.
+  void notice_fork() noexcept {
+    const std::uint64_t salt = fork_salt();
+    if (salt == salt_) return;
+    salt_ = salt;
+    if (!is_seeded) stream = Random(Random(stream).word() ^ salt);
+  }
+
   const Kind kind;
   Relaxed<Random> stream;
+  bool is_seeded = false;
 
  private:
   virtual void grow(Index arms) = 0;
 
   Relaxed<Index> capacity_ = 0;
+  std::uint64_t salt_ = fork_salt();
 };
 
 class Engine;
@@ -103,7 +120,7 @@ class Engine {
 
   virtual Summary& summary() noexcept = 0;
   virtual std::unique_ptr<Engine> copy() const = 0;
-  virtual std::unique_ptr<AnyScratch> new_scratch(Random random, bool learns) const = 0;
+  virtual std::unique_ptr<AnyScratch> new_scratch(bool learns) const = 0;
   // Takes options that differ from the model's in epsilon, confidence_scale or half_life. Throws Refusal.
   virtual void retune(AnyScratch& own, const Options& options) = 0;
   // Into a newly made model, of others that are like it. `base` may be null.

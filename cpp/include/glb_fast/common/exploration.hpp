@@ -7,11 +7,12 @@
 
 #include "glb_fast/numerics/random.hpp"
 #include "glb_fast/numerics/vectors.hpp"
+#include "glb_fast/practical.hpp"
 
 namespace glb_fast::detail {
 
-// What a decision multiplies an arm's width by.
-enum class Bonus { none, exploring, confidence };
+// What a decision multiplies an arm's width by. A bold one also has a wide prior.
+enum class Bonus { none, exploring, bold, confidence };
 
 class Exploration {
  public:
@@ -34,7 +35,7 @@ class Exploration {
   }
 
  private:
-  static constexpr int kLevels = 16;  // more would cost time, and add only chances too small to learn from
+  static constexpr int kLevels = practical::kRadii;
 
   double median_ = 1;
   int levels_ = 1;

@@ -22,9 +22,8 @@ void pool_tallies(Model& merged, const std::vector<const Model*>& branches, cons
     require(check_count("the merged rounds", branch->rounds - inherited, 0, limits::kRounds - merged.rounds));
     merged.rounds += branch->rounds - inherited;
     take_alarms(*branch);
-    // An ancestor does not bias these two.
-    merged.noise.pool(branch->noise);
-    merged.range.pool(branch->range);
+    merged.changes = std::max(merged.changes, branch->changes);
+    merged.noise.pool(branch->noise);  // which an ancestor does not bias
   }
   if (base) take_alarms(*base);
 }
@@ -53,6 +52,7 @@ void merge_models(Model& merged, const std::vector<const Model*>& branches, cons
     merged = *branches.front();
   } else {
     combine();
+    merged.played = branches.front()->played;
     inherit_texts_and_history(merged, branches);
   }
   merged.intact = false;  // each branch, and the pooled data, would need its own δ

@@ -1,110 +1,106 @@
 // The scale of the rewards, which the practical tuning estimates so that cents and millions behave alike.
 //
-// The metric is learned at unit dispersion. The estimate widens the radius, and sets how much the prior
-// counts against the data.
+// Variances are learned at unit noise. The estimate widens the radius, and sets how much the prior counts
+// against the data. Every reward counts in it, however large.
 #pragma once
 
 #include "glb_fast/common/options.hpp"
-#include "glb_fast/common/reward_range.hpp"
+#include "glb_fast/common/step.hpp"
 
 namespace glb_fast::detail {
 
-class Noise {
- public:
+struct Noise {
   explicit Noise(const Options& options) noexcept
-      : family_(options.family),
-        estimated_(options.tuning == Tuning::practical && !options.dispersion && family_ != Family::logistic),
-        dispersion_(options.dispersion.value_or(1)) {}
+      : family(options.family),
+        is_estimated(options.tuning == Tuning::practical && !options.dispersion &&
+                     family != Family::logistic),
+        dispersion(options.dispersion.value_or(1)) {}
 
-  bool is_estimated() const noexcept { return estimated_; }
-
-  void observe(double reward, double pearson, double discount) noexcept {
-    if (family_ == Family::logistic) return;
-    count_ += 1;
-    // Recent rounds count more, so that the large errors of the first ones fade as 1/t².
-    const double rate = std::max(2 / (count_ + 1), 1 - discount);
-    pearson_ += rate * (std::min(pearson, kLargestPearson) - pearson_);
-    spread_ = (1 - rate) * (spread_ + rate * square(reward - mean_));
-    mean_ += rate * (reward - mean_);
+  void observe_reward(double reward, double discount) noexcept {
+    if (family == Family::logistic) return;
+    count = discount * count + 1;
+    const double share = 1 / count;
+    spread = (1 - share) * (spread + share * square(reward - mean));
+    mean += share * (reward - mean);
   }
 
-  // The factor on the metric's variances.
+  void observe_step(const LogitStep& step, double discount) noexcept {
+    degrees = discount * degrees + step.degrees;
+    squares = discount * squares + step.residual2;
+    fourths = discount * fourths + square(step.residual2);
+  }
+  void forget_steps() noexcept { degrees = squares = fourths = 0; }
+
+  // The factor on variances. Until there are residuals, the rewards' own spread stands in for them.
   double variance() const noexcept {
-    if (!estimated_) return 1;
-    if (family_ == Family::poisson) return std::max(1.0, pearson_);
-    if (silent()) return 1;
-    // The noise is no wider than the rewards themselves, whatever their offset did to the first residuals.
-    // The other terms start it wide: the last is all there is to go by at first, and halves with each reward.
-    const auto halved = [&](double most) { return std::ldexp(power(), 1 - int(std::min(count_, most))); };
-    double left = halved(kHalvings);
-    if (left > kShareOfSpread * spread_) left = std::max(kShareOfSpread * spread_, halved(kMostHalvings));
-    return std::min(pearson_, spread_) + 4 * spread_ / square(count_ + 1) + left;
+    if (!is_estimated) return 1;
+    if (family == Family::poisson) return std::max(1.0, squares / (degrees + 1));
+    return (squares + first_variance() / (degrees + 1)) / (degrees + 1);
+  }
+
+  // The square of the size of the rewards that make the noise: of a click, or of a sale among many zeros.
+  double size2() const noexcept {
+    if (!is_estimated) return 1;
+    return std::max(variance(), squares > 0 ? fourths / squares : 0);
+  }
+  // The excess kurtosis of real rewards: 0 for normal noise, and about 1/p if a share p of them are not 0.
+  double spikiness() const noexcept {
+    return family == Family::gaussian ? std::max(0.0, size2() / variance() - 3) : 0;
   }
 
   // The factors on the prior's precisions. A logit must be free to reach the rewards' level, however high,
   // and to cross their spread.
   double level_weight() const noexcept {
-    if (family_ == Family::logistic) return 1;
-    if (family_ == Family::poisson)
-      return kOrdinaryLogit2 / std::max(kOrdinaryLogit2, square(std::log1p(mean_)));
-    return weight_to_reach(spread_ + kLevelRoom * square(mean_));
+    if (family == Family::logistic) return 1;
+    if (family == Family::poisson) return 1 / (1 + square(std::log1p(mean)) / practical::kLevelVariance);
+    return weight_to_reach(first_variance() + practical::kLevelVariance * square(mean));
   }
   double slope_weight() const noexcept {
-    return family_ == Family::gaussian ? weight_to_reach(std::max(spread_, variance())) : 1;
+    return family == Family::gaussian ? weight_to_reach(first_variance()) : 1;
   }
 
-  // For a model that did not keep the rewards' own.
-  RewardRange likely_range() const noexcept {
-    const double reach = 3 * std::sqrt(spread_);
-    return {count_, mean_ - reach, mean_ + reach};
-  }
-
-  // Averages over the rounds of `other`.
   void pool(const Noise& other) noexcept {
-    if (other.count_ == 0) return;
-    count_ += other.count_;
-    const double share = other.count_ / count_;
-    pearson_ += share * (other.pearson_ - pearson_);
-    spread_ += share * (other.spread_ - spread_ + (1 - share) * square(other.mean_ - mean_));
-    mean_ += share * (other.mean_ - mean_);
+    if (other.count == 0) return;
+    count += other.count;
+    const double share = other.count / count;
+    spread += share * (other.spread - spread + (1 - share) * square(other.mean - mean));
+    mean += share * (other.mean - mean);
+    degrees += other.degrees;
+    squares += other.squares;
+    fourths += other.fourths;
   }
 
   template <class Archive>
   void transfer(Archive& archive) {
-    for (double* value : {&count_, &pearson_, &spread_}) archive.non_negative(*value);
-    archive.number(mean_);
+    for (double* value : {&count, &spread, &degrees, &squares, &fourths}) archive.non_negative(*value);
+    archive.number(mean);
   }
+
+  // Rewards that have all been alike show only their size, or not even that.
+  double first_variance() const noexcept {
+    constexpr double kLeast = 1 / square(limits::kMagnitude);
+    if (spread > kLeast) return spread;
+    return square(mean) > kLeast ? square(mean) : 1;
+  }
+
+  Family family;
+  bool is_estimated;
+  double dispersion;
+  // Of the rewards
+  double count = 0;
+  double mean = 0;
+  double spread = 0;  // their variance
+  // Sums over the steps
+  double degrees = 0;
+  double squares = 0;
+  double fourths = 0;
 
  private:
-  static constexpr double kLargestPearson = square(square(limits::kMagnitude));  // so that sums stay finite
-  // What is left keeps the radius of noiseless rewards above rounding. Under a huge offset that would drown a
-  // true noise, so there the halving goes on, down to a share of the spread.
-  static constexpr double kHalvings = 40;
-  static constexpr double kMostHalvings = 80;
-  static constexpr double kShareOfSpread = 0.01;
-  static constexpr double kOrdinaryLogit2 = 6;  // counts up to about 10 need no wider prior than clicks
-
-  static constexpr double kLevelRoom =
-      10;  // on the squared mean, so that a high level is not pulled towards 0
-  static constexpr double kSizesPerDeviation2 = 4;  // rewards reach about two of the prior's deviations
-  static constexpr double kFirmest = 2;             // or rewards that are all noise so far would pin θ at 0
-
-  double power() const noexcept { return spread_ + square(mean_); }
-  bool silent() const noexcept { return power() < 1 / square(limits::kMagnitude); }
-
-  // For logits that may be as large as the root of `size2`.
+  // For logits that may be as large as the root of `size2`, about half of which is noise.
   double weight_to_reach(double size2) const noexcept {
-    if (!estimated_) return 1 / std::max(size2, dispersion_);
-    return silent() ? 1 : std::min(kSizesPerDeviation2 * variance() / size2, kFirmest);
+    if (!is_estimated) return 1 / std::max(size2, dispersion);
+    return 2 * std::min(variance() / size2, 1.0);
   }
-
-  Family family_;
-  bool estimated_;
-  double dispersion_;
-  double count_ = 0;
-  double pearson_ = 0;  // running mean of the steps' Pearson statistics
-  double mean_ = 0;     // running mean of the rewards
-  double spread_ = 0;   // and their variance
 };
 
 }  // namespace glb_fast::detail

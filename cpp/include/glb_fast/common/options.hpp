@@ -54,6 +54,12 @@ struct Options {
   // γ, by which each update multiplies what the earlier ones taught.
   double discount() const noexcept { return half_life ? std::exp2(-1 / *half_life) : 1; }
 
+  // Whether it reopens what surprises it. A fixed prior or bound asks for a plain fit, and a half-life for
+  // steady forgetting.
+  bool follows_change() const noexcept {
+    return tuning == Tuning::practical && !regularization && !norm_bound && !half_life;
+  }
+
   // Whether both turn the same data into the same model.
   bool learns_like(const Options& other) const noexcept {
     const auto learning = [](const Options& o) {

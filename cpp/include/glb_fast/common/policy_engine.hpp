@@ -15,8 +15,8 @@ class PolicyEngine : public Interface {
   explicit PolicyEngine(typename Call::Model model) : model(std::move(model)) {}
 
   Summary& summary() noexcept final { return model; }
-  std::unique_ptr<AnyScratch> new_scratch(Random random, bool learns) const final {
-    return std::make_unique<Scratch>(model, random, learns);
+  std::unique_ptr<AnyScratch> new_scratch(bool learns) const final {
+    return std::make_unique<Scratch>(model, learns);
   }
 
   Status select(AnyScratch& scratch, Input input, Index& arm, Mask mask, Stakes stakes) const noexcept final {
@@ -26,9 +26,10 @@ class PolicyEngine : public Interface {
 
   Status probabilities(AnyScratch& scratch, Input input, double* chances, Mask mask,
                        Stakes stakes) const noexcept final {
-    Random random = scratch.stream;
-    return decide(scratch, input, mask, stakes,
-                  [&](const auto& arms) { return decisions::distribute(arms, random, chances); });
+    return decide(scratch, input, mask, stakes, [&](const auto& arms) {
+      Random random = scratch.stream;
+      return decisions::distribute(arms, random, chances);
+    });
   }
 
   Status sample(AnyScratch& scratch, Input input, Index& arm, double& chance, Mask mask,
@@ -75,6 +76,7 @@ class PolicyEngine : public Interface {
     GLB_FAST_TRY(any.check_suits(any.kind == model.kind));
     auto& scratch = static_cast<Scratch&>(any);
     GLB_FAST_TRY(scratch.open(model));
+    scratch.notice_fork();
     return use(scratch);
   }
 

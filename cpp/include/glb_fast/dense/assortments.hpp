@@ -35,13 +35,13 @@ class Assortments {
   }
 
   Status predict(Rows offered, double* probabilities) const noexcept {
-    scratch_.choice.describe(offered, 1);
+    scratch_.choice.describe(offered, 1, model_.raw);
     std::copy_n(scratch_.choice.chances(model_.ellipsoids[0].centre) + 1, offered.count(), probabilities);
     return {};
   }
 
   Status bound_revenue(Rows offered, const double* revenues, double& bound) const noexcept {
-    scratch_.choice.describe(offered, 1);
+    scratch_.choice.describe(offered, 1, model_.raw);
     std::array<double, limits::kOutcomes + 1> payoffs;
     payoffs[0] = 0;  // of no purchase
     for (Index k = 0; k < offered.count(); ++k) {

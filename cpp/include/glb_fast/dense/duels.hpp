@@ -21,11 +21,12 @@ class Duels {
     Random random = scratch_.stream;
     leader = scratch_.contenders.best(0, random.word()).arm;
     arms.copy_to(scratch_.differences.data());
+    for (Index arm = 0; arm < arms.count(); ++arm) model_.raw.fill_missing(&scratch_.differences(0, arm));
     scratch_.differences.leftCols(arms.count()).colwise() -=
         model_.encode(arms[leader], scratch_.work).head(model_.layout.dim);
 
-    const RowArms differences{
-        {{model_, scratch_, Rows(scratch_.differences.data(), arms.count(), model_.layout.dim), mask}}};
+    const Rows rows(scratch_.differences.data(), arms.count(), model_.layout.dim);
+    const RowArms differences{{{model_, scratch_, rows, mask}}, false};
     double multiplier;
     GLB_FAST_TRY(decisions::explore(differences, 1, random, multiplier));
     challenger = scratch_.contenders.best(multiplier, random.word()).arm;
@@ -66,18 +67,17 @@ class Duels {
 
   Status predict(Rows a, Rows b, double* probabilities) const noexcept {
     for (Index n = 0; n < a.count(); ++n) {
-      const Vector& x = model_.encode(difference(a[n], b[n]), scratch_.work);
+      const Vector& x = model_.encode_difference(a[n], b[n], scratch_.work);
       probabilities[n] = mean(Family::logistic, x.dot(model_.ellipsoids[0].centre));
     }
     return {};
   }
 
-  Rows difference(Rows a, Rows b) const noexcept {
-    auto first = scratch_.differences.col(0);
-    auto second = scratch_.differences.col(1);
-    a.copy_to(first.data());
-    b.copy_to(second.data());
-    return first -= second;
+  // One row after the other.
+  Rows pair(Rows a, Rows b) const noexcept {
+    a.copy_to(&scratch_.differences(0, 0));
+    b.copy_to(&scratch_.differences(0, 1));
+    return {scratch_.differences.data(), 2, model_.layout.dim};
   }
 
  private:

@@ -5,13 +5,14 @@
 
 #include "glb_fast/dense/layout.hpp"
 #include "glb_fast/dense/prior.hpp"
-#include "glb_fast/dense/pushes.hpp"
+#include "glb_fast/dense/watch.hpp"
 #include "glb_fast/features/landmarks/feature_map.hpp"
 #include "glb_fast/numerics/projection.hpp"
 
 namespace glb_fast::detail {
 
-// Totals of clicks and misses, or of counts and exposure. They fade with forgetting.
+// Totals of clicks and misses, of counts and exposure, or of other outcomes and outcome 0. Merging reads
+// them.
 struct Events {
   void add(const Events& other, double times = 1) noexcept {
     hits = std::max(0.0, hits + times * other.hits);
@@ -39,20 +40,20 @@ struct Ellipsoid {
       : centre(padded_zeros(layout.coefficients())),
         metric(layout.coefficients()),
         prior(layout.blocks(), layout.width(), 1),
-        pushes(layout.coefficients()),
+        watch(layout.coefficients()),
         totals(Eigen::Matrix2Xd::Zero(2, layout.landmarks)) {}
 
   Vector centre;
   Metric metric;
-  Prior prior;       // its share of the metric
-  bool lags = true;  // whether that may differ from the model's target
-  Pushes pushes;
+  Prior prior;  // its share of the metric
+  Watch watch;
   double radius2 = 0;  // β² of the certified tuning; the others derive theirs
   double updates = 0;  // fades with forgetting
 
   Events events;
-  std::int64_t count = 0;  // of its updates, which does not fade
-  std::int64_t born = 0;   // the round in which it was added, by which merging knows its descendants
+  std::int64_t count = 0;    // of its updates, which does not fade
+  std::int64_t changes = 0;  // that it has followed
+  std::int64_t born = 0;     // the round in which it was added, by which merging knows its descendants
 
   Fit fit;
   Eigen::Matrix2Xd totals;  // of weight and of weighted reward at each landmark, while those are collected
@@ -99,7 +100,8 @@ struct Workspace {
         previous(x),
         probe(layout.coefficients()),
         trial(layout.coefficients()),
-        sighting(layout.dim, layout.landmarks) {
+        sighting(layout.dim, layout.landmarks),
+        chosen(1, layout.width(), 1) {
     if (projects) projector.emplace(layout.coefficients());
   }
 
@@ -109,6 +111,7 @@ struct Workspace {
   Metric trial;  // a copy to try things on, such as the H̃ of one step
   std::optional<Projector> projector;
   Sighting sighting;
+  Prior chosen;
 };
 
 }  // namespace glb_fast::detail

@@ -61,14 +61,14 @@ class DenseEngine final : public PolicyEngine<DenseInterface, DenseCall> {
                         [&](DenseScratch& scratch) { return Duels(model, scratch).predict(a, b, chances); });
   }
   void learn_duel(AnyScratch& own, Rows a, Rows b, double outcome, double weight) noexcept override {
-    learn(own, {Duels(model, as_dense(own)).difference(a, b), 0, outcome, weight});
+    learn(own, {Duels(model, as_dense(own)).pair(a, b), 0, outcome, weight});
   }
 
   Status predict_outcomes(AnyScratch& any, Rows arms, double* chances) const noexcept override {
     return with_scratch(any, [&](DenseScratch& scratch) {
       const Index outcomes = model.layout.outcomes + 1;
       for (Index k = 0; k < arms.count(); ++k) {
-        scratch.choice.describe(arms[k], model.layout.outcomes);
+        scratch.choice.describe(arms[k], model.layout.outcomes, model.raw);
         std::copy_n(scratch.choice.chances(model.ellipsoids[0].centre), outcomes, chances + k * outcomes);
       }
       return Status{};

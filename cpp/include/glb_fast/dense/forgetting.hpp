@@ -45,6 +45,17 @@ class Forgetting {
   }
   void next_round() noexcept { turn_ = (turn_ + 1) % period_; }
 
+  // Gives one term of the prior another precision. Taking away more than all but a thousandth at once would
+  // cancel too many digits.
+  void change_term(Ellipsoid& ellipsoid, Index term, double precision, Workspace& work) const noexcept {
+    constexpr double kSteepestFall = 1e-3;
+    Prior& prior = ellipsoid.prior;
+    const double before = prior.precisions[term];
+    prior.precisions[term] = std::max(precision, kSteepestFall * before);
+    const double change = (prior.precisions[term] - before) * surplus(prior, term);
+    ellipsoid.pull(prior.direction(term, work.direction), change, work.probe);
+  }
+
   // Gives an ellipsoid that has followed `before` the surpluses of this schedule, in O(d³).
   void take_over(const Forgetting& before, Ellipsoid& ellipsoid, Workspace& work) const noexcept {
     const Prior& prior = ellipsoid.prior;

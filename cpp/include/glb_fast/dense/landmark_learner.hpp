@@ -19,7 +19,6 @@ class LandmarkLearning {
         learning_(model, work, choice) {}
 
   [[gnu::noinline]] void learn(const Observation& observation) noexcept {
-    constexpr std::int64_t kUpdatesBetweenFits = 8;  // each costs about one update
     if (observation.weight == 0) return;
     map_.meet(observation.rows, seen_);
     if (map_.is_full()) {
@@ -29,7 +28,7 @@ class LandmarkLearning {
     }
     learning_.learn(observation);
     Ellipsoid& ellipsoid = model_.ellipsoids[observation.arm];
-    if (ellipsoid.count % kUpdatesBetweenFits == 0) note_fit(ellipsoid);
+    if (!model_.recipe.regularization && is_milestone(ellipsoid.count)) refit_curve(ellipsoid);
   }
 
  private:
@@ -66,7 +65,9 @@ class LandmarkLearning {
     for (Ellipsoid& ellipsoid : model_.ellipsoids) model_.free_along(seen_.direction, ellipsoid, work_);
   }
 
-  void note_fit(Ellipsoid& ellipsoid) noexcept {
+  // Notes an arm's fit, and gives its curve the prior that the fits of all call for. That costs an update for
+  // each landmark.
+  void refit_curve(Ellipsoid& ellipsoid) noexcept {
     const auto of_landmarks = [&](const Vector& all) {
       return all.segment(model_.layout.linear(), map_.size());
     };
@@ -74,6 +75,13 @@ class LandmarkLearning {
     const double left_to_prior = of_landmarks(work_.direction).dot(of_landmarks(ellipsoid.prior.precisions));
     ellipsoid.fit = {of_landmarks(ellipsoid.centre).squaredNorm(),
                      std::max(0.0, double(map_.size()) - left_to_prior)};
+    if (model_.opening.is_open()) return;
+    const Index first = model_.layout.linear();
+    model_.choose_prior_into(work_.chosen);
+    const double precision = work_.chosen.precisions[first];
+    model_.prior.precisions.segment(first, map_.capacity()).setConstant(precision);
+    for (Index term = first; term < first + map_.capacity(); ++term)
+      model_.forgetting.change_term(ellipsoid, term, precision, work_);
   }
 
   DenseModel& model_;

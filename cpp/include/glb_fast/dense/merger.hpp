@@ -30,7 +30,7 @@ class Merger {
     std::vector<const DenseModel*> models;
     for (const Branch& branch : branches_) models.push_back(branch.model);
     merge_models(merged_, models, base_ ? base_->model : nullptr, [&] {
-      if (!merged_.recipe.regularization) pool_scales();
+      pool_columns();
       combine_ellipsoids();
     });
   }
@@ -49,9 +49,22 @@ class Merger {
     }
   }
 
-  void pool_scales() {
-    for (const Branch& branch : branches_) merged_.scales.pool(branch.model->scales, 1);
-    if (base_) merged_.scales.pool(base_->model->scales, 1 - double(branches_.size()));
+  void pool_columns() {
+    for (Index j = 0; j < merged_.raw.size(); ++j) {
+      std::vector<const ColumnScale*> scales;
+      for (const Branch& branch : branches_) scales.push_back(&branch.model->raw[j].scale);
+      Column& column = merged_.raw[j];
+      column.scale = ColumnScale::pooled(scales);
+      column.forget_far_values();
+      merged_.raw.note_reach(j);
+      for (const Branch& branch : branches_) {
+        const Column& theirs = branch.model->raw[j];
+        for (int n = 0; n < theirs.doubted; ++n) {
+          const double value = theirs.sentinels[n];
+          if (theirs.is_far(value) && column.is_far(value)) merged_.raw.judge_far(j, value);
+        }
+      }
+    }
   }
 
   void combine_ellipsoids() {
@@ -60,17 +73,7 @@ class Merger {
     merged_.coverage = branches_.front().model->coverage;
     for (Index arm = 0; arm < merged_.layout.models; ++arm)
       merged_.ellipsoids[arm].fit = branches_of(arm).front().ellipsoid.fit;
-    if (!merged_.recipe.regularization) {
-      Events events;
-      for (const Branch& branch : branches_) events.add(branch.model->events());
-      double fitted = 0;
-      for (const Branch& branch : branches_)
-        fitted += branch.model->fitted_variance() / double(branches_.size());
-      merged_.restart(events, fitted, false);
-      merged_.adaptation.couple(merged_.scales.squares.data());
-      for (const Branch& branch : branches_)
-        merged_.adaptation.couple(branch.model->adaptation.coupled.data());
-    }
+    if (!merged_.recipe.regularization) merged_.restart();
     for (Index arm = 0; arm < merged_.layout.models; ++arm) merge_ellipsoids(arm);
   }
 
@@ -109,9 +112,25 @@ class Merger {
     return parts;
   }
 
+  // A branch that has followed a change no longer holds what the base knew, so that cannot be taken from it.
+  // Then each counts for less, by the share of its updates that the others have too. Otherwise this is empty.
+  std::vector<Part> parts_after_a_change(Index arm) const {
+    if (!base_ || base_->positions[arm] < 0) return {};
+    const Ellipsoid& ancestor = base_->model->ellipsoids[base_->positions[arm]];
+    std::vector<Part> parts = branches_of(arm);
+    const auto has_changed = [&](const Part& part) { return part.ellipsoid.changes > ancestor.changes; };
+    if (ancestor.updates == 0 || std::none_of(parts.begin(), parts.end(), has_changed)) return {};
+    for (Part& part : parts) {
+      const double inherited = ancestor.updates / std::max(part.ellipsoid.updates, ancestor.updates);
+      part.times = 1 - inherited * (1 - 1 / double(parts.size()));
+    }
+    return parts;
+  }
+
   // By rank-one updates, which keep the digits that forming H would lose.
   void merge_ellipsoids(Index arm) {
     const std::vector<Part> parts = parts_of(arm);
+    const std::vector<Part> changed = parts_after_a_change(arm);
     Ellipsoid& result = merged_.ellipsoids[arm];
     const Index size = merged_.layout.coefficients();
     const double first_radius2 = result.radius2;
@@ -128,7 +147,7 @@ class Merger {
     };
     // Each part without its own prior. All that is added comes before all that is taken away.
     for (const bool adding : {true, false}) {
-      for (const auto& [model, ellipsoid, times] : parts) {
+      for (const auto& [model, ellipsoid, times] : changed.empty() ? parts : changed) {
         if (ellipsoid.updates == 0) continue;
         if (adding != (times > 0)) {
           add(model, ellipsoid.prior.root(), Vector::Zero(size), -times);
@@ -141,8 +160,10 @@ class Merger {
       result.radius2 += times * (ellipsoid.radius2 - first_radius2);
       result.updates += times * ellipsoid.updates;
       result.count += std::int64_t(times) * ellipsoid.count;
+      result.changes = std::max(result.changes, ellipsoid.changes);
       result.totals += times * ellipsoid.totals;
       result.events.add(ellipsoid.events, times);
+      if (times > 0) result.watch.pool_noise(ellipsoid.watch);
     }
     require(check(result.updates >= 0 && result.count >= 0, "base", "be an ancestor of every learner"));
     require(check(result.centre.allFinite(), "learners", "be alike enough for their sum to be finite"));
@@ -156,7 +177,9 @@ class Merger {
       return;
     }
     result.radius2 = first_radius2;
-    if (merged_.recipe.step == Step::conjugate) RareMerge(merged_, result, work_).correct(parts);
+    if (merged_.recipe.step == Step::conjugate && merged_.recipe.family != Family::gaussian &&
+        changed.empty())
+      RareMerge(merged_, result, work_).correct(parts);
     if (const auto bound = merged_.recipe.norm_bound)
       work_.projector->project(result.metric, *bound, result.centre);
   }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "glb_fast/common/reward_range.hpp"
-#include "glb_fast/dense/adaptation.hpp"
+#include "glb_fast/common/neglect.hpp"
+#include "glb_fast/dense/forgetting.hpp"
 #include "glb_fast/dense/interface.hpp"
 #include "glb_fast/dense/opening.hpp"
 #include "glb_fast/dense/prior_choice.hpp"
@@ -20,13 +20,15 @@ struct DenseModel : DenseSummary {
         recipe(options, layout),
         landmarks(layout.dim, layout.landmarks),
         coverage(layout.landmarks),
-        scales(layout.width(), recipe.anchors),
+        raw(recipe.regularization ? 0 : layout.linear()),
+        origin(padded_zeros(layout.width())),
+        units(layout),
         opening(recipe, layout),
-        adaptation(Prior(1, layout.width(), recipe.regularization.value_or(1))),
+        prior(1, layout.width(), recipe.regularization.value_or(1)),
         forgetting(recipe),
         noise(options) {
     intact = recipe.proved;
-    if (!recipe.regularization) restart({}, 0, false);
+    if (!recipe.regularization) restart();
     ellipsoids.reserve(layout.models);
     for (Index arm = 0; arm < layout.models; ++arm) ellipsoids.push_back(fresh());
   }
@@ -60,17 +62,22 @@ struct DenseModel : DenseSummary {
     ellipsoid.reset_along(work.direction, ellipsoid.prior.precisions[first], work.previous, work.probe);
   }
 
-  void choose_prior_into(Prior& prior, const Events& seen, double fitted) noexcept {
-    scales.note_lengths();
-    choose_prior(recipe, layout, scales, noise, seen, fit(), fitted, adaptation.target, prior);
+  void choose_prior_into(Prior& chosen) const noexcept {
+    choose_prior(recipe, layout, raw, origin, noise, curve_variance(), chosen);
   }
 
-  // Drops all that the ellipsoids have learned, and gives them the prior that the statistics call for. About
-  // the origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
-  [[gnu::noinline]] void restart(const Events& seen, double fitted, bool about_origin) noexcept {
-    choose_prior_into(adaptation.target, seen, fitted);
-    if (about_origin) adaptation.target.anchors.topRows(layout.slopes()).setZero();
-    adaptation.uncouple();
+  // After a column has a new measure.
+  void follow_columns() noexcept {
+    units.follow(layout, raw, origin, recipe.has_level);
+    density = density_of(raw);
+  }
+
+  // Drops all that the ellipsoids have learned, and gives them the prior that the columns call for. About the
+  // origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
+  [[gnu::noinline]] void restart() noexcept {
+    for (Index j = 0; recipe.centres && j < raw.size(); ++j) origin[j] = raw[j].scale.centre;
+    follow_columns();
+    choose_prior_into(prior);
     forgetting = Forgetting(recipe);
     for (Ellipsoid& ellipsoid : ellipsoids) clear(ellipsoid);
     identity = {};  // widths may have grown
@@ -79,75 +86,60 @@ struct DenseModel : DenseSummary {
   void clear(Ellipsoid& ellipsoid) const noexcept {
     const bool is_diagonal = ellipsoid.updates == 0 && !ellipsoid.prior.exchangeable &&
                              ellipsoid.prior.anchors.topRows(layout.width() - 1).isZero(0);
-    adaptation.copy_target(ellipsoid.prior);
+    ellipsoid.prior.repeat(prior);
     ellipsoid.prior.exchangeable = !recipe.regularization && layout.blocks() > 1;
     lay(ellipsoid.prior, forgetting, is_diagonal, ellipsoid.metric);
     ellipsoid.centre.setZero();
-    ellipsoid.pushes.clear();
+    ellipsoid.watch.clear();
     ellipsoid.radius2 = recipe.first_radius2();
     ellipsoid.updates = 0;
     ellipsoid.events = {};
   }
 
-  // These two are of all the ellipsoids.
-  Fit fit() const noexcept {
-    Fit total;
+  // Of the curve that the landmarks add to a logit. It starts wide enough for contexts that decide the
+  // outcome, and follows the arms' fits.
+  double curve_variance() const noexcept {
+    constexpr double kFirst = 36;
+    constexpr double kWorth = 8;  // the start counts for this many coefficients
+    Fit fit;
     for (Index arm = 0; layout.landmarks > 0 && arm < Index(ellipsoids.size()); ++arm)
-      total.add(ellipsoids[arm].fit);
-    return total;
-  }
-  Events events() const noexcept {
-    Events total;
-    for (const Ellipsoid& ellipsoid : ellipsoids) total.add(ellipsoid.events);
-    return total;
-  }
-
-  // The sum of the variances of measurements' terms in a logit, under the estimate, where the prior heeds
-  // that.
-  double fitted_variance() const noexcept {
-    if (recipe.scoring == Scoring::per_arm || recipe.family != Family::logistic) return 0;
-    double sum = 0;
-    for (Index j = 0; j < layout.width(); ++j) {
-      if (!scales.is_nearly_always_present(j)) continue;
-      for (Index term = j; term < layout.coefficients(); term += layout.width())
-        sum += square(ellipsoids[0].centre[term]) * scales.scale2(j);
-    }
-    return sum / double(layout.blocks());
-  }
-
-  // With `centres`, what the ellipsoids' features are taken from.
-  auto origin() const noexcept { return scales.origin.head(layout.slopes()).matrix(); }
-
-  // Writes a row with its intercept, as the scales see it. The landmarks' features need no scale, and are 0.
-  Vector& complete(Rows row, Vector& out) const noexcept {
-    if (layout.landmarks > 0) out.setZero();
-    if (layout.linear() > 0) row.copy_padded_to(out);
-    if (layout.intercept) out[layout.slopes()] = 1;
-    return out;
+      fit.add(ellipsoids[arm].fit);
+    const double length2 = fit.length2 * noise.slope_weight() / noise.variance();
+    return std::min((kWorth * kFirst + length2) / (kWorth + fit.determined), 2 * kFirst);
   }
 
   // Writes a row to work.x, as the ellipsoids see it.
   const Vector& encode(Rows row, Workspace& work) const noexcept {
-    Vector& out = complete(row, work.x);
+    Vector& out = work.x;
+    if (layout.landmarks > 0) out.setZero();
+    if (layout.linear() > 0) row.copy_padded_to(out);
+    raw.fill_missing(out.data());
     if (layout.landmarks > 0) {
       landmarks.sight(row, work.sighting);
       out.segment(layout.linear(), layout.landmarks) = work.sighting.features;
     }
-    if (!recipe.centres) return out;
-    for (Index j = 0; j < out.size(); j += kBlock) block_at(&out[j]) -= block_at(&scales.origin[j]);
-    out[layout.slopes()] = 1;
+    for (Index j = 0; recipe.centres && j < out.size(); j += kBlock)
+      block_at(&out[j]) -= block_at(&origin[j]);
+    if (layout.intercept) out[layout.slopes()] = 1;
     return out;
+  }
+  const Vector& encode_difference(Rows a, Rows b, Workspace& work) const noexcept {
+    work.previous = encode(b, work);
+    encode(a, work);
+    return work.x -= work.previous;
   }
 
   // θ and H for raw features.
   Vector theta(Index arm) const {
     Vector theta = ellipsoids.at(arm).centre.head(layout.coefficients());
-    if (recipe.centres) theta[layout.slopes()] -= origin().dot(theta.head(layout.slopes()));
+    if (recipe.centres)
+      theta[layout.slopes()] -= origin.head(layout.slopes()).dot(theta.head(layout.slopes()));
     return theta;
   }
   Matrix precision(Index arm) const {
     Matrix root = ellipsoids.at(arm).metric.root();
-    if (recipe.centres) root.leftCols(layout.slopes()) += root.col(layout.slopes()) * origin().transpose();
+    if (recipe.centres)
+      root.leftCols(layout.slopes()) += root.col(layout.slopes()) * origin.head(layout.slopes()).transpose();
     const Matrix precision = root.transpose() * root;
     return precision.selfadjointView<Eigen::Lower>();
   }
@@ -167,21 +159,28 @@ struct DenseModel : DenseSummary {
     }
   }
 
-  // The features that a context has, as far as that is known.
-  double density() const noexcept {
-    return recipe.regularization ? double(layout.width()) : scales.density();
-  }
-
   // At unit noise.
   double median_radius() const noexcept {
     const double median = recipe.exploration.median();
     if (!recipe.contexts_explore) return median;
-    // A sparse context explores less by itself. So does a very wide one, under the narrow prior that it gets.
-    const double density = this->density();
-    const double excess = recipe.regularization ? 1 : Recipe::excess_width(density);
-    constexpr double kBesideLandmarks = 0.25;  // whose many features make every width larger
-    return median * std::sqrt(std::max(Recipe::kEnoughFeatures / density,
-                                       layout.landmarks > 0 ? kBesideLandmarks : excess));
+    // A context of few features explores less by itself.
+    const double features = recipe.regularization ? double(layout.width()) : density;
+    return std::sqrt(square(median) + 1 / features);
+  }
+
+  // With what it adds in units of β².
+  Neglect neglect(Bonus bonus) const noexcept {
+    if (bonus != Bonus::exploring || !recipe.draws_radius) return {};
+    const double gain = recipe.contexts_explore ? practical::kContextGain : practical::kRowGain;
+    return played.rule(gain, square(median_radius()), practical::kUsualRatio);
+  }
+
+  bool has_own_noises() const noexcept { return noise.is_estimated && !recipe.regularization; }
+
+  // The factor on the variance of an interval at the row in work.x.
+  double relative_noise(Index arm, Workspace& work) const noexcept {
+    units.standardise(work.x, 1, work.direction);
+    return ellipsoids[arm].watch.relative_noise(work.direction, noise);
   }
 
   // Of the estimates as they stand.
@@ -195,10 +194,13 @@ struct DenseModel : DenseSummary {
   Recipe recipe;
   FeatureMap landmarks;
   Coverage coverage;
-  FeatureScales scales;
-  RewardRange range;
+  Columns raw;    // none under a fixed prior
+  Vector origin;  // what the ellipsoids' features are taken from
+  StandardUnits units;
+  double density = 1;  // the features that a row has
   Opening opening;
-  Adaptation adaptation;
+  Prior prior;  // of one block, for an ellipsoid that starts now
+  PlayedVariance played;
   Forgetting forgetting;
   Noise noise;
   std::vector<Ellipsoid> ellipsoids;  // one, or one for each arm

@@ -24,6 +24,14 @@ struct Prior {
   Index width() const noexcept { return anchors.rows(); }
   Index terms() const noexcept { return precisions.size(); }
 
+  // Gives each block the terms of a prior of one block.
+  void repeat(const Prior& one) noexcept {
+    for (Index first = 0; first < size(); first += width())
+      precisions.segment(first, width()) = one.precisions.head(width());
+    precisions.tail(anchors.cols()).setConstant(one.precisions[width()]);
+    anchors.colwise() = one.anchors.col(0);
+  }
+
   // The coefficient that a term goes with: its own, or an anchor's last.
   Index coefficient(Index term) const noexcept {
     return term < size() ? term : (term - size() + 1) * width() - 1;

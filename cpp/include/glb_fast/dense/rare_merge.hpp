@@ -21,23 +21,20 @@ struct Part {
 template <class SomeRows>
 void recentre(SomeRows&& rows, const DenseModel& from, const DenseModel& to) {
   const Index dim = to.layout.slopes();
-  if (to.recipe.centres) rows.leftCols(dim) += rows.col(dim) * (from.origin() - to.origin()).transpose();
+  if (to.recipe.centres)
+    rows.leftCols(dim) += rows.col(dim) * (from.origin - to.origin).head(dim).transpose();
   if (!from.landmarks.has_landmarks_of(to.landmarks))
     rows.middleCols(to.layout.linear(), to.layout.landmarks) *= from.landmarks.translation_from(to.landmarks);
 }
 
 // The one value that feature j takes besides 0, if there is just one.
 inline std::optional<double> value_when_on(const DenseModel& model, Index j) {
-  constexpr double kTolerance = 1e-9;
-  const FeatureScales& scales = model.scales;
   if (j == model.layout.slopes()) return 1;
-  if (scales.nonzeros[j] == 0) return {};
-  const double sum = scales.sums[j] + scales.rows * scales.origin[j];
-  const double value = sum / scales.nonzeros[j];
-  const double squares_if_so = scales.nonzeros[j] * square(value - scales.origin[j]) +
-                               (scales.rows - scales.nonzeros[j]) * square(scales.origin[j]);
-  if (std::abs(scales.squares[j] - squares_if_so) > kTolerance * scales.squares[j]) return {};
-  return value;
+  if (j >= model.raw.size()) return {};
+  const ColumnScale& scale = model.raw[j].scale;
+  const bool one_value = scale.is_constant() || (scale.is_binary() && scale.lowest * scale.highest == 0);
+  const double value = scale.highest != 0 ? scale.highest : scale.lowest;
+  return one_value && value != 0 ? std::optional(value) : std::nullopt;
 }
 
 // What is known of one logit, in both forms.
@@ -81,8 +78,7 @@ class RareMerge {
     const bool cold = parts.back().times > 0 || !has_data(parts.back());
     if (cold && always_on_ > 0) temper(parts);
     Vector targets = rows_ * result_.centre.head(rows_.cols());
-    Vector scatter = Vector::Zero(rows_.rows());
-    for (const Part& part : parts) add(part, cold, targets, sums, scatter);
+    for (const Part& part : parts) add(part, cold, sums);
 
     for (Index n = 0; n < rows_.rows(); ++n) {
       // Shards of different segments know far less of the typical row than their sum does, and then
@@ -90,7 +86,7 @@ class RareMerge {
       constexpr double kUsualShare = 0.25;
       const double share = sums[n].precision * measure(result_.metric, rows_.row(n));
       targets[n] += square(std::clamp(share / kUsualShare, 0.0, 1.0)) *
-                    correction(targets[n], sums[n], n < always_on_ ? scatter[n] : 0, double(parts.size()));
+                    correction(targets[n], sums[n], double(parts.size()));
     }
     // Meeting one target moves the logits that go with it, and a softmax's all do.
     constexpr int kSoftmaxSweeps = 16;
@@ -106,8 +102,7 @@ class RareMerge {
   }
 
  private:
-  double correction(double logit, const CountedEvents& sum, double scatter, double parts) const noexcept {
-    constexpr double kMostExcess = 0.5;  // in the logit: a second-order term says nothing beyond that
+  double correction(double logit, const CountedEvents& sum, double parts) const noexcept {
     const double counted = std::log(sum.events / sum.misses);
     // While a part has this few events, its Gaussian says so little that the counts replace it outright. A
     // softmax's logits merge as Gaussians only together, so they have no other correction.
@@ -115,12 +110,7 @@ class RareMerge {
     const double few_events = softmax ? 10 : 3;
     const double outright = std::min(1.0, few_events * parts / sum.precision);
     if (softmax) return outright * (counted - logit);
-    // Each part has fitted its slopes to its own noise. Under the merged ones its logits scatter about its
-    // own, which a convex mean turns into more events: by a share of half the scatter's variance. The parts'
-    // own variances have allowed for about half of that.
-    const double convexity = family_ == Family::logistic ? -std::tanh(logit / 2) : 1;
-    const double difference = counted - sum.moment / sum.precision -
-                              convexity * std::clamp(scatter / sum.precision / 4, 0.0, kMostExcess);
+    const double difference = counted - sum.moment / sum.precision;
     return outright * (counted - logit) + (1 - outright) * difference;
   }
 
@@ -136,7 +126,7 @@ class RareMerge {
       const std::optional<double> value = value_when_on(merged_, feature);
       if (!value) continue;
       Vector raw = Vector::Unit(layout.coefficients(), j);  // reads the raw feature off an encoded row
-      if (merged_.recipe.centres && j < layout.slopes()) raw[layout.slopes()] = merged_.origin()[j];
+      if (merged_.recipe.centres && j < layout.slopes()) raw[layout.slopes()] = merged_.origin[j];
       const Vector whole = root * raw;
       Vector row = root.transpose() * whole - prior_root.transpose() * (prior_root * raw);
       if (!(row.dot(raw) > kLeastShare * whole.squaredNorm())) continue;
@@ -144,8 +134,10 @@ class RareMerge {
       // A softmax's other blocks are other outcomes.
       row.head(j - feature).setZero();
       row.tail(row.size() - (j - feature) - layout.width()).setZero();
-      found.emplace_back(merged_.scales.nonzeros[feature], row);
-      always_on_ += merged_.scales.nonzeros[feature] >= merged_.scales.rows;
+      // Of a duel's two rows, one that has it is enough.
+      const double share = feature == layout.slopes() ? 1 : merged_.raw[feature].scale.presence;
+      found.emplace_back(share, row);
+      always_on_ += share > (merged_.recipe.scores_differences ? 0.45 : 0.99);
     }
     std::stable_sort(found.begin(), found.end(),
                      [](const auto& a, const auto& b) { return a.first > b.first; });
@@ -153,26 +145,19 @@ class RareMerge {
     for (Index n = 0; n < rows_.rows(); ++n) rows_.row(n) = found[n].second;
   }
 
-  // Adds what the part has beyond its prior, and the squared distance of its data from the result, but for
-  // each row's own logit.
-  void add(const Part& part, bool cold, const Vector& logits, std::vector<CountedEvents>& sums,
-           Vector& scatter) {
+  // Adds what the part has beyond its prior.
+  void add(const Part& part, bool cold, std::vector<CountedEvents>& sums) {
     constexpr double kFewHits = 5;  // whose precision is mostly lost in doubt about the slopes
     const auto& [model, ellipsoid, times] = part;
     // A part knows its own rows, which may be of another time or segment. The merged slopes carry that over.
     Vector shift = Vector::Zero(rows_.cols());
-    for (Index j = 0; merged_.layout.blocks() == 1 && j < merged_.layout.linear(); ++j) {
-      if (!value_when_on(merged_, j)) shift[j] = model.scales.mean(j) - merged_.scales.mean(j);
+    for (Index j = 0; merged_.layout.blocks() == 1 && j < merged_.raw.size(); ++j) {
+      if (!value_when_on(merged_, j)) shift[j] = model.raw[j].scale.centre - merged_.raw[j].scale.centre;
     }
     const double rise = shift.dot(result_.centre.head(shift.size()));
     Matrix rows = rows_.rowwise() + shift.transpose();
     recentre(rows, merged_, model);
     const std::vector<CountedEvents> priors = prior_evidence(rows, ellipsoid);
-    Matrix axes = Matrix::Identity(rows.cols(), rows.cols());
-    recentre(axes, model, merged_);
-    const Vector gap = axes * result_.centre.head(rows.cols()) - ellipsoid.centre.head(rows.cols());
-    const double distance2 =
-        (ellipsoid.metric.root() * gap).squaredNorm() - (ellipsoid.prior.root() * gap).squaredNorm();
 
     for (Index n = 0; n < rows.rows(); ++n) {
       const double variance = measure(ellipsoid.metric, rows.row(n));
@@ -182,13 +167,33 @@ class RareMerge {
       // The first steps gain precision that no event gave, which must not count once for each part.
       if (cold && merged_.layout.outcomes == 0) {
         const double hits = ellipsoid.events.hits / merged_.recipe.dispersion;
-        evidence.events = n < always_on_ && hits < kFewHits ? hits : std::min(evidence.events, hits);
-        evidence.misses = std::min(evidence.misses, ellipsoid.events.misses / merged_.recipe.dispersion);
+        const double misses = ellipsoid.events.misses / merged_.recipe.dispersion;
+        const bool counts_all = n < always_on_ && hits < kFewHits;
+        evidence.events = counts_all ? hits : std::min(evidence.events, hits);
+        evidence.misses = counts_all ? misses : std::min(evidence.misses, misses);
+      }
+      if (cold && n < always_on_ && merged_.layout.blocks() > 1) {
+        // An outcome's events are what its intercept has gained in precision, and outcome 0's are its misses.
+        const double hits = gained_along(rows.row(n), ellipsoid);
+        if (hits < kFewHits && ellipsoid.events.misses >= kFewHits) {
+          evidence.events = hits;
+          evidence.misses = ellipsoid.events.misses;
+        }
       }
       evidence.lower_by(rise);
       sums[n].add(evidence, times);
-      scatter[n] += times * (distance2 - square(logits[n] + rise - logit) * evidence.precision);
     }
+  }
+
+  // The precision that the data have given to the constant feature in this row's block.
+  template <class Row>
+  double gained_along(const Row& row, const Ellipsoid& ellipsoid) const {
+    Index constant = std::max<Index>(merged_.units.constant(), 0);
+    while (constant + merged_.layout.width() < row.size() && row[constant] == 0)
+      constant += merged_.layout.width();
+    const double gained = ellipsoid.metric.root().col(constant).squaredNorm() -
+                          ellipsoid.prior.root().col(constant).squaredNorm();
+    return std::max(0.0, gained / square(row[constant]));
   }
 
   // Every part but one has paid again for starting with no idea of the slopes, and a few of its events went

@@ -27,7 +27,6 @@ struct Recipe {
         step_size(options.step_size.value_or(1)),
         regularization(options.regularization),
         discount(options.discount()),
-        has_intercept(layout.intercept),
         thompson(options.explore == Explore::thompson) {
     require(layout.validate());
     require(options.validate());
@@ -46,13 +45,6 @@ struct Recipe {
     return step == Step::certified ? proof().certified_radius2(*regularization, log_level) : 0;
   }
 
-  // A context of more features than a table has is an embedding, whose coordinates are no separate evidence.
-  // This is 1 up to there, and grows in proportion.
-  static constexpr double kWidestTable = 48;
-  static double excess_width(double density) noexcept { return std::max(1.0, density / kWidestTable); }
-
-  static constexpr double kEnoughFeatures = 4.5;  // for contexts to explore by themselves
-
   // Learning
   Family family;
   Step step = Step::implicit;
@@ -62,17 +54,13 @@ struct Recipe {
   double step_size;                      // η
   std::optional<double> regularization;  // λ; empty when the prior follows the features
   double discount;                       // γ
+  double least_precision = 0;            // of the conjugate step
 
   // The prior, where it follows the features
-  bool has_intercept;
-  bool anchors = true;   // whether rows have a mean, at which it holds the logit
-  bool centres = false;  // whether the ellipsoids see features less their origin, which keeps their digits
-  bool skips_repeats = true;  // whether rows are arms, of which the statistics should count a favourite once
-  // A logit's prior is of order 1: these are the variances at the mean row, of one feature's term in it, and
-  // of the terms of all the features that are always there.
-  double level_variance = 4;
-  double term_variance = 5.0 / 3;
-  double total_variance = 5.0 / 3;
+  double level_variance = practical::kLevelVariance;
+  bool has_level = true;  // whether rows have a centre, at which it holds the logit
+  bool centres = false;   // whether the ellipsoids see features less their origin, which keeps their digits
+  bool has_wide_prior = false;  // as a linear model of a context has
 
   // Intervals
   ConfidenceSet confidence_set = ConfidenceSet::normal;
@@ -84,7 +72,8 @@ struct Recipe {
   Scoring scoring = Scoring::rows;
   bool scores_differences = false;  // between arms, which then need room of their own
   bool thompson;
-  bool contexts_explore = false;  // by themselves, so that the radius is small, and grows with neglect
+  bool draws_radius = false;      // which then grows with neglect, too
+  bool contexts_explore = false;  // by themselves, so that the radius is small
   Exploration exploration;
 
  private:
@@ -96,18 +85,15 @@ struct Recipe {
     switch (layout.kind) {
       case Kind::contextual:
         scoring = Scoring::per_arm;
-        skips_repeats = false;
-        // a context often decides which arm is right
-        term_variance = 2.5;
-        total_variance = 20;
-        if (layout.landmarks > 0) total_variance = term_variance;  // and then their curve does that
+        has_wide_prior = !regularization && layout.landmarks == 0;
+        least_precision = regularization ? 0 : 1 / practical::kArmVariance;
+        if (family == Family::logistic) level_variance = practical::kArmVariance;
         break;
       case Kind::dueling:
         require(clicks);
         require(no_epsilon);
         scores_differences = true;
-        anchors = false;                     // either arm may come first
-        term_variance = total_variance = 4;  // duels are often one-sided, so their logits get more room
+        has_level = false;  // either arm may come first
         break;
       case Kind::multinomial:
         require(clicks);
@@ -148,23 +134,14 @@ struct Recipe {
       case Tuning::practical:
         normal_quantile = normal_radius(options.delta);
         centres = layout.intercept && !regularization && !norm_bound;  // a ball is about the raw origin
-        // For Gaussian rewards the implicit step is the conjugate one. A step size asks for mirror descent.
-        if (family != Family::gaussian && !options.step_size) step = Step::conjugate;
-        if (!options.radius && !thompson) choose_exploration();
+        if (!options.step_size) step = Step::conjugate;                // a step size asks for mirror descent
+        draws_radius = !options.radius && !thompson;
+        contexts_explore = draws_radius && scoring == Scoring::per_arm;
+        if (draws_radius)
+          exploration = Exploration(contexts_explore ? practical::kContextRadius2 : practical::kRowRadius2,
+                                    practical::kRadiusSpread);
         break;
     }
-  }
-
-  // The spread of β² is enough to part near-ties while their rewards are outstanding.
-  void choose_exploration() noexcept {
-    contexts_explore = scoring == Scoring::per_arm;
-    // Otherwise β is about the normal 95% quantile. Settling on a wrong arm costs the most with Poisson
-    // means, which grow exponentially, and is the most final in duels, where an arm against itself teaches
-    // nothing. A Gaussian noise is estimated, and so may at first be too small.
-    const double least = family == Family::poisson                          ? 7
-                         : scores_differences || family == Family::gaussian ? 5
-                                                                            : 3.85;
-    exploration = contexts_explore ? Exploration(0.15, 0.1) : Exploration(least, 0.15);
   }
 };
 

@@ -35,13 +35,14 @@ class Scorer {
     memory_.discard();
   }
 
-  // Adds the allowed arms that may win the contest, with a bonus of radius·width.
-  Status shortlist(const Ellipsoid& ellipsoid, Rows arms, Mask mask, double radius, Workspace& work,
-                   Contenders& contenders) noexcept {
+  // Adds the allowed arms that may win the contest, with a bonus of radius·(their stretched width).
+  Status shortlist(const Ellipsoid& ellipsoid, Rows arms, Mask mask, double radius, const Neglect& neglect,
+                   Workspace& work, Contenders& contenders) noexcept {
     if (radius == 0) return list_means(ellipsoid.centre, arms, mask, contenders);
     GLB_FAST_TRY(arms.check_dim("arms", dim_));
-    Round round{ellipsoid.metric, arms, mask, radius, work, contenders};
+    Round round{ellipsoid.metric, arms, mask, radius, neglect, work, contenders};
     const bool contested = contenders.contest().places < arms.count();
+    if (contested) memory_.stretch_by(neglect);
     round.prunes = contested && recall(ellipsoid, arms);
     if (!round.prunes) {
       const bool records = contested && memory_.wants(arms);
@@ -89,6 +90,7 @@ class Scorer {
     Rows arms;
     Mask mask;
     double radius;
+    const Neglect& neglect;
     Workspace& work;
     Contenders& contenders;
     bool prunes = false;
@@ -129,9 +131,15 @@ class Scorer {
 
   void prune(Round& round) noexcept {
     const bool remembered = memory_.holds();
-    const Index leader = kernels::reach(means_.data(), (remembered ? memory_.widths() : bounds_).data(),
-                                        round.steepness() * (remembered ? memory_.growth() : 1), round.mask,
-                                        round.arms.count(), reach_.data());
+    double factor = 1;
+    if (remembered) {
+      factor = square(memory_.growth());  // a stretched width grows at most as the square of the width
+    } else if (round.neglect.gain > 0) {
+      factor = round.neglect.stretch(bounds_.head(round.arms.count()).maxCoeff());
+    }
+    const Index leader =
+        kernels::reach(means_.data(), (remembered ? memory_.stretched() : bounds_).data(),
+                       round.steepness() * factor, round.mask, round.arms.count(), reach_.data());
     if (wins_outright(round, leader)) return;
     narrow(round);
     if (!remembered) bound_.note_misses(round.waiting);
@@ -143,15 +151,17 @@ class Scorer {
   // Enlists the arms that can reach the leader's score. Often there are none, and one width has settled it.
   bool wins_outright(Round& round, Index leader) noexcept {
     const Contest& contest = round.contenders.contest();
-    double width = 0;
+    double bonus = 0;
     double threshold = kOut;
     if (contest.places == 1 && contest.least > 0 && allowed(round.mask, leader)) {
       round.arms[leader].copy_padded_to(round.work.x);
-      width = std::sqrt(round.metric.measure(round.work.x, round.work.probe));
+      const double width = std::sqrt(round.metric.measure(round.work.x, round.work.probe));
       ++widths_computed_;
-      memory_.store(leader, width);
-      const double sure_width = width - kSummingMargin * diagonal_bound(leader);
-      threshold = just_under(means_[leader] + contest.least * round.radius * sure_width);
+      const double stretch = round.neglect.stretch(width);
+      memory_.store(leader, width, stretch);
+      bonus = round.radius * (width * stretch);
+      const double doubt = round.radius * stretch * kSummingMargin * diagonal_bound(leader);
+      threshold = just_under(means_[leader] + contest.least * (bonus - doubt));
     }
     if (round.mask) {
       enlist(round, [&](Index arm) { return round.mask[arm] && !(reach_[arm] < threshold); });
@@ -159,7 +169,7 @@ class Scorer {
       enlist(round, [&, reach = reach_.data()](Index arm) { return !(reach[arm] < threshold); });
     }
     if (round.waiting > 1 || threshold == kOut) return false;
-    round.contenders.add(leader, means_[leader], round.radius * width);
+    round.contenders.add(leader, means_[leader], bonus);
     round.waiting = 0;
     return true;
   }
@@ -176,8 +186,9 @@ class Scorer {
       for (Index lane = 0; lane < size; ++lane) {
         const Index arm = waiting_[first + lane];
         const double width = screen_.upper_bound(widths[lane], diagonal_bound(arm));
-        reach_[arm] = means_[arm] + round.steepness() * width;
-        if (width < diagonal_bound(arm)) memory_.store(arm, width);
+        const double stretch = round.neglect.stretch(width);
+        reach_[arm] = means_[arm] + round.steepness() * width * stretch;
+        if (width < diagonal_bound(arm)) memory_.store(arm, width, stretch);
       }
     }
   }
@@ -225,11 +236,20 @@ class Scorer {
   [[gnu::noinline]] void score(Round& round, const Index* arms, Index count) noexcept {
     round.arms.visit([&](const auto* data) { tile_.load(data, arms, count); });
     widths_computed_ += count;
-    const Tile::Lanes widths = tile_.widths(round.metric.factor(), round.metric.diagonal().data());
+    const Tile::Lanes widths =
+        tile_.widths(round.metric.factor(), round.metric.diagonal().data()).unaryExpr([](double width) {
+          return coarsened(width);
+        });
+    // The memory needs every stretch. Without it, most arms are out before theirs is taken.
+    const bool remembers = round.prunes && memory_.holds();
     for (Index lane = 0; lane < count; ++lane) {
-      const double width = coarsened(widths[lane]);
-      round.contenders.add(arms[lane], means_[arms[lane]], round.radius * width);
-      if (round.prunes) memory_.store(arms[lane], width);
+      const Index arm = arms[lane];
+      const double width = widths[lane];
+      const double most2 = square(round.radius * width) * (1 + round.neglect.bound(square(width)));
+      if (!remembers && !round.contenders.could_win_by_square(means_[arm], most2)) continue;
+      const double stretch = round.neglect.stretch(width);
+      round.contenders.add(arm, means_[arm], round.radius * (width * stretch));
+      if (remembers) memory_.store(arm, width, stretch);
     }
   }
 

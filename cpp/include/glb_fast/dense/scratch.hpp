@@ -11,8 +11,8 @@ namespace glb_fast::detail {
 
 class DenseScratch final : public PolicyScratch {
  public:
-  DenseScratch(const DenseModel& model, Random random, bool learns)
-      : PolicyScratch(model.kind, random),
+  DenseScratch(const DenseModel& model, bool learns)
+      : PolicyScratch(model.kind),
         work(model.layout, learns && model.recipe.norm_bound),
         choice(model.layout.coefficients(), model.layout.outcomes),
         draws(Draws::RowsAtCompileTime, model.recipe.thompson ? model.layout.coefficients() : 0),
@@ -38,11 +38,13 @@ class DenseScratch final : public PolicyScratch {
   Softmax choice;
   Matrix differences;  // a column for each arm
   Draws draws;
+  std::vector<std::uint8_t> without_sentinels;  // a mask
 
  private:
   void grow(Index arms) override {
     PolicyScratch::grow(arms);
     if (scorer) scorer->reserve(arms);
+    if (scorer) without_sentinels.resize(arms);
     if (recipe_.scores_differences) differences = Matrix(layout_.dim, arms);
     if (recipe_.scoring == Scoring::per_arm)
       bounds.resize(std::min(arms, limits::kContextualArms), WidthBound(layout_.coefficients()));

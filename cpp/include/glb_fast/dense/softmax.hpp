@@ -27,11 +27,14 @@ class Softmax {
 
   // Starts a choice among outcome 0 and, for each row, an outcome for each block of θ. Its features are the
   // row in that block, and zero in the others.
-  void describe(Rows rows, Index blocks) noexcept {
+  void describe(Rows rows, Index blocks, const Columns& columns) noexcept {
     count_ = rows.count() * blocks + 1;
     features_.leftCols(count_).setZero();
-    for (Index k = 0; k < count_ - 1; ++k)
-      rows[k / blocks].copy_to(&features_(k % blocks * rows.dim(), k + 1));
+    for (Index k = 0; k < count_ - 1; ++k) {
+      double* const row = &features_(k % blocks * rows.dim(), k + 1);
+      rows[k / blocks].copy_to(row);
+      columns.fill_missing(row);
+    }
   }
 
   // π, outcome 0 first.

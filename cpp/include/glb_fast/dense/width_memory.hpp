@@ -8,6 +8,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "glb_fast/common/neglect.hpp"
 #include "glb_fast/dense/kernels.hpp"
 #include "glb_fast/numerics/metric.hpp"
 #include "glb_fast/numerics/rows.hpp"
@@ -22,7 +23,7 @@ class WidthMemory {
 
   void reserve(Index arms, Index dim) {
     widths_ = padded_zeros(arms);
-    bounds_ = widths_;
+    bounds_ = stretched_ = widths_;
     copy_ = Eigen::VectorXf(std::min(arms * dim, kMostNumbersKept));
     discard();
   }
@@ -73,6 +74,7 @@ class WidthMemory {
     const Index dim = arms.dim();
     bounds_.head(count) = bounds.head(count);
     widths_.head(count) = (1 + margin_) * bounds.head(count);
+    stretched_.head(count) = widths_.head(count) * neglect_.stretch(widths_.head(count).maxCoeff());
     for (Index first = 0; first < count && !arms.catalogue(); first += slice_) {
       const Index size = std::min(slice_, count - first) * dim;
       arms.visit(
@@ -84,13 +86,24 @@ class WidthMemory {
   }
 
   bool holds() const noexcept { return holds_; }
-  // Times growth(), these bound the widths, and the WidthBounds that they started from.
-  const Vector& widths() const noexcept { return widths_; }
+  // Before growth(): bounds on the stretched widths, and the WidthBounds that they started from.
+  const Vector& stretched() const noexcept { return stretched_; }
   const Vector& bounds() const noexcept { return bounds_; }
   double growth() const noexcept { return growth_; }
 
-  void store(Index arm, double width) noexcept {
-    if (holds_) widths_[arm] = width + margin_ * bounds_[arm];
+  // A stretched width grows at most as the square of the width, so three margins spare a logarithm.
+  void store(Index arm, double width, double stretch) noexcept {
+    if (!holds_) return;
+    const double margin = margin_ * bounds_[arm];
+    widths_[arm] = width + margin;
+    stretched_[arm] = margin < width ? stretch * (width + 3 * margin) : stretched(widths_[arm]);
+  }
+
+  void stretch_by(const Neglect& neglect) noexcept {
+    if (neglect == neglect_) return;
+    neglect_ = neglect;
+    for (Index arm = 0; holds_ && arm < std::get<2>(source_); ++arm)
+      stretched_[arm] = stretched(widths_[arm]);
   }
 
  private:
@@ -100,9 +113,12 @@ class WidthMemory {
   static constexpr Index kNumbersInCache = 2048;      // 16 KiB
   static constexpr int kLongestPause = 63;            // in calls; a copy costs about one
 
+  double stretched(double width) const noexcept { return width * neglect_.stretch(width); }
+
   double margin_;
   Index slice_;
-  Vector widths_, bounds_;
+  Neglect neglect_;
+  Vector widths_, stretched_, bounds_;
   Eigen::VectorXf copy_;  // four bytes for each number
   Source source_;
   bool repeated_ = false;

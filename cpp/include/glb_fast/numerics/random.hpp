@@ -1,6 +1,11 @@
 // A learner's random stream: SplitMix64, whose whole state is one word of a snapshot.
 #pragma once
 
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -62,6 +67,16 @@ class Random {
  private:
   std::uint64_t state_;
 };
+
+// A word that is new in each forked process.
+inline std::uint64_t fork_salt() noexcept {
+  static std::atomic<std::uint64_t> salt{0};
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
+    const auto now = std::uint64_t(std::chrono::steady_clock::now().time_since_epoch().count());
+    salt = scramble(scramble(salt + now) + std::uint64_t(getpid()));
+  });
+  return salt.load(std::memory_order_relaxed);
+}
 
 // The z with P(|N(0, 1)| > z) = level, by bisection.
 inline double normal_radius(double level) noexcept {

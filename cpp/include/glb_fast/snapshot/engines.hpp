@@ -23,14 +23,21 @@ inline void write_model(const Engine& engine, Random stream, Archive<Output>& ar
 
 inline Random read_model(Engine& engine, std::uint32_t version, Archive<Input>& archive) {
   Random stream;
+  auto* const dense = dynamic_cast<DenseEngine*>(&engine);
   if (version == 1) {
-    archive.expect(engine.summary().kind != Kind::records);
-    read_format_1(archive, static_cast<DenseEngine&>(engine).model, stream);
+    archive.expect(dense != nullptr);
+    read_format_1(archive, dense->model, stream);
     archive.expect(archive.room() == 0);
+  } else if (version == 2 && dense) {
+    read_format_2(archive, dense->model, stream);
+  } else if (version == 2) {
+    read_format_2(archive, static_cast<SparseEngine&>(engine).model, stream);
   } else {
     transfer_sections(archive, engine, stream);
-    archive.expect_end();
   }
+  archive.expect_end();
+  for (Index j = 0; dense && j < dense->model.raw.size(); ++j) dense->model.raw.note_reach(j);
+  if (dense) dense->model.follow_columns();
   find_columns(engine.summary());
   return stream;
 }

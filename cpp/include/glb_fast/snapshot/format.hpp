@@ -15,7 +15,7 @@ namespace glb_fast {
 
 struct SnapshotHeader {
   static constexpr std::string_view kMagic{"GLBFAST\0", 8};
-  static constexpr std::uint32_t kVersion = 2;
+  static constexpr std::uint32_t kVersion = 3;
   static constexpr std::size_t kBytes = 20;
   static constexpr std::size_t kSizeOffset = 12;
   static constexpr std::size_t kChecksumBytes = 4;
@@ -57,7 +57,7 @@ void transfer_blueprint(Archive& archive, Blueprint& blueprint, bool may_have_la
 inline void write_stream(const Ranker& bandit, const std::function<Sink(std::uint64_t)>& open) {
   detail::Archive<detail::Output> archive;
   detail::Blueprint blueprint(bandit);
-  const detail::Random stream = bandit.scratch().parts().stream;
+  const detail::Random stream = bandit.stream();
   std::uint32_t version = SnapshotHeader::kVersion;
   std::uint64_t size = 0;
   const auto transfer = [&] {
@@ -98,7 +98,7 @@ inline std::unique_ptr<Ranker> read_bandit(Archive<Input>& archive, std::uint32_
   } catch (const std::invalid_argument& error) {
     throw BadSnapshot(error.what());
   }
-  bandit->scratch().parts().stream = read_model(bandit->engine(), version, archive);
+  bandit->resume(read_model(bandit->engine(), version, archive));
   try {
     write_stream(*bandit, [](std::uint64_t) { return Sink(); });  // whatever loads must save
   } catch (const std::runtime_error&) {

@@ -8,36 +8,35 @@ namespace glb_fast::detail {
 
 struct SparseCall : CallOn<SparseModel, SparseScratch, Request> {
   static constexpr bool kDraws = false;
+  static constexpr bool kDares = true;
 };
 
 struct RecordArms : SparseCall {
   Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
-    const Estimate* const actions = scratch.work.actions.data();
+    RecordWork& work = scratch.work;
+    if (bonus == Bonus::bold) RecordScoring(model, work).score_boldly(input.actions);
+    const Estimate* const actions = (bonus == Bonus::bold ? work.bold_actions : work.actions).data();
     const double radius2 = square(model.radius(bonus));
-    const auto by_mean = [](const Estimate& a, const Estimate& b) { return a.mean < b.mean; };
-    const double settled = kVarianceRatio * std::max_element(actions, actions + count(), by_mean)->variance;
+    const bool explores = bonus == Bonus::exploring || bonus == Bonus::bold;
+    // What is added to β², in units of it
+    const double median2 = square(model.recipe.exploration.median());
+    const double few = 1 / work.pairs_each;
+    const Neglect neglect = explores ? model.played.rule(practical::kRecordGain + few, median2) : Neglect();
+    const double least = explores ? 1 + practical::kFewPairs * few / median2 : 1;
     scratch.contenders.start(contest);
     for (Index arm = 0; arm < count(); ++arm) {
       if (!allowed(mask, arm)) continue;
-      const auto [mean, own] = actions[arm];
       // What the actions share is no reason to try one of them. Before any data, neither are their fields.
-      const double variance = bonus == Bonus::confidence ? own + scratch.work.sums[0].variance
-                              : model.rounds == 0        ? 1
-                                                         : own * neglect(own, settled);
-      if (scratch.contenders.could_win_by_square(mean, radius2 * variance))
-        scratch.contenders.add(arm, mean, std::sqrt(radius2 * variance));
+      const auto [mean, own] = actions[arm];
+      const double variance = !explores ? own + work.sums[0].variance : model.rounds == 0 ? 1 : own;
+      if (scratch.contenders.could_win_by_square(mean,
+                                                 radius2 * variance * (least + neglect.bound(variance))))
+        scratch.contenders.add(arm, mean, std::sqrt(radius2 * variance * (least + neglect(variance))));
     }
+    if (bonus != Bonus::confidence || !model.noise.is_estimated) return {};
+    for (Contender& arm : scratch.contenders)
+      arm.bonus *= std::sqrt(RecordScoring(model, work).relative_noise(input.actions, arm.arm));
     return {};
-  }
-
- private:
-  // The small radius relies on requests to differ. Where they do not, the action of highest mean soon is
-  // known far better than the others. Past this ratio their β² grows as its root, so that a worse action's
-  // plays grow as the cube root of the rounds, and none is given up for good.
-  static constexpr double kVarianceRatio = 3;
-
-  static double neglect(double variance, double settled) noexcept {
-    return variance > settled && settled > kNegligibleVariance ? std::sqrt(variance / settled) : 1;
   }
 };
 

@@ -39,6 +39,7 @@ class Groups {
   Group& operator[](Position at) noexcept { return table_[at]; }
   static bool is_built_in(Position at) noexcept { return at <= kCross; }
 
+  Position find(Key key) const noexcept { return table_.find(key); }
   Position find(const Encoding& context, const Encoding& action) const noexcept {
     const Position at = table_.find(context.field ^ action.field);
     return at ? at : Position(pairing_of(context, action));

@@ -2,37 +2,17 @@
 // step to z, along which the mean reward has the slope c. Each weight takes its share of that, and drops what
 // it says of the others, as in assumed density filtering:
 //
-//   m += vx·(z − p)/V      λ += x²c/(1 + c(V − x²v))
+//   m += vx·(z − p)/V      λ += x²c/(1 + (c/n)(V − x²v)), for n trials
 //
 // Before that, λ is carried to the new mean: the rows so far curve less at a rarer rate. Without this a
-// weight would soon be sure of a rare click's rate, and wrong: see conjugate_step.hpp.
+// weight would soon be sure of a rare click's rate, and wrong: see common/step.hpp. The conjugate step
+// cannot serve here. It would share out too little of a click among many loose weights, and too much of a
+// miss.
 #pragma once
 
-#include "glb_fast/sparse/scratch.hpp"
+#include "glb_fast/sparse/watch.hpp"
 
 namespace glb_fast::detail {
-
-// What a reward does to a logit.
-struct LogitStep {
-  LogitStep(Family family, const Estimate& logit, double reward, double weight) noexcept {
-    constexpr double kLeastSecant = 1e-4;  // over less, a difference of means loses its digits
-    const double z = implicit_logit(family, logit.mean, weight * logit.variance, reward);
-    const double shift = z - logit.mean;
-    const Moments before = moments(family, logit.mean);
-    const Moments after = moments(family, z);
-    gain = shift / logit.variance;
-    curvature = weight * (std::abs(shift) > kLeastSecant ? (after.mean - before.mean) / shift
-                                                         : (before.slope + after.slope) / 2);
-    skew = family == Family::logistic ? 1 - before.mean - after.mean : family == Family::poisson;
-    pearson =
-        weight * square(after.mean - reward) / std::max(after.slope, 1 / limits::kMagnitude) + gain * shift;
-  }
-
-  double gain;       // (z − p)/V
-  double curvature;  // c, for all its trials
-  double skew;       // μ″/μ′: the growth of ln c with the logit
-  double pearson;    // as in omd_step
-};
 
 class RecordLearning {
  public:
@@ -46,59 +26,88 @@ class RecordLearning {
     encode(seen.actions, seen.action, Side::action, work_.action);
     ++model_.rounds;
     weights_.fading.age(model_.recipe.discount);
+    model_.noise.observe_reward(seen.reward, model_.recipe.discount);
+    const std::uint64_t print = list_pairs(seen.slot);
+    model_.history.observe(print, 0, seen.reward);
+    const auto [reward, weight] = join_last_total(print, seen.reward, seen.weight);
 
-    list_pairs(seen.slot);
     Estimate logit{0, 0};
-    std::uint64_t print = 0;
-    bool familiar = true;
+    double shared_variance = 0;
     for (Pair& pair : work_.pairs) {
-      pair.at = weights_.table.finish_search(pair.key, pair.at);
       pair.estimate = weights_.estimate(pair.at, pair.group);
       logit.mean += pair.x * pair.estimate.mean;
       logit.variance += square(pair.x) * pair.estimate.variance;
-      print += pair.key + bits_of(pair.x);
-      const Pairing pairing = weights_.groups[pair.group].pairing;
-      familiar &= pair.at != 0 || (pairing != kActionAlone && pairing != kActionNumber);
+      if (pair.is_shared) shared_variance += square(pair.x) * pair.estimate.variance;
     }
-    model_.history.observe(print, 0, seen.reward);
-    if (is_wild(seen, familiar)) return;
-
-    const LogitStep step(model_.options.family, logit, seen.reward, seen.weight);
-    if (!std::isfinite(step.gain * step.curvature)) return;  // magnitudes near the limits can overflow
-    model_.noise.observe(seen.reward, step.pearson, model_.recipe.discount);
-    const double noise = model_.noise.variance();
-    // New weights come last, since they may push others out.
-    const double confidence = seen.slot > 0 ? kConfidenceInLaterSlots : 1;
-    for (const Pair& pair : work_.pairs) {
-      if (pair.at != 0) weights_.fading.write(weights_.table[pair.at], moved(pair, logit, step, confidence));
-    }
-    for (const Pair& pair : work_.pairs) {
-      if (pair.at == 0) weights_.add(pair.key, pair.group, moved(pair, logit, step, confidence), noise);
-    }
+    const LogitStep step = implicit_step(model_.options.family, logit.mean, logit.variance, reward, weight);
+    model_.played.observe(std::max(0.0, logit.variance - shared_variance), model_.rounds, model_.noise);
+    // Magnitudes near the limits can overflow.
+    if (!std::isfinite(step.shift / logit.variance * step.curvature * step.error)) return;
+    if (model_.noise.is_estimated) model_.noise.observe_step(step, model_.recipe.discount);
+    move_weights(logit, step, weight, seen.slot);
     // A sweep goes half as fast as the weights can grow, so it costs a round little.
-    weights_.sweep(1 + Index(work_.context.terms.size() * work_.action.terms.size()) / 2, noise);
+    weights_.sweep(1 + Index(work_.context.terms.size() * work_.action.terms.size()) / 2,
+                   model_.noise.variance());
   }
 
  private:
-  // An item that is nearly always shown in one slot is hard to tell from that slot, and weights without
-  // covariances would settle on a wrong split of the two. So a slot's weight stays loose enough to follow,
-  // and the others gain less confidence there.
-  static constexpr double kFirmestSlot = 15;
-  static constexpr double kConfidenceInLaterSlots = 1.0 / 3;
+  // Returns the reward and the weight to learn.
+  std::pair<double, double> join_last_total(std::uint64_t print, double reward, double weight) noexcept {
+    LastTotal& last = model_.last_total;
+    const std::vector<Pair>& pairs = work_.pairs;
+    const bool joins = last.before.size() == pairs.size() && last.print == print;
+    for (std::size_t n = 0; joins && n < pairs.size(); ++n) {
+      if (pairs[n].at == 0) continue;
+      weights_.fading.write(weights_.table[pairs[n].at], last.before[n].first);
+      weights_.surprises[pairs[n].at] = last.before[n].second;
+    }
+    last.before.clear();
+    if (joins)
+      return {reward + (last.reward - reward) * last.weight / (last.weight + weight), last.weight + weight};
+    if (weight > 1 && Index(pairs.size()) <= LastTotal::kMostPairs) {
+      for (const Pair& pair : pairs)
+        last.before.emplace_back(weights_.evidence(pair.at), weights_.surprises[pair.at]);
+      last.print = print;
+      last.reward = reward;
+      last.weight = weight;
+    }
+    return {reward, weight};
+  }
 
-  Evidence moved(const Pair& pair, const Estimate& logit, const LogitStep& step,
-                 double confidence) const noexcept {
-    const double x = pair.x;
-    const double held = weights_.evidence(pair.at).precision;
-    const auto [mean, variance] = pair.estimate;
-    const double own = square(x) * variance;
-    const double others = std::max(0.0, logit.variance - own);
-    const double growth = step.skew * step.gain * own;
-    const double carried = held * (1 + std::max(growth, 0.0)) / (1 - std::min(growth, 0.0));
-    double precision = carried + confidence * square(x) * step.curvature / (1 + step.curvature * others);
-    if (pair.group == kSlots) precision = std::min(precision, kFirmestSlot);
-    return {precision,
-            (mean + variance * x * step.gain) * (weights_.groups[pair.group].precision + precision)};
+  void move_weights(const Estimate& logit, const LogitStep& step, double trials, Index slot) noexcept {
+    const Family family = model_.options.family;
+    const double gain = step.shift / logit.variance;
+    // μ″/μ′: the growth of ln c with the logit
+    const double skew = family == Family::logistic
+                            ? 1 - mean(family, logit.mean) - mean(family, logit.mean + step.shift)
+                            : family == Family::poisson;
+    const double curvature = (slot > 0 ? practical::kConfidenceInLaterSlots : 1) * step.curvature;
+    // The others' doubt clouds each trial, as it would each of so many rows.
+    const double curvature_of_a_trial = step.curvature / std::max(1.0, trials);
+    const auto moved = [&](const Pair& pair) -> Evidence {
+      const auto [mean, variance] = pair.estimate;
+      const double own = square(pair.x) * variance;
+      const double others = std::max(0.0, logit.variance - own);
+      const double growth = skew * gain * own;
+      double precision = weights_.evidence(pair.at).precision;
+      precision *= (1 + std::max(growth, 0.0)) / (1 - std::min(growth, 0.0));
+      precision += square(pair.x) * curvature / (1 + curvature_of_a_trial * others);
+      if (pair.group == kSlots) precision = std::min(precision, practical::kFirmestSlot);
+      return {precision,
+              (mean + variance * pair.x * gain) * (weights_.groups[pair.group].precision + precision)};
+    };
+
+    for (const Pair& pair : work_.pairs) {
+      if (pair.at != 0) weights_.fading.write(weights_.table[pair.at], moved(pair));
+    }
+    RecordWatch(model_, work_.pairs).observe(step);
+    const double noise = model_.noise.variance();
+    // New weights come last, since they may push others out.
+    for (const Pair& pair : work_.pairs) {
+      if (pair.at != 0) continue;
+      const Position at = weights_.add(pair.key, pair.group, moved(pair), noise);
+      if (at != 0 && weights_.have_own_noises()) weights_.noises[at].observe(pair.x, step, 1);
+    }
   }
 
   void encode(const Records& records, Index row, Side side, Terms& terms) noexcept {
@@ -107,31 +116,32 @@ class RecordLearning {
     terms.encode(fields, records, row, side);
   }
 
-  // With the search for each begun. The first slot has no weight, so that predictions are for it.
-  void list_pairs(Index slot) noexcept {
-    const auto add = [&](Key key, double x, Position group) {
-      work_.pairs.push_back({key, x, weights_.table.start_search(key), group, {}});
+  // Returns their fingerprint. The first slot has no weight, so that predictions are for it.
+  std::uint64_t list_pairs(Index slot) noexcept {
+    const auto add = [&](Key key, double x, Position group, bool is_shared) {
+      work_.pairs.push_back({key, x, weights_.table.start_search(key), group, {}, is_shared});
     };
     work_.pairs.clear();
     std::uint32_t field = ~0u;
     for (const Term& c : work_.context.terms) {
       if (std::exchange(field, c.field) != c.field) meet_groups(work_.context.fields[field]);
-      for (const Term& a : work_.action.terms) add(c.key ^ a.key, c.value * a.value, work_.groups[a.field]);
+      for (const Term& a : work_.action.terms)
+        add(c.key ^ a.key, c.value * a.value, work_.groups[a.field], a.field == 0);
     }
-    if (slot > 0) add(key_of(kSlots, slot), 1, kSlots);
+    if (slot > 0) add(key_of(kSlots, slot), 1, kSlots, true);
+    std::uint64_t print = 0;
+    for (Pair& pair : work_.pairs) {
+      pair.at = weights_.table.finish_search(pair.key, pair.at);
+      __builtin_prefetch(&weights_.surprises[pair.at]);
+      print += pair.key + bits_of(pair.x);
+    }
+    return print;
   }
 
   void meet_groups(const Encoding& context) noexcept {
     work_.groups.clear();
     for (const Encoding& action : work_.action.fields)
       work_.groups.push_back(weights_.groups.meet(context, action));
-  }
-
-  bool is_wild(const RecordObservation& seen, bool familiar) noexcept {
-    if (!model_.noise.is_estimated()) return false;
-    const bool wild = model_.range.is_wild(model_.options.family, seen.reward, seen.weight, familiar);
-    model_.range.observe(seen.reward);
-    return wild;
   }
 
   SparseModel& model_;

@@ -8,8 +8,7 @@
 // others'. A larger κ leans towards their average.
 #pragma once
 
-#include <optional>
-
+#include "glb_fast/sparse/curves.hpp"
 #include "glb_fast/sparse/model.hpp"
 
 namespace glb_fast::detail {
@@ -20,109 +19,149 @@ class RecordMerger {
   RecordMerger(SparseModel& merged, const SparseModel* base, double noise)
       : merged_(merged), base_(base), noise_(noise) {}
 
-  void run(const std::vector<const SparseModel*>& branches) {
-    for (const SparseModel* branch : branches) take_fields(*branch);  // which settles their scales
-    for (const SparseModel* branch : branches) collect(*branch);
-    if (base_) collect(*base_);  // for the weights that every branch has dropped
-    std::stable_sort(moves_.begin(), moves_.end(),
-                     [](const Move& a, const Move& b) { return a.key < b.key; });
-    for (const Move *first = moves_.data(), *end = first + moves_.size(), *last; first != end; first = last) {
-      last = std::find_if(first, end, [&](const Move& move) { return move.key != first->key; });
-      combine({first, last});
+  void run(std::vector<const SparseModel*> models) {
+    if (base_) models.push_back(base_);
+    for (const SparseModel* model : models) parts_.push_back(take_in(*model));
+    for (Part& part : parts_) part.beliefs.resize(merged_.weights.groups.size() + 1);
+    const std::vector<bool> redrawn = settle_scales();
+    for (const Side side : {Side::context, Side::action}) {
+      for (Position group = 1; group <= merged_.weights.groups.size(); ++group) {
+        if (redrawn[field_of(group, side)]) redraw_curves(group, side);
+      }
     }
+    for (Position group = 1; group <= merged_.weights.groups.size(); ++group) combine(group);
   }
 
  private:
-  static constexpr double kOverlap =
-      4;  // κ, about the fields that tell of one thing; 2 to 8 do nearly as well
-
-  // Where a group's weights go, and what turns their keys into the merged model's.
-  struct Destination {
-    Position group;
-    Key change;
+  // A branch, or last the base.
+  struct Part {
+    const SparseModel* model;
+    std::vector<Beliefs> beliefs;  // by the merged model's groups
   };
 
-  // Of one weight, in one branch.
-  struct Move {
-    Key key;
-    Position group;
-    double start, shift, gain;  // its base's mean, d and l
-    double inherited, added;    // of λ
-  };
-
-  std::vector<Position> take_fields(const SparseModel& part) {
-    std::vector<Position> positions(part.fields.size() + 1);
-    for (Position at = 1; at <= part.fields.size(); ++at)
-      positions[at] = merged_.fields.take_in(part.fields, at);
-    return positions;
-  }
-
-  // Nothing if the part scales this field so differently that its weights would mean something else.
-  std::optional<Key> change_of_keys(const SparseModel& part, Position theirs, Position ours) const {
-    const NumberScale* from = part.fields.scale(theirs);
-    const NumberScale* to = merged_.fields.scale(ours);
-    if (!from && !to) return 0;
-    if (!from || !to || !from->is_like(*to)) return {};
-    return from->salt(part.fields.key(theirs)) ^ to->salt(part.fields.key(theirs));
-  }
-
-  std::vector<std::optional<Destination>> take_groups(const SparseModel& part) {
-    const std::vector<Position> fields = take_fields(part);
+  Part take_in(const SparseModel& model) {
+    std::vector<Position> fields(model.fields.size() + 1);
+    for (Position at = 1; at <= model.fields.size(); ++at)
+      fields[at] = merged_.fields.take_in(model.fields, at);
     Groups& groups = merged_.weights.groups;
-    std::vector<std::optional<Destination>> destinations(part.weights.groups.size() + 1);
-    for (Position at = 1; at <= part.weights.groups.size(); ++at) {
-      const Group& group = part.weights.groups[at];
-      if (Groups::is_built_in(at)) {
-        destinations[at] = {at, 0};
-        continue;
-      }
+    std::vector<Position> destinations(model.weights.groups.size() + 1);
+    for (Position at = 1; at <= model.weights.groups.size(); ++at) {
+      const Group& group = model.weights.groups[at];
       const Position known = groups.size();
-      const Position ours =
-          groups.meet(group.key, fields[group.context], fields[group.action], group.pairing);
-      if (ours > known) groups[ours].precision = group.precision;
-      const auto context = change_of_keys(part, group.context, fields[group.context]);
-      const auto action = change_of_keys(part, group.action, fields[group.action]);
-      if (context && action) destinations[at] = {ours, *context ^ *action};
+      destinations[at] = Groups::is_built_in(at) ? at
+                                                 : groups.meet(group.key, fields[group.context],
+                                                               fields[group.action], group.pairing);
+      if (destinations[at] > known) groups[destinations[at]].precision = group.precision;
     }
-    return destinations;
+    Part part{&model, std::vector<Beliefs>(groups.size() + 1)};
+    for (Position at = 1; at <= model.weights.table.size(); ++at) {
+      const Weight& weight = model.weights.table[at];
+      const Position group = destinations[weight.group];
+      part.beliefs[group][weight.key] = {model.weights.estimate(at, weight.group).mean,
+                                         model.weights.evidence(at).precision};
+    }
+    return part;
   }
 
-  void collect(const SparseModel& part) {
-    const auto destinations = take_groups(part);
-    for (const Weight& weight : part.weights.table) {
-      const std::optional<Destination>& to = destinations[weight.group];
-      if (!to) continue;
-      const double prior = part.weights.groups[weight.group].precision;
-      const Evidence own = part.weights.fading.read(weight);
-      const Evidence inherited =
-          base_ ? base_->weights.evidence(base_->weights.table.find(weight.key)) : Evidence{};
-      const double start = estimate(inherited, prior).mean;
-      const double added = std::max(0.0, own.precision - inherited.precision);
-      moves_.push_back({weight.key ^ to->change, to->group, start, estimate(own, prior).mean - start,
-                        added / (prior + inherited.precision), inherited.precision, added});
+  const NumberScale* scale_in(const Part& part, Position field) const {
+    return part.model->fields.scale(part.model->fields.find(merged_.fields.key(field)));
+  }
+
+  // Returns for each field whether its terms are other than the parts'.
+  std::vector<bool> settle_scales() {
+    std::vector<bool> redrawn(merged_.fields.size() + 1);
+    for (Position field = 1; field <= merged_.fields.size(); ++field) {
+      const NumberScale* first = nullptr;
+      std::vector<const ColumnScale*> columns;
+      bool differ = false;
+      for (const Part& part : parts_) {
+        const NumberScale* scale = scale_in(part, field);
+        if (!scale) continue;
+        if (!first) first = scale;
+        differ = differ || !scale->has_terms_of(*first) || scale->column.lowest != first->column.lowest ||
+                 scale->column.highest != first->column.highest;
+        columns.push_back(&scale->column);
+      }
+      NumberScale* const scale = first ? merged_.fields.find_or_add_scale(field) : nullptr;
+      if (!scale) continue;
+      *scale = *first;
+      if (!differ) continue;
+      scale->column = ColumnScale::pooled(columns);
+      scale->lay_knots();
+      redrawn[field] = !scale->column.is_binary();
+    }
+    return redrawn;
+  }
+
+  Position field_of(Position group, Side side) const {
+    const Group& both = merged_.weights.groups[group];
+    return side == Side::context ? both.context : both.action;
+  }
+
+  void redraw_curves(Position group, Side side) {
+    const Groups& groups = merged_.weights.groups;
+    const Fields& fields = merged_.fields;
+    const Position field = field_of(group, side);
+    const Encoding number{fields.key(field), field, side, Shape::number, fields.scale(field), 0, 0};
+    const Position constants = groups.find(groups[group].key ^ number.field ^ constant_key(side));
+    std::vector<CurveSource> sources;
+    for (Part& part : parts_)
+      sources.push_back(
+          {scale_in(part, field), &part.beliefs[group], &part.beliefs[std::max<Position>(constants, kBias)]});
+    CurveTranslation(number, groups[group].precision).run(sources);
+  }
+
+  void combine(Position group) {
+    std::vector<Key> keys;
+    for (const Part& part : parts_) {
+      for (const auto& entry : part.beliefs[group]) keys.push_back(entry.first);
+    }
+    std::sort(keys.begin(), keys.end());
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+    for (const Key key : keys) {
+      if (merged_.weights.table.find(key) == 0) combine(group, key);
     }
   }
 
-  void combine(Span<Move> moves) {
-    const Move& first = *moves.begin();
+  void combine(Position group, Key key) {
+    Weights& weights = merged_.weights;
+    const double prior = weights.groups[group].precision;
+    const auto belief_of = [&](const Part& part) {
+      const auto found = part.beliefs[group].find(key);
+      return found != part.beliefs[group].end() ? &found->second : nullptr;
+    };
+    const Belief start = base_ && belief_of(parts_.back()) ? *belief_of(parts_.back()) : Belief();
     double pull = 0;
     double total = 1;
-    double precision = first.inherited;
-    for (const Move& move : moves) {
-      pull += (1 + kOverlap * move.gain) * move.shift;
-      total += kOverlap * move.gain;
-      precision += move.added;
+    double inherited = start.precision;
+    double precision = 0;
+    for (const Part& part : parts_) {
+      const Belief* const own = belief_of(part);
+      if (!own) continue;
+      // One that has lost most of its precision was reopened, and owes the base nothing.
+      const double owed = own->precision < start.precision / 2 ? 0 : start.precision;
+      const double added = std::max(0.0, own->precision - owed);
+      const double gain = practical::kOverlap * added / (prior + owed);
+      pull += (1 + gain) * (own->mean - start.mean);
+      total += gain;
+      precision += added;
+      inherited = std::min(inherited, owed);
     }
-    Weights& weights = merged_.weights;
-    const double mean = first.start + pull / total;
-    const double prior = weights.groups[first.group].precision;
-    weights.add(first.key, first.group, {precision, mean * (prior + precision)}, noise_);
+    precision += inherited;
+    const double mean = start.mean + pull / total;
+    const Position at = weights.add(key, group, {precision, mean * (prior + precision)}, noise_);
+    for (const Part& part : parts_) {
+      if (at == 0 || !weights.have_own_noises()) break;
+      const OwnNoise<double>& own = part.model->weights.noises[part.model->weights.table.find(key)];
+      weights.noises[at].squares += own.squares;
+      weights.noises[at].degrees += own.degrees;
+    }
   }
 
   SparseModel& merged_;
   const SparseModel* base_;
   double noise_;
-  std::vector<Move> moves_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace glb_fast::detail

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "glb_fast/common/exploration.hpp"
-#include "glb_fast/common/noise.hpp"
+#include "glb_fast/common/neglect.hpp"
+#include "glb_fast/sparse/constants.hpp"
 #include "glb_fast/sparse/interface.hpp"
 #include "glb_fast/sparse/weights.hpp"
 
@@ -24,9 +25,34 @@ struct SparseRecipe {
 
   double discount;         // γ
   double normal_quantile;  // of δ
-  // A sum of many weights' variances is wide already, so β is about 0.85.
-  Exploration exploration{0.65, 0.1};
+  Exploration exploration{practical::kRecordRadius2, practical::kRecordSpread};
   static constexpr bool thompson = false;
+};
+
+// The last row, if it had a weight above 1. Counted clicks and misses come as two such rows. Weights without
+// covariances cannot take back what the first alone told them, so the two are learned again as one.
+struct LastTotal {
+  static constexpr Index kMostPairs = 1024;
+
+  template <class Archive>
+  void transfer(Archive& archive) {
+    auto count = Index(before.size());
+    archive.count(count, kMostPairs);
+    if (count != Index(before.size())) before.resize(count);
+    archive.word(print);
+    archive.number(reward);
+    archive.non_negative(weight);
+    for (auto& [evidence, errors] : before) {
+      archive.non_negative(evidence.precision);
+      archive.number(evidence.natural_mean);
+      errors.transfer(archive);
+    }
+  }
+
+  std::uint64_t print = 0;  // of its pairs
+  double reward = 0;
+  double weight = 0;
+  Reserved<std::pair<Evidence, Watched>> before{kMostPairs};  // of each pair; empty if there is no such row
 };
 
 struct SparseModel : SparseSummary {
@@ -36,11 +62,11 @@ struct SparseModel : SparseSummary {
         recipe(options),
         noise(options),
         fields(for_fields()),
-        weights(max_memory - for_fields() - for_groups(), for_groups(), options.family) {}
+        weights(max_memory - fields.most_bytes() - for_groups(), for_groups(), options.family) {}
 
   double radius(Bonus bonus) const noexcept {
     if (bonus == Bonus::none) return 0;
-    const double at_unit_noise = bonus == Bonus::exploring
+    const double at_unit_noise = bonus != Bonus::confidence
                                      ? options.confidence_scale * recipe.exploration.median()
                                      : recipe.normal_quantile;
     return at_unit_noise * std::sqrt(noise.variance());
@@ -55,9 +81,10 @@ struct SparseModel : SparseSummary {
 
   SparseRecipe recipe;
   Noise noise;
-  RewardRange range;
+  PlayedVariance played;
   Fields fields;
   Weights weights;
+  LastTotal last_total;
 
  private:
   static const RecordOptions& validated(const RecordOptions& options) {

@@ -18,12 +18,14 @@ struct Pair {
   double x;
   Position at, group;
   Estimate estimate;
+  bool is_shared;  // by all the actions of its context
 };
 
 struct RecordWork {
   // Allocates only for a call larger than Records::kRoom and than any before it.
   Status reserve(std::size_t context_terms, std::size_t action_terms,
                  std::size_t learned_pairs = 0) noexcept {
+    context_terms += Terms::kMostTogether;
     if (context_terms <= context.terms.capacity() && action_terms <= action.terms.capacity() &&
         learned_pairs <= pairs.capacity())
       return {};
@@ -32,6 +34,7 @@ struct RecordWork {
       context.fields.reserve(context_terms);
       context.terms.reserve(context_terms);
       sums.reserve(action_terms);
+      gains.reserve(action_terms);
       priors.reserve(action_terms);
       groups.reserve(action_terms);
       first_terms.reserve(action_terms);
@@ -46,24 +49,27 @@ struct RecordWork {
   // For one observation, and its slot.
   Status reserve_pairs(Index context_terms, Index action_terms) noexcept {
     GLB_FAST_TRY(check_pairs(context_terms, action_terms, limits::kPairsPerUpdate));
-    return reserve(context_terms, action_terms, context_terms * action_terms + 1);
+    return reserve(context_terms, action_terms, (context_terms + Terms::kMostTogether) * action_terms + 1);
   }
 
   Terms context, action;
   std::vector<Pair> pairs;
-  std::vector<Estimate> sums;  // over the context, for each action term
+  std::vector<Estimate> sums;   // over the context, for each action term
+  std::vector<Estimate> gains;  // of those sums in a bold decision; empty until one asks
   // For each action field
   std::vector<double> priors;
   std::vector<Position> groups;
   std::vector<std::size_t> first_terms;
 
   std::vector<Estimate> actions;  // each one's logit, without the variance of what they all share
+  std::vector<Estimate> bold_actions;
+  double pairs_each = 1;  // of values, in the mean over the actions
 };
 
 class SparseScratch final : public PolicyScratch {
  public:
-  SparseScratch(const SparseModel& model, Random random, bool learns) : PolicyScratch(model.kind, random) {
-    require(work.reserve(Records::kRoom, Records::kRoom, learns ? Records::kRoom : 0));
+  SparseScratch(const SparseModel& model, bool learns) : PolicyScratch(model.kind) {
+    require(work.reserve(Records::kRoom, Records::kRoom, learns ? 2 * Records::kRoom : 0));
   }
 
   // It has no caches, and suits every sparse model.
@@ -75,6 +81,7 @@ class SparseScratch final : public PolicyScratch {
   void grow(Index arms) override {
     PolicyScratch::grow(arms);
     work.actions.resize(arms);
+    work.bold_actions.resize(arms);
   }
 };
 

@@ -37,11 +37,14 @@ inline std::vector<Share> explain(const SparseModel& model, const Request& reque
                                   RecordWork& work) {
   const auto encode = [&](const Records& records, Index row, Side side, Terms& terms) {
     terms.encode(model.fields, records, row, side);
-    std::vector<std::optional<std::string>> names(1);
+    std::map<Key, std::string> paths;
     for (const Value& value : records.values(row)) {
-      if (names.size() == 1 || value.field != (&value - 1)->field)
-        names.push_back(records.path_of(records.fields()[value.field]));
+      const Field& field = records.fields()[value.field];
+      paths.try_emplace(on_side(side, field.key), records.path_of(field));
     }
+    std::vector<std::optional<std::string>> names(1);
+    for (auto field = terms.fields.begin() + 1; field != terms.fields.end(); ++field)
+      names.emplace_back(field->known != 0 ? model.fields.name(field->known) : paths.at(field->field));
     return names;
   };
   const auto context_names = encode(request.context, 0, Side::context, work.context);

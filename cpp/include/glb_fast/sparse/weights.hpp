@@ -4,6 +4,7 @@
 // variance τ, its variance is v = 1/(1/τ + λ) and its mean m = ηv. So one never seen needs no room.
 #pragma once
 
+#include "glb_fast/common/surprise.hpp"
 #include "glb_fast/sparse/groups.hpp"
 
 namespace glb_fast::detail {
@@ -13,6 +14,17 @@ struct alignas(32) Weight {  // so that none straddles two cache lines
   double precision, natural_mean;  // before fading
   Position next;
   std::uint16_t group, epoch;
+};
+
+// A Surprise, in half the bytes.
+struct Watched {
+  template <class Archive>
+  void transfer(Archive& archive) {
+    archive.word(*this);
+    archive.expect(std::isfinite(sum + variance) && variance >= 0);
+  }
+
+  float sum, variance;
 };
 
 struct Evidence {
@@ -69,22 +81,32 @@ class Fading {
 
 struct Weights {
   Weights(Index bytes, Index bytes_for_groups, Family family)
-      : table(bytes / Table<Weight>::kBytesEach - 1), groups(bytes_for_groups, family) {}
+      : table(bytes / bytes_each(family) - 1),
+        surprises(table.capacity() + 1),
+        noises(family == Family::logistic ? 0 : table.capacity() + 1),
+        groups(bytes_for_groups, family) {
+    watch_all();
+  }
+
+  static Index bytes_each(Family family) noexcept {
+    return Table<Weight>::kBytesEach + sizeof(Watched) + (family == Family::logistic ? 0 : sizeof(noises[0]));
+  }
+  bool have_own_noises() const noexcept { return noises.capacity() > 0; }
 
   Evidence evidence(Position at) const noexcept { return fading.read(table[at]); }
   Estimate estimate(Position at, Position group) const noexcept {
     return detail::estimate(evidence(at), groups[group].precision);
   }
 
-  // Of a key that is absent. `noise` is the unit of variances.
-  void add(Key key, Position group, const Evidence& evidence, double noise) noexcept {
+  // Of a key that is absent. `noise` is the unit of variances. Returns its position, or 0 if it found no
+  // room.
+  Position add(Key key, Position group, const Evidence& evidence, double noise) noexcept {
     Weight weight{key, 0, 0, 0, std::uint16_t(group), 0};
     fading.write(weight, evidence);
-    if (table.is_full()) {
-      make_way_for(weight, noise);
-    } else {
-      table.add(weight);
-    }
+    if (table.is_full()) return make_way_for(weight, noise);
+    surprises.emplace_back();
+    if (have_own_noises()) noises.emplace_back();
+    return table.add(weight);
   }
 
   // Takes the next steps of a sweep over the weights and then the groups, which revises the groups' priors.
@@ -120,9 +142,22 @@ struct Weights {
     archive.count(sweep_end, table.size());
     archive.count(swept, sweep_end);
     archive.count(revised, groups.size());
+    if (surprises.size() <= table.size()) watch_all();
+  }
+  template <class Archive>
+  void transfer_watch(Archive& archive) {
+    for (Position at = 1; at <= table.size(); ++at) {
+      surprises[at].transfer(archive);
+      if (!have_own_noises()) continue;
+      archive.non_negative(noises[at].squares);
+      archive.non_negative(noises[at].degrees);
+    }
   }
 
   Table<Weight> table;
+  // For each position in the table. Deciding reads neither.
+  Reserved<Watched> surprises;
+  Reserved<OwnNoise<double>> noises;  // none for clicks
   Groups groups;
   Fading fading;
   Position swept = 0;
@@ -131,6 +166,14 @@ struct Weights {
   Random lottery;  // for room in a full table
 
  private:
+  void watch_all() {
+    surprises.reserve(table.capacity() + 1);
+    surprises.resize(table.size() + 1);
+    if (!have_own_noises()) return;
+    noises.reserve(table.capacity() + 1);
+    noises.resize(table.size() + 1);
+  }
+
   // About twice the divergence of a weight from its prior, while that is small.
   double information(const Weight& weight, double noise) const noexcept {
     const double prior = groups[weight.group].precision;
@@ -141,7 +184,7 @@ struct Weights {
   // It takes the place of the least informed of a few. If that one knows more, it does so only by the square
   // of their ratio: a flood of ids that come once cannot wash out the frequent ones, and a new one that keeps
   // coming gets in.
-  [[gnu::noinline]] void make_way_for(const Weight& weight, double noise) noexcept {
+  [[gnu::noinline]] Position make_way_for(const Weight& weight, double noise) noexcept {
     constexpr int kCandidates = 8;
     Position candidates[kCandidates];
     Position weakest = 0;
@@ -156,8 +199,11 @@ struct Weights {
         weakest = at;
       }
     }
-    if (lottery.uniform() * square(least) < square(information(weight, noise)))
-      table.replace(weakest, weight);
+    if (!(lottery.uniform() * square(least) < square(information(weight, noise)))) return 0;
+    table.replace(weakest, weight);
+    surprises[weakest] = {};
+    if (have_own_noises()) noises[weakest] = {};
+    return weakest;
   }
 };
 

@@ -80,7 +80,7 @@ class FeatureMap {
   // feature changes.
   void remeasure(Sighting& work) noexcept {
     const Index count = size_;
-    units_.measure(contexts_.leftCols(count), work.closeness.data());
+    units_.measure(contexts_.leftCols(count));
     for (Index j = 0; j < count; ++j) {
       units_.standardise(context(j), work.z);
       points_.col(j) = work.z;
@@ -140,9 +140,11 @@ class FeatureMap {
     return whitening_.leftCols(size_) * theirs;
   }
 
+  // The units are transferred apart.
+  ContextUnits& units() noexcept { return units_; }
+
   template <class Archive>
   void transfer(Archive& archive) {
-    units_.transfer(archive);
     archive.count(size_, capacity());
     archive.positives(&bandwidth2_, 1);
     archive.word(lineage_);

@@ -11,16 +11,16 @@ struct KnownField {
   Key key;  // on its side
   Position next;
   Position scale;  // of its numbers
+  Position names;  // the field of those that are whole
   std::uint32_t name, name_size;
   double vectors, length;  // how many it has had, and their typical length
+  std::uint64_t values;    // a bit for each of its categories, by their keys
 
   // That follows a change of unit slowly, and a lone wild vector hardly at all.
   void observe_vector(double new_length) noexcept {
-    constexpr double kMemory = 1000;
-    constexpr double kLargestRatio = 4;
-    vectors = std::min(vectors + 1, kMemory);
+    vectors = std::min<double>(vectors + 1, practical::kYouth);
     length = vectors == 1 ? new_length
-                          : length + (std::min(new_length, kLargestRatio * length) - length) / vectors;
+                          : length + (std::min(new_length, practical::kReach * length) - length) / vectors;
   }
 };
 
@@ -32,16 +32,18 @@ struct Encoding {
   Shape shape;
   const NumberScale* scale;
   double length;
+  Position names;  // the field of a number's whole values, if it has had any
 
+  bool has_names() const noexcept { return names != 0; }
   Key key(Index term) const noexcept { return scale ? scale->key(field, int(term)) : key_of(field, term); }
 
   // Calls emit(term, its value), for a number or a vector.
   template <class Emit>
   void encode(const Records& records, const Value& value, Emit&& emit) const noexcept {
-    constexpr double kLargest = 3;  // times the typical size
     if (scale) return scale->encode(value.number, side, emit);
-    if (shape == Shape::number) return emit(0, std::clamp(std::asinh(value.number), -kLargest, kLargest));
-    const double unit = length > 0 ? std::max(length, value.number / kLargest) : value.number;
+    if (shape == Shape::number)
+      return emit(0, std::clamp(std::asinh(value.number), -kLargestScore, kLargestScore));
+    const double unit = length > 0 ? std::max(length, value.number / kLargestScore) : value.number;
     // Halfway, in logarithms, between counting it as one field and as a field for each position.
     const double factor = std::sqrt(std::sqrt(double(value.size))) / unit;
     const double* const numbers = records.numbers_of(value);
@@ -51,37 +53,80 @@ struct Encoding {
 
 class Fields {
  public:
+  // A snapshot must fit the room that it had, so no capacity here may shrink in a later release.
   explicit Fields(Index bytes)
-      : known_(bytes / 8 / Table<KnownField>::kBytesEach),
-        names_(bytes / 8),
-        scales_(bytes * 3 / 4 / sizeof(NumberScale)) {
-    known_.add({constant_key(Side::context), 0, 0, 0, 0, 0, 0});
-    known_.add({constant_key(Side::action), 0, 0, 0, 0, 0, 0});
+      : known_(bytes / kBytesForAField), names_(bytes / 8), scales_(bytes * 3 / 4 / kBytesForAScale) {
+    known_.add({constant_key(Side::context), 0, 0, 0, 0, 0, 0, 0, 0});
+    known_.add({constant_key(Side::action), 0, 0, 0, 0, 0, 0, 0, 0});
+  }
+  // What it may take in fact.
+  Index most_bytes() const noexcept {
+    return known_.capacity() * Table<KnownField>::kBytesEach + names_.capacity() +
+           scales_.capacity() * sizeof(NumberScale);
   }
 
   static Encoding constant(Side side) noexcept {
-    return {constant_key(side), 1 + Position(side), side, Shape::category, nullptr, 0};
+    return {constant_key(side), 1 + Position(side), side, Shape::category, nullptr, 0, 0};
   }
   static bool is_constant(Position known) noexcept { return known == 1 || known == 2; }
 
   Encoding encoding(const Field& field, Side side) const noexcept {
     const Key key = on_side(side, field.key);
     const Position at = known_.find(key);
-    return {
-        key, at, side, field.shape, field.shape == Shape::number ? scale(at) : nullptr, known_[at].length};
+    const bool is_number = field.shape == Shape::number;
+    return {key, at, side, field.shape, is_number ? scale(at) : nullptr, known_[at].length, known_[at].names};
+  }
+
+  // A whole number may be an id. So it is a category too, of a field whose prior is learned apart.
+  Encoding names_of(const Encoding& number) const noexcept {
+    return categories_at(number.names, number.side);
+  }
+
+  // From 2 to about 32.
+  bool has_few_values(Position at) const noexcept {
+    constexpr int kMostBits = 28;
+    const int bits = __builtin_popcountll(known_[at].values);
+    return bits > 1 && bits <= kMostBits;
+  }
+
+  // The field whose values are pairs of theirs.
+  Encoding together(const Encoding& a, const Encoding& b) const noexcept {
+    return categories_at(known_.find(key_of(a.field, b.field)), a.side);
+  }
+  // The same, but meets it. Such fields leave half of the room to the requests' own.
+  Encoding together(const Encoding& a, const Encoding& b) noexcept {
+    constexpr std::string_view kAnd = " & ";
+    const std::string_view first = name(a.known);
+    const std::string_view second = name(b.known);
+    const std::size_t name_size = first.size() + kAnd.size() + second.size();
+    const bool has_room =
+        2 * size() < known_.capacity() && 2 * (names_.size() + name_size) < names_.capacity();
+    if (!has_room || a.known == 0) return std::as_const(*this).together(a, b);
+    const Position at = meet(key_of(a.field, b.field), std::uint32_t(name_size), [&](char* to) {
+      for (const std::string_view part : {first, kAnd, second}) to += part.copy(to, part.size());
+    });
+    return categories_at(at, a.side);
   }
 
   void observe(const Records& records, const Value& value, Side side) noexcept {
     const Field& field = records.fields()[value.field];
-    const Position at = meet(on_side(side, field.key), field.name.path_size,
-                             [&](char* to) { records.write_path(field.name, to); });
+    const auto write_name = [&](char* to) { records.write_path(field.name, to); };
+    const Position at = meet(on_side(side, field.key), field.name.path_size, write_name);
     if (at == 0) return;
-    if (field.shape == Shape::vector) known_[at].observe_vector(value.number);
+    KnownField& known = known_[at];
+    if (field.shape == Shape::category)
+      known.values |= std::uint64_t{1} << records.categories()[value.at].key % 64;
+    if (field.shape == Shape::vector) known.observe_vector(value.number);
     if (field.shape != Shape::number) return;
-    if (NumberScale* const scale = find_or_add_scale(at)) scale->observe(value.number);
+    NumberScale* const scale = find_or_add_scale(at);
+    if (scale) scale->observe(value.number);
+    // The two values of a binary field are categories already, unless they are too long for a double.
+    const bool is_flag = scale && scale->column.is_binary() && std::abs(value.number) < 0x1p53;
+    if (known.names == 0 && value.at != kNoName && !is_flag)
+      known.names = meet(key_of(known.key, kNoName), field.name.path_size, write_name);
   }
 
-  // Takes in another model's field. Of two scales it keeps the one that has seen more.
+  // Takes in another model's field, without its scale.
   Position take_in(const Fields& other, Position theirs) noexcept {
     const KnownField& field = other.known_[theirs];
     const Position at =
@@ -91,13 +136,23 @@ class Fields {
       known_[at].vectors = field.vectors;
       known_[at].length = field.length;
     }
-    if (const NumberScale* const offered = other.scale(theirs)) {
-      NumberScale* const kept = find_or_add_scale(at);
-      if (kept && offered->count() > kept->count()) *kept = *offered;
-    }
+    known_[at].values |= field.values;
+    if (field.names != 0 && other.known_[field.names].names == 0)
+      known_[at].names = take_in(other, field.names);
     return at;
   }
 
+  // Null if there is no room.
+  NumberScale* find_or_add_scale(Position at) noexcept {
+    Position& scale = known_[at].scale;
+    if (scale == 0 && scales_.size() < scales_.capacity()) {
+      scales_.emplace_back();
+      scale = Position(scales_.size());
+    }
+    return scale ? &scales_[scale - 1] : nullptr;
+  }
+
+  Position find(Key key) const noexcept { return known_.find(key); }
   Position size() const noexcept { return known_.size(); }
   Key key(Position at) const noexcept { return known_[at].key; }
   std::string_view name(Position at) const noexcept {
@@ -107,8 +162,9 @@ class Fields {
     return known_[at].scale ? &scales_[known_[at].scale - 1] : nullptr;
   }
 
-  template <class Archive>
-  void transfer(Archive& archive) {
+  // With transfer_scale(scale) for each number.
+  template <class Archive, class TransferScale>
+  void transfer(Archive& archive, TransferScale&& transfer_scale) {
     const auto transfer_size = [&](auto& list) {
       auto size = Index(list.size());
       archive.count(size, Index(list.capacity()));
@@ -118,7 +174,7 @@ class Fields {
     transfer_size(names_);
     archive.copy(names_.data(), names_.size());
     transfer_size(scales_);
-    for (NumberScale& scale : scales_) scale.transfer(archive);
+    for (NumberScale& scale : scales_) transfer_scale(scale);
     known_.transfer(archive, 2, [&](KnownField& field) {
       archive.count(field.scale, scales_.size());
       archive.count(field.name, names_.size());
@@ -127,8 +183,22 @@ class Fields {
       archive.non_negative(field.length);
     });
   }
+  template <class Archive>
+  void transfer_categories(Archive& archive) {
+    for (Position at = 1; at <= size(); ++at) {
+      archive.count(known_[at].names, size());
+      archive.word(known_[at].values);
+    }
+  }
 
  private:
+  static constexpr Index kBytesForAField = 384;
+  static constexpr Index kBytesForAScale = 632;
+
+  Encoding categories_at(Position at, Side side) const noexcept {
+    return {known_[at].key, at, side, Shape::category, nullptr, 0, 0};
+  }
+
   // 0 if there is no room.
   template <class WriteName>
   Position meet(Key key, std::uint32_t name_size, WriteName&& write_name) noexcept {
@@ -137,16 +207,7 @@ class Fields {
     const auto first = std::uint32_t(names_.size());
     names_.resize(first + name_size);
     write_name(names_.data() + first);
-    return known_.add({key, 0, 0, first, name_size, 0, 0});
-  }
-
-  NumberScale* find_or_add_scale(Position at) noexcept {
-    Position& scale = known_[at].scale;
-    if (scale == 0 && scales_.size() < scales_.capacity()) {
-      scales_.emplace_back();
-      scale = Position(scales_.size());
-    }
-    return scale ? &scales_[scale - 1] : nullptr;
+    return known_.add({key, 0, 0, 0, first, name_size, 0, 0, 0});
   }
 
   Table<KnownField> known_;

@@ -50,7 +50,7 @@ struct Category {
 struct Value {
   Key order;  // its field's key
   std::uint32_t field;
-  std::uint32_t at;    // a category's position, or that of a vector's first number
+  std::uint32_t at;    // among the categories, as a whole number is too, or that of a vector's first number
   std::uint32_t size;  // of a vector
   double number;       // the number itself, a vector's length, or 1/√n for each of a field's n categories
 };
@@ -65,6 +65,7 @@ struct Span {
 };
 
 inline constexpr Index kTermsOfANumber = 3;
+inline constexpr std::uint32_t kNoName = ~std::uint32_t();  // the `at` of a number that is not whole
 
 }  // namespace detail
 
@@ -103,13 +104,16 @@ class Records {
     check_number(name, value);
     const std::uint32_t field = find_field(name, detail::Shape::number);
     if (fields_[field].categorical) return number_as_text(name, value);
+    const bool is_whole = std::abs(value) < 0x1p63 && double(std::int64_t(value)) == value;
+    if (is_whole) return whole_number(name, field, std::int64_t(value));
     count_values(name, 1);
-    return add({fields_[field].key, field, 0, 0, value + 0.0}, detail::kTermsOfANumber);  // −0 is 0
+    return add({fields_[field].key, field, detail::kNoName, 0, value}, detail::kTermsOfANumber);
   }
 
-  // In a categorical field, it keeps the digits that a double would lose.
+  // As a name, it keeps the digits that a double would lose.
   Records& integer(std::string_view name, std::int64_t value) {
-    if (!is_categorical(name)) return number(name, double(value));
+    const std::uint32_t field = find_field(name, detail::Shape::number);
+    if (!fields_[field].categorical) return whole_number(name, field, value);
     char digits[24];
     return text(name, {digits, std::size_t(std::to_chars(digits, std::end(digits), value).ptr - digits)});
   }
@@ -211,6 +215,7 @@ class Records {
     if (row >= count()) return {};
     return {values_.data() + start_of(row), values_.data() + records_[row].end};
   }
+  double values_each() const noexcept { return double(values_.size()) / double(std::max<Index>(count(), 1)); }
   // The most that a record can have, its constant included.
   Index terms(Index row) const noexcept { return row < count() ? records_[row].terms : 1; }
 
@@ -293,6 +298,14 @@ class Records {
     values_.push_back(value);
     terms_ += terms;
     return *this;
+  }
+
+  // It may be an amount or a name, and so is both.
+  Records& whole_number(std::string_view name, std::uint32_t field, std::int64_t value) {
+    count_values(name, 1);
+    const detail::Key key = detail::key_of(fields_[field].key, std::uint64_t(value));
+    const std::uint32_t at = categories_.find_or_add(key, [&] { return detail::Category{key, field}; });
+    return add({fields_[field].key, field, at, 0, double(value)}, detail::kTermsOfANumber + 1);
   }
 
   // With the digits that Python would print, but for the ".0" of a whole number.

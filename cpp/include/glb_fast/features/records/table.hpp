@@ -76,11 +76,13 @@ class Table {
     link(at);
   }
 
-  // fields(entry) lists all but its key. `built_in` entries are there from the start.
+  // fields(entry) lists all but its key. `built_in` entries are there from the start. A table without any
+  // makes room for all that were stored.
   template <class Archive, class Fields>
   void transfer(Archive& archive, Position built_in, Fields&& fields) {
     Position count = size();
-    archive.count(count, capacity_);
+    archive.count(count, built_in > 0 ? capacity_ : std::max(capacity_, archive.room() / Index(sizeof(Key))));
+    if (count > capacity_) *this = Table(count);  // a release with smaller entries had room for more
     archive.expect(count >= built_in);
     for (Position at = 1; at <= count; ++at) {
       if (at > size()) {

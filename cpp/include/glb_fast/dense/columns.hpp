@@ -1,0 +1,153 @@
+// The raw columns of a dense model: their scales, and their sentinels.
+//
+// Nobody can tell what a far value is when it first comes, so its row is not learned. If it comes again it is
+// a sentinel such as −999, and is read as missing. If others come that differ from it, it is believed.
+#pragma once
+
+#include "glb_fast/features/column_scale.hpp"
+#include "glb_fast/numerics/rows.hpp"
+
+namespace glb_fast::detail {
+
+struct Column {
+  // A zero is absent, wherever the other values lie.
+  bool is_far(double value) const noexcept { return std::abs(value - scale.centre) > reach && value != 0; }
+  bool is_sentinel(double value) const noexcept {
+    return doubted > 0 && is_far(value) &&
+           std::count(sentinels.begin(), sentinels.begin() + doubted, scale.blurred(value)) > 0;
+  }
+
+  // Returns whether its row can be learned.
+  [[gnu::noinline]] bool judge_far(double value) noexcept {
+    if (is_sentinel(value)) return true;
+    double nearest = scale.blurred(value);
+    if (doubted < practical::kSentinels) {
+      sentinels[doubted++] = nearest;
+      return false;
+    }
+    for (double& other : sentinels) {
+      if (std::abs(other - scale.centre) < std::abs(nearest - scale.centre)) std::swap(other, nearest);
+    }
+    reach = std::max(reach, practical::kReach * std::abs(nearest - scale.centre));
+    return !is_far(value);
+  }
+
+  void forget_far_values() noexcept {
+    reach = scale.reach;
+    doubted = 0;
+  }
+
+  double reach = 0;  // the scale's, or more once far values have been believed
+  ColumnScale scale;
+  int doubted = 0;
+  std::array<double, practical::kSentinels> sentinels{};
+};
+
+class Columns {
+ public:
+  explicit Columns(Index count) : columns_(count), centres_(Vector::Zero(count)), reaches_(centres_) {}
+
+  Index size() const noexcept { return Index(columns_.size()); }
+  const Column& operator[](Index j) const noexcept { return columns_[j]; }
+  Column& operator[](Index j) noexcept { return columns_[j]; }
+  bool may_have_sentinels() const noexcept { return met_far_; }
+
+  // As nearly all rows are.
+  bool are_within_reach(Rows rows) const noexcept {
+    return rows.visit([&](const auto* values) {
+      std::uint64_t room = 0;  // has its sign set by a far value. Nothing here branches, so it vectorises
+      for (Index row = 0; row < rows.count(); ++row, values += rows.dim()) {
+        for (Index j = 0; j < centres_.size(); ++j)
+          room |= bits_of(reaches_[j] - std::abs(values[j] - centres_[j]));
+      }
+      return std::int64_t(room) >= 0;
+    });
+  }
+
+  // Shows a row to the scales, and calls changed(j, its centre before, its spread before) for each new
+  // measure.
+  template <class Changed>
+  void measure(Rows row, Changed&& changed) noexcept {
+    row.visit([&](const auto* values) {
+      for (Index j = 0; j < size(); ++j) {
+        ColumnScale& scale = columns_[j].scale;
+        const double centre = scale.centre;
+        const double spread = scale.spread;
+        if (!scale.observe(values[j])) continue;
+        columns_[j].forget_far_values();
+        note_reach(j);
+        changed(j, centre, spread);
+      }
+    });
+  }
+
+  // Returns whether the rows can be learned.
+  [[gnu::noinline]] bool judge(Rows rows) noexcept {
+    bool learnable = true;
+    rows.visit([&](const auto* values) {
+      for (Index row = 0; row < rows.count(); ++row, values += rows.dim()) {
+        for (Index j = 0; j < size(); ++j) {
+          if (columns_[j].is_far(values[j])) learnable &= judge_far(j, values[j]);
+        }
+      }
+    });
+    return learnable;
+  }
+  bool judge_far(Index j, double value) noexcept {
+    met_far_ = true;
+    const bool learnable = columns_[j].judge_far(value);
+    note_reach(j);
+    return learnable;
+  }
+
+  void forget_far_values() noexcept {
+    for (Index j = 0; j < size(); ++j) {
+      columns_[j].forget_far_values();
+      note_reach(j);
+    }
+    met_far_ = false;
+  }
+
+  // Puts its column's centre in the place of each sentinel in a row.
+  void fill_missing(double* row) const noexcept {
+    for (Index j = 0; met_far_ && j < size(); ++j) {
+      if (columns_[j].is_sentinel(row[j])) row[j] = columns_[j].scale.centre;
+    }
+  }
+
+  // Calls found(row) for each sentinel.
+  template <class Found>
+  void find_sentinels(Rows rows, Found&& found) const noexcept {
+    rows.visit([&](const auto* values) {
+      for (Index j = 0; j < size(); ++j) {
+        for (Index row = 0; columns_[j].doubted > 0 && row < rows.count(); ++row) {
+          if (columns_[j].is_sentinel(values[row * rows.dim() + j])) found(row);
+        }
+      }
+    });
+  }
+
+  template <class Archive>
+  void transfer(Archive& archive) {
+    archive.choice(met_far_, true);
+    for (Column& column : columns_) {
+      column.scale.transfer(archive);
+      archive.non_negative(column.reach);
+      archive.count(column.doubted, practical::kSentinels);
+      archive.numbers(column.sentinels.data(), column.doubted);
+    }
+  }
+
+  // After a column has been written from outside.
+  void note_reach(Index j) noexcept {
+    centres_[j] = columns_[j].scale.centre;
+    reaches_[j] = columns_[j].reach;
+  }
+
+ private:
+  std::vector<Column> columns_;
+  Vector centres_, reaches_;  // theirs, side by side
+  bool met_far_ = false;
+};
+
+}  // namespace glb_fast::detail
