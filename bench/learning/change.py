@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.special import expit
 from scipy.stats import gmean
 
 from bench.shared.command import add_parts, make_parser
@@ -46,7 +45,7 @@ def rates_of(world: str, rng: np.random.Generator) -> np.ndarray:
         logits += np.cumsum(rng.normal(0, 0.7 / np.sqrt(BATCHES), logits.shape), axis=0)
     elif world == "reshuffle":
         later[:] = rng.permutation(first)
-    return expit(logits)
+    return 1 / (1 + np.exp(-logits))
 
 
 class Ours:

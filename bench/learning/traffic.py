@@ -470,7 +470,7 @@ QUICK = [
     *vary(feature_offset, [*SHARED, CLICKS], (1990, 8, 1500)),
     *vary(wild_feature, [*SHARED, CLICKS], (999_999_999, (4, 500), 12_000)),
     *vary(moving_column, [CLICKS], (1000,), (0.001, 0, 500), (1, 1000, 500)),
-    *vary(few_contexts, [CLICKS], (5, 10, 4, 8, 10_000)),
+    *vary(few_contexts, [CLICKS], (5, 10, 4, 20, 10_000)),
     *vary(change, [CLICKS, "multinomial"], (1000,)),
     *vary(reward_offset, ["gaussian"], (100, 25, 200)),
     *vary(wild_reward, ["gaussian", "poisson", NUMBERS], (1e6, 3000)),

@@ -80,7 +80,9 @@ class GLBOMD(_Portable, _core.GLBOMD):
         explore: ``"ucb"`` (the default), or ``"thompson"``, which draws θ from N(estimate, β²H⁻¹).
         epsilon: The share of decisions spread evenly over the allowed arms; 0 by default.
         half_life: Forgetting: the number of updates, at least 1, after which an observation counts half.
-        seed: For the learner's own random stream, which also breaks exact ties.
+            Without it, the learner follows a change when it notices one.
+        seed: For the learner's own random stream, which also breaks exact ties. Without it, a copy, a
+            loaded snapshot and a forked process each draw afresh.
     """
 
     def __init__(self, dim: int, family: Family = "logistic", **options: Unpack[Options]) -> None:
@@ -240,7 +242,7 @@ class RecordBandit(_Portable, _core.RecordBandit):
 
     Args:
         family: ``"logistic"`` for rewards in [0, 1], ``"poisson"`` for counts, ``"gaussian"`` for any.
-        categorical: The fields whose numbers are names, such as ids. A nested one is ``"user.zip"``.
+        categorical: The fields whose numbers are names alone. A nested one is ``"user.zip"``.
         max_memory: Bytes for all that is learned. They are taken as needed, and then new weights push out the
             least informed.
         **options: ``epsilon``, ``confidence_scale``, ``delta``, ``half_life``, ``seed``, as for ``GLBOMD``.

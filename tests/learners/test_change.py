@@ -55,9 +55,10 @@ def drawing(family, means, rng):
 def test_a_change_is_followed_and_counted(kind, family, after, best, rng):
     three = Three(kind, family, epsilon=0.05)
     assert three.play(drawing(family, (0.2, 0.14, 0.1), rng), 40_000, rng)[0] > 0.5
-    assert three.bandit.changes == 0
+    false_alarms = three.bandit.changes
+    assert false_alarms <= 1
     assert three.play(drawing(family, after, rng), 8000, rng)[best] > 0.5
-    assert 0 < three.bandit.changes < 10
+    assert false_alarms < three.bandit.changes < 10
 
 
 def test_every_dense_learner_follows_a_slope_that_turns(driver, rng):

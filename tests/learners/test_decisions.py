@@ -97,12 +97,12 @@ def test_probabilities_match_what_select_and_sample_do(driver, options, mask):
 
 
 def test_the_random_radius_has_exact_probabilities():
-    """On a parabola of (width, mean), the arm whose width is nearest to β wins. β² = 3.5 + 0.1·E."""
+    """On a parabola of (width, mean), the arm whose width is nearest to β wins. β² = 3.2 + 0.1·E."""
     bandit = glb_fast.GLBOMD(2, "gaussian", regularization=1, dispersion=1, seed=0)
     bandit.update([1, 0], 1, 1e30)  # θ = (1, 0), and only the second feature has width
     widths = np.linspace(1.7, 2.1, 41)
     arms = np.column_stack([-(widths**2) / 2, widths])
-    radii = np.sqrt(3.5 + 0.1 * expon.ppf((np.arange(16) + 0.5) / 16))
+    radii = np.sqrt(3.2 + 0.1 * expon.ppf((np.arange(16) + 0.5) / 16))
     chances = np.bincount(np.abs(radii[:, None] - widths).argmin(axis=1), minlength=41) / 16
     assert_allclose(bandit.probabilities(arms), chances, atol=1e-9)
     assert_allclose(frequencies(lambda: bandit.select(arms), range(41), 20_000), chances, atol=0.01)

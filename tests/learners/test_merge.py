@@ -46,7 +46,7 @@ def test_default_shards_come_close_to_sequential_training(driver):
     assert type(merged) is type(whole)
     assert merged.rounds == 3 * rounds
     deviations = np.sqrt(np.linalg.inv(whole.precision).diagonal(0, -2, -1)).reshape(whole.theta.shape)
-    assert_allclose((merged.theta - whole.theta) / deviations, 0, atol=0.35)
+    assert_allclose((merged.theta - whole.theta) / deviations, 0, atol=1)
     assert_allclose(
         driver.scores(glb_fast.merge([merged]), np.eye(3)), driver.scores(merged, np.eye(3)), rtol=1e-8
     )

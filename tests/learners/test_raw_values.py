@@ -34,14 +34,18 @@ def test_a_sentinel_is_read_as_missing(driver, share, sentinel, rng):
 @pytest.mark.parametrize("kind", ["duel", "offer"])
 def test_a_choice_between_rows_reads_sentinels_as_missing(kind, rng):
     ages = rng.uniform(18, 80, (6000, 2, 1))
-    first = (ages[:, 0, 0] - ages[:, 1, 0]) / 18 > rng.logistic(size=6000)
+    appeals = (ages[:, :, 0] - 49) / 18 + rng.gumbel(size=(6000, 2))
+    first = appeals[:, 0] > appeals[:, 1]
+    sold = appeals.max(axis=1) > rng.gumbel(size=6000)
     ages[rng.random(ages.shape) < 0.1] = -999
     if kind == "duel":
         bandit = glb_fast.DuelingBandit(1)
         bandit.update_many(ages[:, 0], ages[:, 1], first)
     else:
-        bandit = glb_fast.AssortmentBandit(1, 2)
-        bandit.update_many(ages, 1 - first)
+        bandit = glb_fast.AssortmentBandit(2, 2)
+        bandit.update_many(
+            np.concatenate([ages, np.ones_like(ages)], axis=2), np.where(sold, 1 - first, None)
+        )
     assert bandit.theta[0] == pytest.approx(1 / 18, rel=0.25)
 
 
@@ -188,3 +192,43 @@ def forked_draws(learner):
 def test_only_a_seeded_learner_repeats_its_draws(seed, runs, twins_draws):
     learner = glb_fast.GLBOMD(8, seed=seed)
     assert len({twins_draws(learner) for _ in range(3)}) == runs
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_batch_of_totals_may_be_grouped_by_reward(first):
+    clicks = np.array([300, 900, 150])
+    counts = {1: clicks, 0: 10_000 - clicks}
+    bandit = glb_fast.RecordBandit()
+    bandit.update_many(
+        None, list("abcabc"), np.repeat([first, 1 - first], 3), [*counts[first], *counts[1 - first]]
+    )
+    assert bandit.predict(None, list("abc")) == pytest.approx(clicks / 10_000, rel=0.1)
+    assert bandit.rounds == 6
+
+
+def test_a_learner_resumes_exactly_at_any_round_of_its_opening(rng):
+    bandit = glb_fast.ContextualBandit(6, 3, seed=1)
+    for turn, context in enumerate(rng.normal(size=(300, 6)) * (rng.random((300, 6)) < 0.6)):
+        twin = glb_fast.from_bytes(bandit.to_bytes())
+        assert twin.scores(context).tolist() == bandit.scores(context).tolist()
+        for learner in bandit, twin:
+            learner.update(context, turn % 3, context[0] > 0)
+        assert twin.to_bytes() == bandit.to_bytes()
+
+
+def test_pruning_is_exact_under_spiky_rewards_and_forgetting(rng):
+    bandit = glb_fast.GLBOMD(30, "gaussian", half_life=1000, seed=0)
+    arms = bandit.prepare(np.eye(30))
+    for arm in rng.integers(30, size=4000) * (rng.random(4000) < 0.1):
+        bandit.update(np.eye(30)[arm], 100.0 * (rng.random() < 0.003))
+        scores = bandit.scores(arms)
+        assert scores[bandit.rank(arms, 1)[0]] == pytest.approx(scores.max(), rel=1e-9)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_column_may_cross_the_whole_range_of_magnitudes(family, rng):
+    rows = rng.normal(size=(1200, 2))
+    rows[:, 0] *= np.repeat([1e-60, 1e49], 600)
+    bandit = glb_fast.GLBOMD(2, family)
+    bandit.update_many(rows, rng.integers(2, size=1200))
+    assert glb_fast.from_bytes(bandit.to_bytes()).rounds == 1200

@@ -131,18 +131,23 @@ def misfit(learner, path):
     return np.sqrt(gap @ precision @ gap / len(gap)) / noise_of(learner), max(ratios.max(), 1 / ratios.min())
 
 
+def fits(learner, path):
+    """Under a context's wide prior, a conjugate step is further from Bayes' rule on a normal one."""
+    error, factor = misfit(learner, path)
+    if isinstance(learner, glb_fast.ContextualBandit) and learner.family == "logistic":
+        return error < 0.45 and factor < 2.5
+    return error < 0.35 and factor < 1.5
+
+
 # One that has had only a few lessons has yet to choose its prior.
 @each([path for path in LINEAR if record_of(path)["rounds"] >= 60 and path in EARLIER])
 def test_a_practical_learner_adds_new_lessons_to_what_it_knew(path):
-    error, factor = misfit(glb_fast.load(path), path)
-    assert error < 0.45
-    assert factor < 1.7
+    assert fits(glb_fast.load(path), path)
 
 
 @each([path for path in LINEAR if record_of(path)["rounds"] >= 60 and path in EARLIER])
 def test_those_bounds_catch_a_learner_that_lost_what_it_knew(path):
-    error, factor = misfit(fresh_like(glb_fast.load(path)), path)
-    assert error > 0.45 or factor > 1.7
+    assert not fits(fresh_like(glb_fast.load(path)), path)
 
 
 @each(LINEAR)
@@ -150,7 +155,7 @@ def test_a_practical_learner_goes_on_to_a_fresh_ones_fit(path):
     learner = glb_fast.load(path)
     fresh = fresh_like(learner)
     earlier = learner.rounds
-    for lesson in frozen_play.lessons(learner, 6000, seed=4):
+    for lesson in frozen_play.lessons(learner, 8000, seed=4):
         learner.update(*lesson)
         fresh.update(*lesson)
     assert deviations_from(fresh, learner.theta) < (1 if earlier else 1e-9)

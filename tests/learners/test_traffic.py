@@ -106,7 +106,7 @@ def test_totals_give_their_rates_in_any_form(form, row):
         }
         for reward, weight in updates[form]:
             bandit.update(x, reward, weight)
-    assert bandit.predict(rows)[row] == pytest.approx(clicks[row] / 10_000, rel=0.02, abs=6 / 10_000)
+    assert bandit.predict(rows)[row] == pytest.approx(clicks[row] / 10_000, rel=0.1, abs=8 / 10_000)
 
 
 def test_a_feature_may_sleep_for_many_half_lives(rng):

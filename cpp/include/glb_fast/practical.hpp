@@ -36,7 +36,7 @@ inline constexpr double kLean = 4;  // squared deviations that make a coefficien
 inline constexpr double kSorted = 8;  // times fewer turns than chance gives, which no drift comes near
 
 // The radius, as β²
-inline constexpr double kRowRadius2 = 3.5;      // one-sided, about 97%
+inline constexpr double kRowRadius2 = 3.2;      // one-sided, about 96%
 inline constexpr double kContextRadius2 = 0.1;  // contexts explore by themselves
 inline constexpr double kRadiusSpread = 0.1;  // enough to part near-ties while their rewards are outstanding
 inline constexpr int kRadii = 16;             // more would add only chances too small to learn from

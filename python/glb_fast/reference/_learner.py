@@ -66,7 +66,7 @@ class Learner:
         return np.sqrt(s.theorem_radius2(model.updates) if s.tuning == "theorem" else model.radius2)
 
     def _median_radius2(self) -> float:
-        return 3.5 + 0.1 * np.log(2)
+        return 3.2 + 0.1 * np.log(2)
 
     def _stretches(self, variances: Array) -> Any:
         """The factors on the radius of rows that have these variances."""

@@ -9,8 +9,8 @@
 
 namespace glb_fast {
 
-// Asked before each row of a batch is learned. If it says true, the batch ends there, with the rows so far
-// learned and Code::interrupted.
+// Asked before each row of a batch is learned. If it says true, the batch ends there, with Code::interrupted
+// and the number of rows learned. Those are its first, unless it was sorted by its feedback and so scrambled.
 using Interrupt = std::function<bool()>;
 
 namespace detail {

@@ -9,6 +9,7 @@
 #include "glb_fast/bandits/policy.hpp"
 #include "glb_fast/features/records/terms.hpp"
 #include "glb_fast/sparse/interface.hpp"
+#include "glb_fast/sparse/totals.hpp"
 #ifndef GLB_FAST_COMPILED
 #include "glb_fast/sparse/engine.hpp"
 #endif
@@ -69,10 +70,17 @@ class RecordBandit final : public detail::PolicyOn<Ranker, Request> {
     const auto at = [&](Index n, double weight) {
       return detail::RecordObservation{contexts, n, actions, n, rewards[n], weight, slots ? slots[n] : 0};
     };
+    std::vector<Index> partners;
+    GLB_FAST_TRY(detail::pair_up_totals(contexts, actions, rewards, weights, partners));
+    const auto learn = [&](Index n) { engine().learn(scratch().parts(), at(n, weights ? weights[n] : 1)); };
     return detail::learn_batch(
         options(), actions.count(), rewards, weights, interrupt,
         [&](Index n, double weight) { return make_ready(at(n, weight)); },
-        [&](Index n, double weight) { engine().learn(scratch().parts(), at(n, weight)); });
+        [&](Index n, double) {
+          const Index partner = partners.empty() ? n : partners[n];
+          if (partner >= n) learn(n);
+          if (partner > n) learn(partner);
+        });
   }
 
   // These two allocate, and throw Refusal. Their largest shares come first.

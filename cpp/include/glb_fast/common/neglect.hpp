@@ -23,6 +23,9 @@ struct Neglect {
     return square(width) * usual_precision > 1 ? std::sqrt(1 + (*this)(square(width))) : 1;
   }
 
+  // A stretched width grows at most as this power of the width.
+  double steepest_growth() const noexcept { return 1 + std::max(1.0, gain + spikes); }
+
   // At least what it adds. A double's bits are its log₂ in fixed point, less up to 0.087.
   double bound(double variance) const noexcept {
     const double ratio = std::max(1.0, std::min(variance, 1.0) * usual_precision);

@@ -14,6 +14,9 @@
 
 namespace glb_fast::detail {
 
+inline double within(double limit, double number) noexcept { return std::clamp(number, -limit, limit); }
+inline Block within(double limit, const Block& numbers) noexcept { return numbers.max(-limit).min(limit); }
+
 // The noise of the rows that a coefficient is in. An offer that sells seldom and dear has more than others.
 template <class Numbers>
 struct OwnNoise {
@@ -40,9 +43,11 @@ template <class Numbers>
 struct Surprise {
   // `noise` is the coefficient's own, and `per_size` is one over the size of a reward.
   void observe(const Numbers& z, const LogitStep& step, const Numbers& noise, double per_size) noexcept {
-    const Numbers error = z * (step.error * per_size);
-    const Numbers information = z * z * noise * (step.information * square(per_size));
-    const Numbers fading = 1 - at_most_one(information) * (1 / practical::kWindow);
+    constexpr double kLargest = 1e10;  // so that the sums fit in a float, whatever the input
+    const Numbers error = within(kLargest, Numbers(z * (step.error * per_size)));
+    const Numbers information =
+        within(kLargest, Numbers(z * z * noise * (step.information * square(per_size))));
+    const Numbers fading = 1 - within(1, information) * (1 / practical::kWindow);
     sum = fading * sum + error;
     variance = fading * fading * variance + (3 * information + error * error) * 0.25;
   }
@@ -52,10 +57,6 @@ struct Surprise {
 
   Numbers sum;       // S
   Numbers variance;  // I
-
- private:
-  static double at_most_one(double number) noexcept { return std::min(number, 1.0); }
-  static Block at_most_one(const Block& numbers) noexcept { return numbers.min(1.0); }
 };
 
 }  // namespace glb_fast::detail

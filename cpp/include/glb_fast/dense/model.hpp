@@ -72,6 +72,12 @@ struct DenseModel : DenseSummary {
     density = density_of(raw);
   }
 
+  // After the rest has been read from a snapshot.
+  void restore_what_is_derived() noexcept {
+    for (Index j = 0; j < raw.size(); ++j) raw.note_reach(j);
+    units.follow(layout, raw, origin, recipe.has_level);
+  }
+
   // Drops all that the ellipsoids have learned, and gives them the prior that the columns call for. About the
   // origin a centred prior is diagonal, so an ellipsoid without data then starts anew in O(d).
   [[gnu::noinline]] void restart() noexcept {

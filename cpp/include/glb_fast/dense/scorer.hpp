@@ -133,7 +133,7 @@ class Scorer {
     const bool remembered = memory_.holds();
     double factor = 1;
     if (remembered) {
-      factor = square(memory_.growth());  // a stretched width grows at most as the square of the width
+      factor = memory_.growth() == 1 ? 1 : std::pow(memory_.growth(), round.neglect.steepest_growth());
     } else if (round.neglect.gain > 0) {
       factor = round.neglect.stretch(bounds_.head(round.arms.count()).maxCoeff());
     }

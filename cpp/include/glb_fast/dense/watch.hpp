@@ -83,7 +83,7 @@ class Watch {
     const double per_size = noise.is_estimated ? 1 / std::sqrt(size2) : 1;
     Block most = Block::Zero();
     for (std::size_t n = 0; n < blocks_.size(); ++n) {
-      const Block some = block_at(&z[n * kBlock]);
+      const Block some = within(limits::kMagnitude, block_at(&z[n * kBlock]));
       Block own = Block::Ones();
       if (noise.is_estimated) {
         blocks_[n].noise.observe(some, step, discount);

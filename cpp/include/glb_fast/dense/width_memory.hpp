@@ -91,12 +91,13 @@ class WidthMemory {
   const Vector& bounds() const noexcept { return bounds_; }
   double growth() const noexcept { return growth_; }
 
-  // A stretched width grows at most as the square of the width, so three margins spare a logarithm.
+  // (1 + x)ᵖ ≤ 1 + 2px while px ≤ 1, which spares a logarithm.
   void store(Index arm, double width, double stretch) noexcept {
     if (!holds_) return;
     const double margin = margin_ * bounds_[arm];
     widths_[arm] = width + margin;
-    stretched_[arm] = margin < width ? stretch * (width + 3 * margin) : stretched(widths_[arm]);
+    const double growth = neglect_.steepest_growth() * margin;
+    stretched_[arm] = growth < width ? stretch * (width + 2 * growth) : stretched(widths_[arm]);
   }
 
   void stretch_by(const Neglect& neglect) noexcept {

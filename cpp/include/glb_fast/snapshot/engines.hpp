@@ -36,8 +36,7 @@ inline Random read_model(Engine& engine, std::uint32_t version, Archive<Input>& 
     transfer_sections(archive, engine, stream);
   }
   archive.expect_end();
-  for (Index j = 0; dense && j < dense->model.raw.size(); ++j) dense->model.raw.note_reach(j);
-  if (dense) dense->model.follow_columns();
+  if (dense) dense->model.restore_what_is_derived();
   find_columns(engine.summary());
   return stream;
 }

@@ -50,6 +50,7 @@ struct ColumnSums {
       if (model.rounds > 0) model.raw[j].scale = scale_of(j, model);
     }
     model.raw.forget_far_values();
+    model.density = density_of(model.raw);
   }
 
   double rows = 0;

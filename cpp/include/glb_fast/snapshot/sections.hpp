@@ -83,6 +83,7 @@ void transfer_sections(Archive& archive, DenseModel& model, Random& stream) {
   archive.section("FORG", [&] { model.forgetting.transfer(archive); });
   archive.section("SCAL", [&] {
     model.raw.transfer(archive);
+    archive.positives(&model.density, 1);
     archive.numbers(model.origin.data(), layout.width());
   });
   archive.section("OPEN", [&] { model.opening.transfer(archive, layout.models, layout.outcomes); });

@@ -12,7 +12,6 @@ class RecordWatch {
 
   // After the weights have taken this step.
   void observe(const LogitStep& step) noexcept {
-    constexpr double kLargestFloat = 1e30;
     const double pooled = model_.noise.variance();
     const double size2 = model_.noise.size2();
     const double per_size = 1 / std::sqrt(size2);
@@ -27,7 +26,7 @@ class RecordWatch {
       }
       Surprise<double> errors = errors_of(pair);
       errors.observe(pair.x, step, noise, per_size);
-      if (!(errors.variance < kLargestFloat)) continue;
+      if (!std::isfinite(errors.variance)) continue;
       weights_.surprises[pair.at] = {float(errors.sum), float(errors.variance)};
       if (!follows || errors.excess(practical::kSeason) <= 0) continue;
       if (pair.is_shared) loosen(pair);
