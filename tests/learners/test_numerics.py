@@ -3,10 +3,10 @@
 import drivers
 import numpy as np
 import pytest
-from scipy.special import expit
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 import glb_fast
 

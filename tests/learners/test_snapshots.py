@@ -159,6 +159,8 @@ def test_a_practical_learner_goes_on_to_a_fresh_ones_fit(path):
         learner.update(*lesson)
         fresh.update(*lesson)
     assert deviations_from(fresh, learner.theta) < (1 if earlier else 1e-9)
+    if learner.half_life or learner.changes or fresh.changes:
+        return  # the variances then show the prior that each was given, or what one of them has dropped
     variances, expected = (np.linalg.inv(each.precision).diagonal(0, -2, -1) for each in (learner, fresh))
     np.testing.assert_allclose(variances, expected, rtol=0.1)
 

@@ -94,7 +94,7 @@ def test_heavy_weights_on_single_trials_fit_as_light_ones_do(outcomes, weight, r
 @pytest.mark.parametrize("form", ["rate", "clicks first", "misses first"])
 @pytest.mark.parametrize("row", range(3))
 def test_totals_give_their_rates_in_any_form(form, row):
-    """With as many coefficients as rows, a batch fit gives each rate exactly. The prior is worth a few clicks."""
+    """A batch fit would give each of the three rates exactly. The prior is worth a few clicks."""
     bandit = glb_fast.GLBOMD(3)
     rows = np.array([[1, 0.5, 2], [1, 1.5, -1], [1, -1, 1]])
     clicks = [20, 500, 3000]
