@@ -62,3 +62,18 @@ def test_a_log_cannot_be_changed():
         log.rewards = [0]
     with pytest.raises(ValueError, match="read-only"):
         log.rewards[0] = 0
+
+
+@pytest.mark.parametrize("ascending", [True, False])
+def test_a_long_log_that_is_sorted_by_reward_is_no_change(ascending, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = 200_000
+    table = {
+        "x": rng.normal(size=rows),
+        "arm": rng.choice(["a", "b"], rows),
+        "reward": rng.binomial(1, 0.1, rows),
+    }
+    pd.DataFrame(table).sort_values("reward", ascending=ascending).to_csv(tmp_path / "log.csv", index=False)
+    learner = logs.fit(tmp_path / "log.csv")
+    assert learner.predict({"x": 0}) == pytest.approx([0.1, 0.1], rel=0.3)
+    assert learner.half_life is None

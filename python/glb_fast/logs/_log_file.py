@@ -3,10 +3,13 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
+
+import numpy as np
 
 from glb_fast._learners import ContextualBandit, RecordBandit, load
 from glb_fast._log import Log
@@ -18,6 +21,8 @@ from glb_fast.schema import Schema, column_key
 Learner = ContextualBandit | RecordBandit
 Progress = Callable[[Log, int | None], None]
 
+_FEWEST_SORTED = 100  # rewards, which chance seldom puts in order
+_NEVER = 1e49  # a half-life under which nothing fades, and no change is followed
 _NO_COLUMNS = "does not say which columns its features are: make it with `glb-fast fit`"
 
 
@@ -217,14 +222,34 @@ class LogFile:
     def _teach(self, learner: Learner, batches: Iterable[Log], progress: Progress | None) -> None:
         """On a second thread, so that a batch is read while the one before it is learned."""
         rounds = self._source.known_rounds
-        with ThreadPoolExecutor(1) as thread:
+        with _keeping_half_life(learner), ThreadPoolExecutor(1) as thread:
             learning = thread.submit(lambda: None)
             try:
                 for batch in batches:
                     learning.result()
+                    if batch.rounds != rounds:  # a lone batch is scrambled by the learner itself
+                        _stop_following_if_sorted(learner, batch)
                     learning = thread.submit(learner.learn, batch)
                     if progress:
                         progress(batch, rounds)
                 learning.result()
             except TypeError as error:  # such as a field that no record can hold, which is the log's fault
                 raise ValueError(str(error)) from error
+
+
+def _stop_following_if_sorted(learner: Learner, batch: Log) -> None:
+    """A log that is sorted by reward would look like a change, and only its end would be kept."""
+    steps = np.diff(np.ravel(batch.rewards))
+    is_sorted = len(steps) >= _FEWEST_SORTED and (steps.min() >= 0 or steps.max() <= 0)
+    if is_sorted and learner.half_life is None and learner.options.get("tuning", "practical") == "practical":
+        learner.half_life = _NEVER
+
+
+@contextmanager
+def _keeping_half_life(learner: Learner) -> Iterator[None]:
+    half_life = learner.half_life
+    try:
+        yield
+    finally:
+        if learner.half_life != half_life:
+            learner.half_life = half_life
