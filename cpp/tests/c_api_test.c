@@ -149,6 +149,7 @@ static void a_model_from_python_is_served_with_its_labels(const char* folder) {
   OK(glb_load(path, &bandit));
   OK(glb_metadata(bandit, &metadata));
   CHECK(strcmp(metadata, "café") == 0);
+  OK(glb_set_option(bandit, "confidence_scale", 0));  // after so few rounds it would still explore
   OK(glb_select(bandit, (const double[]){0.1, 0.2, 0.3}, 1, NULL, &arm));
   OK(glb_contextual_label(bandit, arm, &label));
   CHECK(strcmp(label.text, "a") == 0);  // the only arm that was ever rewarded
