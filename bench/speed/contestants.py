@@ -38,8 +38,8 @@ class Problem:
         return zip(cycle(sets), cycle(self.thresholds))
 
 
-def our_rounds(bandit: Any, problem: Problem, prepared: bool = False) -> Play:
-    stream = problem.rounds(bandit.prepare) if prepared else problem.rounds()
+def our_rounds(bandit: Any, problem: Problem) -> Play:
+    stream = problem.rounds()
 
     def play(rounds: int) -> None:
         for (offer, arms, logits), threshold in islice(stream, rounds):

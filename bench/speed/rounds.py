@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import glb_fast
 from bench.shared.command import make_parser
-from bench.shared.measuring import seconds_per_round
+from bench.shared.measuring import median_seconds, seconds_per_round, turn_length
 from bench.shared.printing import print_table
 from bench.speed.against import OtherBuild, other_build
 from bench.speed.contestants import (
@@ -34,7 +34,7 @@ from bench.speed.contestants import (
 )
 from glb_fast import reference
 
-COLD_TURN = 200
+COLD_ROUNDS = 100
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Race:
     ours: Play
     peers: dict[str, Play]
     floor: Play | None = None  # one pass over the arms
-    cold: bool = False  # ours starts afresh every 100 rounds, and cannot play fewer
+    cold: bool = False  # what ours counts as a round is a new learner's first COLD_ROUNDS
     seconds: dict[str, float] = field(default_factory=dict)
 
 
@@ -54,8 +54,8 @@ def shared_race(
         return glb_fast.GLBOMD(problem.dim, seed=0, **options)
 
     def from_cold(rounds: int) -> None:
-        for _ in range(rounds // 100):
-            our_rounds(new(), problem)(100)
+        for _ in range(rounds):
+            our_rounds(new(), problem)(COLD_ROUNDS)
 
     ours = from_cold if cold else our_rounds(new(), problem)
     if not cold:
@@ -84,14 +84,6 @@ def races(quick: bool, only: str, peers: bool = True) -> Iterator[Race]:
         if only in name:
             yield shared_race(name, problem, **options)
 
-    if only in (name := "64, 100,000, prepared"):
-        problem = Problem(64, 10_000 if quick else 100_000)
-        bandit = glb_fast.GLBOMD(64, seed=0)
-        our_rounds(bandit, Problem(64, 1000))(WARM_UP)
-        ours = our_rounds(bandit, problem, prepared=True)
-        ours(100)
-        yield Race(name, ours, {"arms @ theta": matrix_vector(problem)})
-
     if only in (name := "contextual, d = 20, 10 arms"):
         ours = contextual_rounds(20, 10)
         ours(WARM_UP)
@@ -111,26 +103,17 @@ def races(quick: bool, only: str, peers: bool = True) -> Iterator[Race]:
         yield Race(name, ours, {"NumPy": numpy_updates(768)})
 
 
-def turn_length(play: Play) -> int:
-    return max(3, int(0.02 / seconds_per_round(play, 100)))
-
-
 def run(race: Race, turns: int) -> None:
-    """Each contestant plays turns of about 20 ms in rotation, and is given its median."""
     plays = {"glb_fast": race.ours, **race.peers} | ({"floor": race.floor} if race.floor else {})
-    lengths = {name: turn_length(play) for name, play in plays.items()}
+    race.seconds = dict(zip(plays, median_seconds(list(plays.values()), turns), strict=True))
     if race.cold:
-        lengths["glb_fast"] = COLD_TURN
-    times = [[seconds_per_round(play, lengths[name]) for name, play in plays.items()] for _ in range(turns)]
-    race.seconds = dict(zip(plays, np.median(times, axis=0), strict=True))
+        race.seconds["glb_fast"] /= COLD_ROUNDS
 
 
 def compare(race: Race, other: OtherBuild, turns: int) -> list[str]:
     """Both builds play the same rounds, in turns. The ratio is the median of the turns' own ratios."""
-    other(race.name, 100)  # as ours does in turn_length
     rounds = turn_length(race.ours)
-    if race.cold:
-        rounds = COLD_TURN
+    other(race.name, rounds)
     times = np.array([(seconds_per_round(race.ours, rounds), other(race.name, rounds)) for _ in range(turns)])
     ours, theirs = 1e6 * np.median(times, axis=0)
     return [race.name, f"{ours:.2f}", f"{theirs:.2f}", f"{np.median(times[:, 0] / times[:, 1]):.3f}"]
@@ -165,7 +148,7 @@ def plot(finished: list[Race], path: Path) -> None:
 
 
 def main() -> None:
-    parser = make_parser(__doc__, quick="fewer turns and a smaller catalogue")
+    parser = make_parser(__doc__, quick="fewer turns")
     parser.add_argument("--only", default="", help="run the rows whose name holds this text")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--plot", type=Path)

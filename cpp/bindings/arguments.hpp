@@ -7,12 +7,16 @@
 
 #include "classes.hpp"
 #include "converters.hpp"
+#include "copy_on_write.hpp"
 #include "glb_fast/glb_fast.hpp"
 
 namespace glb_fast::python {
 
 using namespace detail;
-using Policy = PolicyOn<DenseRanker, Rows>;
+using Policy = PolicyOn<DenseRanker, Offer>;
+
+using SharedArms = CopyOnWrite<ArmSet>;
+using SharedRecords = CopyOnWrite<Records>;
 
 inline constexpr int kAligned = 0x100;  // NumPy's NPY_ARRAY_ALIGNED
 
@@ -156,8 +160,9 @@ class Features {
   explicit Features(Rows rows) : rows_(rows) {}
 
   [[gnu::noinline]] void convert(py::handle value, const char* name, int ndim) {
-    if (ndim == 2 && Box<ArmSet>::is_one(value)) {
-      rows_ = Box<ArmSet>::open(value);
+    if (ndim == 2 && Box<SharedArms>::is_one(value)) {
+      catalogue_ = Box<SharedArms>::open(value).read();
+      rows_ = *catalogue_;
       return;
     }
     const py::array array = to_array(value, name, ndim, "biuf", "real numbers");
@@ -183,6 +188,7 @@ class Features {
   }
 
   py::object owner_;
+  std::shared_ptr<const ArmSet> catalogue_;
   Rows rows_{static_cast<const double*>(nullptr), 0, 0};
 };
 
@@ -235,6 +241,30 @@ struct StakesArgument {
   operator Stakes() const noexcept { return {values, costs}; }
 
   Column values, costs;
+};
+
+// The `rows` of a call.
+class RowsArgument {
+ public:
+  explicit RowsArgument(py::handle value) {
+    if (!value.is_none()) read(value);
+  }
+
+  Index count_or(Index arms) const noexcept { return candidates.rows ? candidates.count : arms; }
+
+  Candidates candidates;
+
+ private:
+  [[gnu::noinline]] void read(py::handle value) {
+    const py::array given = to_array(value, "rows", 1, "iu", "row numbers");
+    raise_unless_ok(check_count("the length of rows", given.size(), 1, limits::kArmsPerCall));
+    // A copy, since another thread could change the caller's once they have been checked.
+    const Array<Index> rows = given;
+    rows_.assign(rows.data(), rows.data() + rows.size());
+    candidates = {rows_.data(), Index(rows_.size())};
+  }
+
+  std::vector<Index> rows_;
 };
 
 // A new array that owns a copy.

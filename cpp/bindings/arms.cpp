@@ -1,4 +1,6 @@
 // The calls on an arm set, for the bandits whose arms are rows of features.
+#include "many.hpp"
+#include "offer.hpp"
 #include "shortcut.hpp"
 
 namespace glb_fast::python {
@@ -7,145 +9,162 @@ namespace arm_sets {
 using Ranking = Self<DenseRanker, Kind::shared, Kind::dueling, Kind::multinomial, Kind::assortment>;
 using Choosing = Self<Policy, Kind::shared, Kind::multinomial>;
 
-void fill(py::handle object, Rows rows) {
-  std::unique_ptr<ArmSet> arms;
-  {
-    const Gil released(Gil::kLong);
-    arms = std::make_unique<ArmSet>(rows);
-  }
-  Box<ArmSet>::fill(object, std::move(arms));
-}
-
 py::object prepare(Ranking self, py::handle arms) {
   const Features rows = self.features(arms, "arms", 2);
   raise_unless_ok(Rows(rows).check_dim("arms", self.layout().dim));
-  const py::object prepared = own(PyType_GenericNew(Box<ArmSet>::type, nullptr, nullptr));
-  fill(prepared, rows);
-  return prepared;
+  return prepare_arms(rows);
 }
 
-Array<double> scores(Ranking self, py::handle arms) {
-  const Features rows = self.features(arms, "arms", 2);
-  Array<double> scores(rows.count());
-  self.decide(rows.count(), [&, out = scores.mutable_data()](const DenseRanker& bandit, Scratch& scratch) {
-    return bandit.scores(scratch, rows, out);
-  });
+Array<double> scores(Ranking self, py::handle arms, py::handle rows, py::handle context) {
+  const OfferArgument offer(self, arms, rows, context);
+  Array<double> scores(offer.outputs());
+  self.decide(offer.count(), self.cost(offer.outputs()),
+              [&, out = scores.mutable_data()](const DenseRanker& bandit, Scratch& scratch) {
+                return bandit.scores(scratch, offer.get(), out);
+              });
   return scores;
 }
 
 // `stakes` are one or none.
 template <class AnySelf, class... SomeStakes>
-Array<Index> rank_rows(AnySelf self, Rows rows, py::handle k, py::handle mask, const SomeStakes&... stakes) {
-  const MaskArgument allowed(mask, rows.count());
-  Index count = std::min<Index>(to_integer(k, "k"), rows.count());
+Array<Index> rank_rows(AnySelf self, const OfferArgument& offer, py::handle k, py::handle mask,
+                       const SomeStakes&... stakes) {
+  const MaskArgument allowed(mask, offer.count());
+  Index count = std::min<Index>(to_integer(k, "k"), offer.outputs());
   std::vector<Index> best(std::max<Index>(count, 0));
-  self.decide(rows.count(), [&](const auto& bandit, Scratch& scratch) {
-    return bandit.rank(scratch, rows, count, best.data(), allowed, stakes...);
+  self.decide(offer.count(), self.cost(offer.outputs()), [&](const auto& bandit, Scratch& scratch) {
+    return bandit.rank(scratch, offer.get(), count, best.data(), allowed, stakes...);
   });
   return Array<Index>(count, best.data());
 }
 
-Array<Index> rank(Ranking self, py::handle arms, py::handle k, py::handle mask) {
-  return rank_rows(self, self.features(arms, "arms", 2), k, mask);
+Array<Index> rank(Ranking self, py::handle arms, py::handle k, py::handle mask, py::handle rows) {
+  return rank_rows(self, OfferArgument(self, arms, rows), k, mask);
 }
 
 Array<Index> rank_by_worth(Choosing self, py::handle arms, py::handle k, py::handle mask, py::handle values,
-                           py::handle costs) {
-  const Features rows = self.features(arms, "arms", 2);
-  return rank_rows(self, rows, k, mask, StakesArgument(values, costs, rows.count()));
+                           py::handle costs, py::handle rows, py::handle context) {
+  const OfferArgument offer(self, arms, rows, context);
+  return rank_rows(self, offer, k, mask, StakesArgument(values, costs, offer.count()));
 }
 
-py::int_ select(Choosing self, py::handle arms, py::handle mask, py::handle values, py::handle costs) {
-  const Features rows = self.features(arms, "arms", 2);
-  const StakesArgument stakes(values, costs, rows.count());
-  const MaskArgument allowed(mask, rows.count());
+// The arguments of a call that draws.
+struct Choice {
+  EIGEN_ALWAYS_INLINE Choice(Choosing self, py::handle arms, py::handle mask, py::handle values,
+                             py::handle costs, py::handle rows, py::handle context)
+      : self(self),
+        offer(self, arms, rows, context),
+        stakes(values, costs, offer.count()),
+        allowed(mask, offer.count()) {}
+
+  // work(bandit, scratch, offer) returns a Status, and reads the arms up to `passes` times.
+  template <class Work>
+  EIGEN_ALWAYS_INLINE void decide(Index passes, Work&& work) const {
+    self.decide(offer.count(), self.cost(offer.outputs()) * double(passes),
+                [&](const Policy& bandit, Scratch& scratch) { return work(bandit, scratch, offer.get()); });
+  }
+
+  Choosing self;
+  OfferArgument offer;
+  StakesArgument stakes;
+  MaskArgument allowed;
+};
+
+py::int_ select(Choosing self, py::handle arms, py::handle mask, py::handle values, py::handle costs,
+                py::handle rows, py::handle context) {
+  const Choice choice(self, arms, mask, values, costs, rows, context);
   Index arm = 0;
-  self.decide(rows.count(), [&](const Policy& bandit, Scratch& scratch) {
-    return bandit.select(scratch, rows, arm, allowed, stakes);
+  choice.decide(1, [&](const Policy& bandit, Scratch& scratch, const Offer& offer) {
+    return bandit.select(scratch, offer, arm, choice.allowed, choice.stakes);
   });
   return arm;
 }
 
-py::tuple sample(Choosing self, py::handle arms, py::handle mask, py::handle values, py::handle costs) {
-  const Features rows = self.features(arms, "arms", 2);
-  const StakesArgument stakes(values, costs, rows.count());
-  const MaskArgument allowed(mask, rows.count());
+py::tuple sample(Choosing self, py::handle arms, py::handle mask, py::handle values, py::handle costs,
+                 py::handle rows, py::handle context) {
+  const Choice choice(self, arms, mask, values, costs, rows, context);
   Index arm = 0;
   double chance = 0;
-  self.decide(rows.count(), self.cost(rows.count() * self.passes_for_probabilities()),
-              [&](const Policy& bandit, Scratch& scratch) {
-                return bandit.sample(scratch, rows, arm, chance, allowed, stakes);
-              });
+  choice.decide(self.passes_for_probabilities(),
+                [&](const Policy& bandit, Scratch& scratch, const Offer& offer) {
+                  return bandit.sample(scratch, offer, arm, chance, choice.allowed, choice.stakes);
+                });
   return py::make_tuple(arm, chance);
 }
 
 py::tuple sample_slate(Choosing self, py::handle arms, py::handle k, py::handle mask, py::handle values,
-                       py::handle costs) {
-  const Features rows = self.features(arms, "arms", 2);
-  const StakesArgument stakes(values, costs, rows.count());
-  const MaskArgument allowed(mask, rows.count());
-  Slate slate(k, rows.count());
-  self.decide(rows.count(), self.cost(rows.count() * self.passes_for_probabilities()) * double(slate.count),
-              [&](const Policy& bandit, Scratch& scratch) {
-                return slate.sample(bandit, scratch, Rows(rows), allowed, stakes);
-              });
+                       py::handle costs, py::handle rows, py::handle context) {
+  const Choice choice(self, arms, mask, values, costs, rows, context);
+  Slate slate(k, choice.offer.outputs());
+  choice.decide(self.passes_for_probabilities() * slate.count,
+                [&](const Policy& bandit, Scratch& scratch, const Offer& offer) {
+                  return slate.sample(bandit, scratch, offer, choice.allowed, choice.stakes);
+                });
   return py::make_tuple(Array<Index>(slate.count, slate.arms.data()), slate.probabilities());
 }
 
 Array<double> probabilities(Choosing self, py::handle arms, py::handle mask, py::handle values,
-                            py::handle costs) {
-  const Features rows = self.features(arms, "arms", 2);
-  const StakesArgument stakes(values, costs, rows.count());
-  const MaskArgument allowed(mask, rows.count());
-  Array<double> chances(rows.count());
-  self.decide(rows.count(), self.cost(rows.count() * self.passes_for_probabilities()),
-              [&, out = chances.mutable_data()](const Policy& bandit, Scratch& scratch) {
-                return bandit.probabilities(scratch, rows, out, allowed, stakes);
-              });
+                            py::handle costs, py::handle rows, py::handle context) {
+  const Choice choice(self, arms, mask, values, costs, rows, context);
+  Array<double> chances(choice.offer.outputs());
+  choice.decide(
+      self.passes_for_probabilities(),
+      [&, out = chances.mutable_data()](const Policy& bandit, Scratch& scratch, const Offer& offer) {
+        return bandit.probabilities(scratch, offer, out, choice.allowed, choice.stakes);
+      });
   return chances;
 }
 
-// A read-only view, which keeps the ArmSet alive.
-py::array view_arms(py::handle self) {
-  const Rows rows = Box<ArmSet>::open(self);
-  py::array view =
-      rows.visit([&](const auto* data) { return py::array({rows.count(), rows.dim()}, data, self); });
-  view.attr("setflags")("write"_a = false);
-  return view;
+// `contexts` is None, or has a row for each request.
+py::object decide_many(Choosing self, py::handle count, py::handle arms, py::handle masks, py::handle values,
+                       py::handle costs, py::handle rows, py::handle contexts, py::handle threads,
+                       bool samples) {
+  constexpr Index kLongestSlice = 4096;  // whose arguments stay in the cache
+  const Index requests = to_integer(count, "count");
+  const Contexts factors(contexts, requests, "request", self.layout().dim);
+  const PerRequest given(arms);
+  Converted<Features> features;
+  Restrictions restrictions(masks, values, costs, rows);
+  const auto convert = [&](Index first, Index size) {
+    features.fill(given.is_shared(), first, size,
+                  [&](Index n) { return self.features(given[n], "arms", 2); });
+    restrictions.convert(first, size, given.is_shared(), [&](Index n) { return features[n].count(); });
+    Index most = 1;
+    for (Index n = first; n < first + size; ++n) most = std::max(most, features[n].count());
+    return SliceSize{most, self.cost(most) * double(samples ? self.passes_for_probabilities() : 1)};
+  };
+  const auto ask = [&](Index n) {
+    return restrictions.ask(n, Offer(Rows(features[n])).in_context(factors[n]));
+  };
+  Batch batch(self, requests, threads, samples);
+  batch.run(kLongestSlice, convert, [&](const Policy&, auto&& decide) { return decide(ask); });
+  return batch.results();
 }
 
 }  // namespace arm_sets
 
 void bind_arms(py::module_& module) {
-  Class::holding<ArmSet>(module, "glb_fast._core.ArmSet", "A fixed catalogue of arms, made by `prepare`.")
-      .def("__init__",
-           [](py::handle, const py::args&) {
-             throw py::type_error("an ArmSet is made by a learner's prepare");
-           })
-      .def("__len__", [](py::handle self) { return Rows(Box<ArmSet>::open(self)).count(); })
-      .def("__getitem__",
-           [](py::handle self, py::handle index) { return py::object(arm_sets::view_arms(self)[index]); })
-      .def("__getstate__", [](py::handle self) { return py::make_tuple(arm_sets::view_arms(self)); })
-      .def("__setstate__", [](py::handle self, const py::tuple& state) {
-        arm_sets::fill(self, Features(py::object(state[0]), "arms", 2));
-      });
-
+  using namespace arm_sets;
+  const auto arms = "arms"_a;
   const auto mask = "mask"_a = py::none();
   const auto values = "values"_a = py::none();
   const auto costs = "costs"_a = py::none();
+  const auto rows = "rows"_a = py::none();
+  const auto context = "context"_a = py::none();
   Class::derived(module, "Ranker", "Dense")
-      .def("prepare", arm_sets::prepare, "arms"_a)
-      .def("scores", arm_sets::scores, "arms"_a)
-      .def("rank", arm_sets::rank, "arms"_a, "k"_a, mask);
+      .def("prepare", prepare, arms)
+      .def("scores", scores, arms, rows, context)
+      .def("rank", rank, arms, "k"_a, mask, rows);
 
   const Class policy = Class::derived(module, "Policy", "Ranker")
-                           .def("select", arm_sets::select, "arms"_a, mask, values, costs)
-                           .def("sample", arm_sets::sample, "arms"_a, mask, values, costs)
-                           .def("sample_slate", arm_sets::sample_slate, "arms"_a, "k"_a, mask, values, costs)
-                           .def("rank", arm_sets::rank_by_worth, "arms"_a, "k"_a, mask, values, costs)
-                           .def("probabilities", arm_sets::probabilities, "arms"_a, mask, values, costs);
-  Shortcut<arm_sets::select, 3>::install(policy, "select", py::none());
-  Shortcut<arm_sets::sample, 3>::install(policy, "sample", py::none());
+                           .def("select", arm_sets::select, arms, mask, values, costs, rows, context)
+                           .def("sample", sample, arms, mask, values, costs, rows, context)
+                           .def("sample_slate", sample_slate, arms, "k"_a, mask, values, costs, rows, context)
+                           .def("rank", rank_by_worth, arms, "k"_a, mask, values, costs, rows, context)
+                           .def("probabilities", probabilities, arms, mask, values, costs, rows, context)
+                           .def("_decide_many", arm_sets::decide_many);
+  Shortcut<arm_sets::select, 5>::install(policy, "select", py::none());
+  Shortcut<sample, 5>::install(policy, "sample", py::none());
 }
 
 }  // namespace glb_fast::python

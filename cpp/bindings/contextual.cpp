@@ -1,5 +1,6 @@
 // ContextualBandit. Labels become positions, and positions labels, under the same lock as the call itself.
 #include "labels.hpp"
+#include "many.hpp"
 #include "shortcut.hpp"
 
 namespace glb_fast::python {
@@ -58,12 +59,12 @@ Array<double> for_each_arm(Self self, Index columns, Write&& write, Index passes
 
 py::object select(Self self, py::handle context, py::handle among, py::handle values, py::handle costs) {
   const Features row = to_context(self, context);
-  Offer offer(among, values, costs);
+  LabelOffer offer(among, values, costs);
   static thread_local Label label;  // keeps its memory from call to call
   decide(self, [&](const Bandit& bandit, Scratch& scratch) {
     Index arm = 0;
     const auto [mask, stakes] = offer.resolve(bandit);
-    const Status status = bandit.select(scratch, row, arm, mask, stakes);
+    const Status status = bandit.select(scratch, Rows(row), arm, mask, stakes);
     label = bandit.labels().all()[arm];
     return status;
   });
@@ -72,12 +73,12 @@ py::object select(Self self, py::handle context, py::handle among, py::handle va
 
 py::tuple sample(Self self, py::handle context, py::handle among, py::handle values, py::handle costs) {
   const Features row = to_context(self, context);
-  Offer offer(among, values, costs);
+  LabelOffer offer(among, values, costs);
   std::pair<Label, double> choice;
   const auto work = [&](const Bandit& bandit, Scratch& scratch) {
     Index arm = 0;
     const auto [mask, stakes] = offer.resolve(bandit);
-    const Status status = bandit.sample(scratch, row, arm, choice.second, mask, stakes);
+    const Status status = bandit.sample(scratch, Rows(row), arm, choice.second, mask, stakes);
     choice.first = bandit.labels().all()[arm];
     return status;
   };
@@ -88,7 +89,7 @@ py::tuple sample(Self self, py::handle context, py::handle among, py::handle val
 py::tuple sample_slate(Self self, py::handle context, py::handle k, py::handle among, py::handle values,
                        py::handle costs) {
   const Features row = to_context(self, context);
-  Offer offer(among, values, costs);
+  LabelOffer offer(among, values, costs);
   Slate slate(k, limits::kContextualArms);
   std::vector<Label> labels;
   const auto work = [&](const Bandit& bandit, Scratch& scratch) {
@@ -102,58 +103,66 @@ py::tuple sample_slate(Self self, py::handle context, py::handle k, py::handle a
   return py::make_tuple(labels, slate.probabilities());
 }
 
-// Runs work(bandit, scratch, some rows) on slices, between which updates and Ctrl-C get their turn.
-template <class Work>
-void decide_in_slices(Self self, py::handle contexts, Work&& work) {
+template <bool kSamples>
+py::object many(Self self, py::handle contexts, py::handle among, py::handle values, py::handle costs,
+                py::handle threads) {
+  LabelOffer offer(among, values, costs);
   const Features features = to_contexts(self, contexts);
   const Rows rows = features;
   raise_unless_ok(rows.check("contexts", rows.dim()));
-  const Index slice = 1 + Index(Self::kCostBetweenSignalChecks / self.cost_per_model());
-  for (Index first = 0; first == 0 || first < rows.count(); first += slice) {
-    const Index count = std::min(slice, rows.count() - first);
-    const Rows some = rows[first].visit([&](const auto* data) { return Rows(data, count, rows.dim()); });
-    decide(self, [&](const Bandit& bandit, Scratch& scratch) { return work(bandit, scratch, some); }, count);
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  }
-}
+  self.read([&](const Bandit& bandit) { offer.resolve(bandit); });  // to refuse it in an empty batch too
 
-std::vector<Label> select_many(Self self, py::handle contexts, py::handle among, py::handle values,
-                               py::handle costs) {
-  Offer offer(among, values, costs);
   std::vector<Label> labels;
-  decide_in_slices(self, contexts, [&](const Bandit& bandit, Scratch& scratch, Rows rows) {
-    const auto [mask, stakes] = offer.resolve(bandit);
-    std::vector<Index> arms(rows.count());
-    GLB_FAST_TRY(bandit.select_many(scratch, rows, arms.data(), mask, stakes));
-    for (const Index arm : arms) labels.push_back(bandit.labels().all()[arm]);
+  Index slice_end = 0;
+  const auto convert = [&](Index first, Index count) {
+    slice_end = first + count;
+    return SliceSize{0, self.cost_per_model(kSamples ? self.passes_for_probabilities() : 1)};
+  };
+  Batch batch(self, rows.count(), threads, kSamples);
+  batch.run(rows.count(), convert, [&](const Bandit& bandit, auto&& decide) {
+    const std::pair<Mask, Stakes> allowed = offer.resolve(bandit);
+    GLB_FAST_TRY(decide([&](Index n) { return Question<Offer>{rows[n], allowed.first, allowed.second}; }));
+    for (auto n = Index(labels.size()); n < slice_end; ++n)
+      labels.push_back(bandit.labels().all()[batch.arms()[n]]);
     return Status{};
   });
-  return labels;
+  return batch.results(py::cast(labels));
 }
 
+// In slices, between which updates and Ctrl-C get their turn.
 Array<double> predict_many(Self self, py::handle contexts) {
-  std::vector<double> means;
-  std::vector<Label> arms;
-  decide_in_slices(self, contexts, [&](const Bandit& bandit, Scratch& scratch, Rows rows) {
-    if (arms.empty()) arms = bandit.labels().all();
-    if (arms != bandit.labels().all()) throw std::runtime_error("the arms changed during predict_many");
-    const std::size_t done = means.size();
-    means.resize(done + rows.count() * arms.size());
-    return bandit.predict_many(scratch, rows, means.data() + done);
-  });
-  return to_numpy(means.data(), {Index(means.size() / arms.size()), Index(arms.size())});
+  const Features features = to_contexts(self, contexts);
+  const Rows rows = features;
+  raise_unless_ok(rows.check("contexts", rows.dim()));
+  const std::vector<Label> arms = self.read([](const Bandit& bandit) { return bandit.labels().all(); });
+  const auto count = Index(arms.size());
+  const auto cost_each = double(count * (self.layout().width() + 8)) + self.cost(self.layout().landmarks > 0);
+  const Index slice = 1 + Index(Self::kCostBetweenSignalChecks / cost_each);
+  Array<double> means({rows.count(), count});
+  for (Index first = 0; first < rows.count(); first += slice) {
+    const Index size = std::min(slice, rows.count() - first);
+    const Rows some = rows[first].visit([&](const auto* data) { return Rows(data, size, rows.dim()); });
+    self.decide(0, cost_each * double(size),
+                [&, out = means.mutable_data()](const Bandit& bandit, Scratch& scratch) {
+                  if (arms != bandit.labels().all())
+                    throw std::runtime_error("the arms changed during predict_many");
+                  return bandit.predict_many(scratch, some, out + first * count);
+                });
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+  return means;
 }
 
 std::vector<Label> rank(Self self, py::handle context, py::handle k, py::handle among, py::handle values,
                         py::handle costs) {
   const Features row = to_context(self, context);
-  Offer offer(among, values, costs);
+  LabelOffer offer(among, values, costs);
   Index count = to_integer(k, "k");
   std::vector<Label> labels;
   decide(self, [&](const Bandit& bandit, Scratch& scratch) {
     std::vector<Index> arms(bandit.models());
     const auto [mask, stakes] = offer.resolve(bandit);
-    GLB_FAST_TRY(bandit.rank(scratch, row, count, arms.data(), mask, stakes));
+    GLB_FAST_TRY(bandit.rank(scratch, Rows(row), count, arms.data(), mask, stakes));
     for (Index place = 0; place < count; ++place) labels.push_back(bandit.labels().all()[arms[place]]);
     return Status{};
   });
@@ -163,12 +172,12 @@ std::vector<Label> rank(Self self, py::handle context, py::handle k, py::handle 
 Array<double> probabilities(Self self, py::handle context, py::handle among, py::handle values,
                             py::handle costs) {
   const Features row = to_context(self, context);
-  Offer offer(among, values, costs);
+  LabelOffer offer(among, values, costs);
   return for_each_arm(
       self, 1,
       [&](const Bandit& bandit, Scratch& scratch, double* out) {
         const auto [mask, stakes] = offer.resolve(bandit);
-        return bandit.probabilities(scratch, row, out, mask, stakes);
+        return bandit.probabilities(scratch, Rows(row), out, mask, stakes);
       },
       self.passes_for_probabilities());
 }
@@ -176,21 +185,21 @@ Array<double> probabilities(Self self, py::handle context, py::handle among, py:
 Array<double> scores(Self self, py::handle context) {
   const Features row = to_context(self, context);
   return for_each_arm(self, 1, [&](const Bandit& bandit, Scratch& scratch, double* out) {
-    return bandit.scores(scratch, row, out);
+    return bandit.scores(scratch, Rows(row), out);
   });
 }
 
 Array<double> predict(Self self, py::handle context) {
   const Features row = to_context(self, context);
   return for_each_arm(self, 1, [&](const Bandit& bandit, Scratch& scratch, double* out) {
-    return bandit.predict(scratch, row, out);
+    return bandit.predict(scratch, Rows(row), out);
   });
 }
 
 py::tuple interval(Self self, py::handle context) {
   const Features row = to_context(self, context);
   return for_each_arm(self, 2, [&](const Bandit& bandit, Scratch& scratch, double* out) {
-    return bandit.interval(scratch, row, out, out + bandit.models());
+    return bandit.interval(scratch, Rows(row), out, out + bandit.models());
   });
 }
 
@@ -263,7 +272,8 @@ void bind_contextual(py::module_& module) {
           .property("landmarks", contextual::landmarks)
           .property("intercept", [](contextual::Self self) { return self.layout().intercept; })
           .def("select", contextual::select, "context"_a, among, values, costs)
-          .def("select_many", contextual::select_many, "contexts"_a, among, values, costs)
+          .def("select_many", contextual::many<false>, "contexts"_a, among, values, costs, "threads"_a = 1)
+          .def("sample_many", contextual::many<true>, "contexts"_a, among, values, costs, "threads"_a = 1)
           .def("sample", contextual::sample, "context"_a, among, values, costs)
           .def("sample_slate", contextual::sample_slate, "context"_a, "k"_a, among, values, costs)
           .def("probabilities", contextual::probabilities, "context"_a, among, values, costs)

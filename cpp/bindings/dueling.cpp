@@ -1,5 +1,5 @@
 // DuelingBandit
-#include "handle.hpp"
+#include "offer.hpp"
 
 namespace glb_fast::python {
 namespace dueling {
@@ -11,27 +11,27 @@ void make(py::handle self, py::handle dim, const py::dict& options) {
   build(self, std::make_unique<Bandit>(to_integer(dim, "dim"), to_options(options)));
 }
 
-using ChoosePair = Status (Bandit::*)(Scratch&, Rows, Index&, Index&, Mask) const noexcept;
+using ChoosePair = Status (Bandit::*)(Scratch&, const Offer&, Index&, Index&, Mask) const noexcept;
 
 // Weighing every pair takes about a pass more for each 8 arms.
 template <ChoosePair kChoose, bool kEveryPair>
-std::pair<Index, Index> pair(Self self, py::handle arms, py::handle mask) {
-  const Features rows = self.features(arms, "arms", 2);
-  const MaskArgument allowed(mask, rows.count());
+std::pair<Index, Index> pair(Self self, py::handle arms, py::handle mask, py::handle rows) {
+  const OfferArgument offer(self, arms, rows);
+  const MaskArgument allowed(mask, offer.count());
   std::pair<Index, Index> pair;
-  self.decide(rows.count(), self.cost(rows.count() * (kEveryPair ? 1 + rows.count() / 8 : 1)),
+  self.decide(offer.count(), self.cost(offer.outputs() * (kEveryPair ? 1 + offer.outputs() / 8 : 1)),
               [&](const Bandit& bandit, Scratch& scratch) {
-                return (bandit.*kChoose)(scratch, rows, pair.first, pair.second, allowed);
+                return (bandit.*kChoose)(scratch, offer.get(), pair.first, pair.second, allowed);
               });
   return pair;
 }
 
-Index best(Self self, py::handle arms, py::handle mask) {
-  const Features rows = self.features(arms, "arms", 2);
-  const MaskArgument allowed(mask, rows.count());
+Index best(Self self, py::handle arms, py::handle mask, py::handle rows) {
+  const OfferArgument offer(self, arms, rows);
+  const MaskArgument allowed(mask, offer.count());
   Index arm = 0;
-  self.decide(rows.count(), [&](const Bandit& bandit, Scratch& scratch) {
-    return bandit.best(scratch, rows, arm, allowed);
+  self.decide(offer.count(), [&](const Bandit& bandit, Scratch& scratch) {
+    return bandit.best(scratch, offer.get(), arm, allowed);
   });
   return arm;
 }
@@ -73,11 +73,12 @@ void update_many(Self self, py::handle a, py::handle b, py::handle outcomes, py:
 
 void bind_dueling(py::module_& module) {
   const auto mask = "mask"_a = py::none();
+  const auto rows = "rows"_a = py::none();
   Class::derived(module, "DuelingBandit", "Ranker")
       .def("__init__", dueling::make)
-      .def("select", dueling::pair<&DuelingBandit::select, false>, "arms"_a, mask)
-      .def("query", dueling::pair<&DuelingBandit::query, true>, "arms"_a, mask)
-      .def("best", dueling::best, "arms"_a, mask)
+      .def("select", dueling::pair<&DuelingBandit::select, false>, "arms"_a, mask, rows)
+      .def("query", dueling::pair<&DuelingBandit::query, true>, "arms"_a, mask, rows)
+      .def("best", dueling::best, "arms"_a, mask, rows)
       .def("predict", dueling::predict, "a"_a, "b"_a)
       .def("update", dueling::update, "a"_a, "b"_a, "outcome"_a = 1.0, "weight"_a = 1.0)
       .def("update_many", dueling::update_many, "a"_a, "b"_a, "outcomes"_a, "weights"_a = py::none());

@@ -69,9 +69,13 @@ class Self {
   Index passes_for_probabilities() const noexcept { return handle_->thompson ? kManyPasses : 1; }
 
   template <class Work>
-  auto read(Work&& work) const {
-    Gil gil(0);
+  auto read(double cost, Work&& work) const {
+    Gil gil(cost);
     return work(cast(*handle_->guard.read(gil.releaser())));
+  }
+  template <class Work>
+  auto read(Work&& work) const {
+    return read(0, work);
   }
 
   // For work on the whole model, which decisions should not wait for.
@@ -95,10 +99,7 @@ class Self {
     ScratchPool::Lease lease(handle_->pool);
     Gil gil(cost);
     const auto bandit = handle_->guard.read(gil.releaser());
-    Scratch& scratch = lease.scratch(*bandit);
-    if (const Index arms = std::max<Index>(rows, handle_->models); arms > scratch.capacity())
-      scratch.reserve(arms);
-    raise_unless_ok(work(cast(*bandit), scratch));
+    raise_unless_ok(work(cast(*bandit), lease.scratch(*bandit, std::max<Index>(rows, handle_->models))));
   }
   template <class Work>
   void decide(Index rows, Work&& work) const {
@@ -196,7 +197,7 @@ class Self {
     if (is_plain_array(value)) return false;
     if (PyList_CheckExact(value.ptr()))
       return PyList_GET_SIZE(value.ptr()) > 0 && PyDict_Check(PyList_GET_ITEM(value.ptr(), 0));
-    return !value.is_none() && !PyTuple_CheckExact(value.ptr()) && !Box<ArmSet>::is_one(value);
+    return !value.is_none() && !PyTuple_CheckExact(value.ptr()) && !Box<SharedArms>::is_one(value);
   }
 
   [[gnu::noinline]] py::object by_name(py::handle value, const char* name) const {
@@ -239,12 +240,14 @@ inline void build(py::handle object, std::unique_ptr<Ranker> bandit) {
   Box<Handle>::fill(object, std::make_unique<Handle>(std::move(bandit)));
 }
 
+py::object prepare_arms(Rows arms);
 Options to_options(const py::dict& keywords);
 py::dict to_keywords(const Options& options);
 std::optional<std::uint64_t> to_seed(py::handle value);
 
 void bind_learner(py::module_& module);
 void bind_snapshots(py::module_& module);
+void bind_catalogues(py::module_& module);
 void bind_arms(py::module_& module);
 void bind_shared(py::module_& module);
 void bind_contextual(py::module_& module);

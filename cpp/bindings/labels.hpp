@@ -104,9 +104,9 @@ class PerArm {
 };
 
 // The `among`, `values` and `costs` of a call. `among` is None, or the labels that are allowed.
-class Offer {
+class LabelOffer {
  public:
-  Offer(py::handle among, py::handle values, py::handle costs)
+  LabelOffer(py::handle among, py::handle values, py::handle costs)
       : values_(values, "values"), costs_(costs, "costs") {
     if (among.is_none()) return;
     labels_ = to_labels(among, "among");

@@ -14,6 +14,7 @@ void bind(py::module_& module, Class::Docstrings docstrings) {
   NumPy::load();
   bind_learner(module);
   bind_snapshots(module);
+  bind_catalogues(module);
   bind_arms(module);
   bind_shared(module);
   bind_contextual(module);
@@ -28,7 +29,8 @@ void bind(py::module_& module, Class::Docstrings docstrings) {
       "contextual_arms"_a = limits::kContextualArms, "outcomes"_a = limits::kOutcomes,
       "slots"_a = limits::kSlots, "label_bytes"_a = limits::kLabelBytes, "actions"_a = limits::kActions,
       "nesting"_a = limits::kNesting, "record_values"_a = limits::kRecordValues,
-      "pairs_per_update"_a = limits::kPairsPerUpdate, "magnitude"_a = limits::kMagnitude);
+      "pairs_per_update"_a = limits::kPairsPerUpdate, "threads"_a = limits::kThreads,
+      "magnitude"_a = limits::kMagnitude);
 }
 
 }  // namespace

@@ -224,6 +224,8 @@ class RecordReader {
 // The records of one argument, in a list that is borrowed for the call, and keeps its memory for the next.
 class RecordsArgument {
  public:
+  static constexpr Index kSpares = 64;  // lists that keep their memory
+
   static RecordsArgument one(const std::shared_ptr<const Categorical>& categorical, py::handle value,
                              Side side) {
     RecordsArgument argument(categorical);
@@ -234,7 +236,7 @@ class RecordsArgument {
   // Or a prepared catalogue.
   static RecordsArgument many(const std::shared_ptr<const Categorical>& categorical, py::handle value,
                               Side side, Index most) {
-    if (Box<Records>::is_one(value)) return RecordsArgument(Box<Records>::open(value));
+    if (Box<SharedRecords>::is_one(value)) return RecordsArgument(Box<SharedRecords>::open(value).read());
     RecordsArgument argument(categorical);
     RecordReader(*argument.own_, side == Side::context ? "contexts" : "actions").read_many(value, side, most);
     return argument;
@@ -252,7 +254,8 @@ class RecordsArgument {
  private:
   static constexpr std::size_t kLargestKept = 1 << 16;
 
-  explicit RecordsArgument(const Records& prepared) : records_(&prepared) {}
+  explicit RecordsArgument(std::shared_ptr<const Records> prepared)
+      : prepared_(std::move(prepared)), records_(prepared_.get()) {}
   explicit RecordsArgument(const std::shared_ptr<const Categorical>& categorical)
       : own_(spare_count_ > 0 ? std::move(spares_[--spare_count_]) : std::make_unique<Records>(categorical)),
         records_(own_.get()) {
@@ -260,10 +263,11 @@ class RecordsArgument {
   }
 
   // The GIL guards them.
-  static inline std::array<std::unique_ptr<Records>, 16> spares_;
+  static inline std::array<std::unique_ptr<Records>, kSpares> spares_;
   static inline std::size_t spare_count_ = 0;
 
   std::unique_ptr<Records> own_;
+  std::shared_ptr<const Records> prepared_;
   const Records* records_;
 };
 

@@ -1,4 +1,5 @@
-// RecordBandit, and its prepared catalogues.
+// RecordBandit
+#include "many.hpp"
 #include "record_reader.hpp"
 #include "shortcut.hpp"
 
@@ -15,25 +16,24 @@ void make(py::handle self, const Categorical& categorical, py::handle max_memory
                                        RecordOptions{categorical, to_integer(max_memory, "max_memory")}));
 }
 
-void make_catalogue(py::handle self, py::handle actions, const Categorical& categorical) {
-  auto catalogue = std::make_unique<Records>(std::make_shared<const Categorical>(categorical), 0);
-  RecordReader(*catalogue, "actions").read_many(actions, Side::action, limits::kActions);
-  Box<Records>::fill(self, std::move(catalogue));
-}
-
 // The arguments of a deciding call.
-class Question {
+class Arguments {
  public:
-  Question(Self self, py::handle context, py::handle actions, py::handle allowed = py::none(),
-           py::handle values = py::none(), py::handle costs = py::none())
+  Arguments(Self self, py::handle context, py::handle actions, py::handle rows = py::none(),
+            py::handle allowed = py::none(), py::handle values = py::none(), py::handle costs = py::none())
       : self_(self),
         context_(RecordsArgument::one(self.handle().categorical, context, Side::context)),
         actions_(RecordsArgument::many(self.handle().categorical, actions, Side::action, limits::kActions)),
+        rows_(rows),
         mask_(allowed, count()),
         stakes_(values, costs, count()) {}
 
   Index count() const noexcept { return actions_->count(); }
-  Request request() const noexcept { return {*context_, *actions_}; }
+  // The actions that the call reads, and that an output has a number for.
+  Index outputs() const noexcept { return rows_.count_or(count()); }
+  Request request() const noexcept {
+    return Request(*context_, *actions_).among(rows_.candidates.rows, rows_.candidates.count);
+  }
   Mask mask() const noexcept { return mask_; }
   Stakes stakes() const noexcept { return stakes_; }
 
@@ -48,13 +48,14 @@ class Question {
  private:
   Self self_;
   RecordsArgument context_, actions_;
+  RowsArgument rows_;
   MaskArgument mask_;
   StakesArgument stakes_;
 };
 
 py::int_ select(Self self, py::handle context, py::handle actions, py::handle mask, py::handle values,
-                py::handle costs) {
-  const Question asked(self, context, actions, mask, values, costs);
+                py::handle costs, py::handle rows) {
+  const Arguments asked(self, context, actions, rows, mask, values, costs);
   Index row = 0;
   asked.decide([&](const Bandit& bandit, Scratch& scratch, Request request) {
     return bandit.select(scratch, request, row, asked.mask(), asked.stakes());
@@ -63,8 +64,8 @@ py::int_ select(Self self, py::handle context, py::handle actions, py::handle ma
 }
 
 py::tuple sample(Self self, py::handle context, py::handle actions, py::handle mask, py::handle values,
-                 py::handle costs) {
-  const Question asked(self, context, actions, mask, values, costs);
+                 py::handle costs, py::handle rows) {
+  const Arguments asked(self, context, actions, rows, mask, values, costs);
   Index row = 0;
   double chance = 0;
   asked.decide([&](const Bandit& bandit, Scratch& scratch, Request request) {
@@ -74,8 +75,8 @@ py::tuple sample(Self self, py::handle context, py::handle actions, py::handle m
 }
 
 py::tuple sample_slate(Self self, py::handle context, py::handle actions, py::handle k, py::handle mask,
-                       py::handle values, py::handle costs) {
-  const Question asked(self, context, actions, mask, values, costs);
+                       py::handle values, py::handle costs, py::handle rows) {
+  const Arguments asked(self, context, actions, rows, mask, values, costs);
   Slate slate(k, asked.count());
   const auto work = [&](const Bandit& bandit, Scratch& scratch, Request request) {
     return slate.sample(bandit, scratch, request, asked.mask(), asked.stakes());
@@ -86,7 +87,7 @@ py::tuple sample_slate(Self self, py::handle context, py::handle actions, py::ha
 
 // The rows and their chances, then each action's score and its probability in the first slot.
 py::tuple answer(Self self, py::handle context, py::handle actions, py::handle slots, py::handle masks) {
-  const Question asked(self, context, actions);
+  const Arguments asked(self, context, actions);
   const MaskArgument allowed(masks, to_integer(slots, "slots") * asked.count());
   Slate slate(slots, asked.count());
   raise_unless_ok(check_count("slots", to_integer(slots, "slots"), 1, limits::kSlots));
@@ -107,15 +108,45 @@ py::tuple answer(Self self, py::handle context, py::handle actions, py::handle s
   return py::make_tuple(rows, chances, scores, probabilities);
 }
 
+py::object decide_many(Self self, py::handle contexts, py::handle actions, py::handle masks,
+                       py::handle values, py::handle costs, py::handle rows, py::handle threads,
+                       bool samples) {
+  const auto& categorical = self.handle().categorical;
+  const auto visitors = RecordsArgument::many(categorical, contexts, Side::context, limits::kArmsPerCall);
+  const PerRequest given(actions);
+  Converted<RecordsArgument> offered;
+  Restrictions restrictions(masks, values, costs, rows);
+  const auto convert = [&](Index first, Index count) {
+    offered.fill(given.is_shared(), first, count, [&](Index n) {
+      return RecordsArgument::many(categorical, given[n], Side::action, limits::kActions);
+    });
+    restrictions.convert(first, count, given.is_shared(), [&](Index n) { return offered[n]->count(); });
+    SliceSize size{1, 1};
+    for (Index n = first; n < first + count; ++n) {
+      size.arms = std::max(size.arms, offered[n]->count());
+      size.cost_each =
+          std::max(size.cost_each, kCostOfAPair * double(offered[n]->size() * visitors->terms(n)));
+    }
+    return size;
+  };
+  const auto ask = [&](Index n) {
+    return restrictions.ask(n, Request(*visitors, *offered[n]).for_context(n));
+  };
+  Batch batch(self, visitors->count(), threads, samples);
+  batch.run(given.is_shared() ? visitors->count() : RecordsArgument::kSpares - 1, convert,
+            [&](const Bandit&, auto&& decide) { return decide(ask); });
+  return batch.results();
+}
+
 py::tuple pairs(Self self, py::handle context, py::handle actions) {
-  const PairCounts counts = count_pairs(Question(self, context, actions).request());
+  const PairCounts counts = count_pairs(Arguments(self, context, actions).request());
   return py::make_tuple(counts.deciding, counts.learning);
 }
 
 Array<double> probabilities(Self self, py::handle context, py::handle actions, py::handle mask,
-                            py::handle values, py::handle costs) {
-  const Question asked(self, context, actions, mask, values, costs);
-  Array<double> chances(asked.count());
+                            py::handle values, py::handle costs, py::handle rows) {
+  const Arguments asked(self, context, actions, rows, mask, values, costs);
+  Array<double> chances(asked.outputs());
   asked.decide([&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch, Request request) {
     return bandit.probabilities(scratch, request, out, asked.mask(), asked.stakes());
   });
@@ -123,8 +154,8 @@ Array<double> probabilities(Self self, py::handle context, py::handle actions, p
 }
 
 Array<Index> rank(Self self, py::handle context, py::handle actions, py::handle k, py::handle mask,
-                  py::handle values, py::handle costs) {
-  const Question asked(self, context, actions, mask, values, costs);
+                  py::handle values, py::handle costs, py::handle rows) {
+  const Arguments asked(self, context, actions, rows, mask, values, costs);
   Index count = std::min<Index>(to_integer(k, "k"), asked.count());
   std::vector<Index> best(std::max<Index>(count, 0));
   asked.decide([&](const Bandit& bandit, Scratch& scratch, Request request) {
@@ -133,28 +164,28 @@ Array<Index> rank(Self self, py::handle context, py::handle actions, py::handle 
   return Array<Index>(count, best.data());
 }
 
-Array<double> scores(Self self, py::handle context, py::handle actions) {
-  const Question asked(self, context, actions);
-  Array<double> scores(asked.count());
+Array<double> scores(Self self, py::handle context, py::handle actions, py::handle rows) {
+  const Arguments asked(self, context, actions, rows);
+  Array<double> scores(asked.outputs());
   asked.decide([out = scores.mutable_data()](const Bandit& bandit, Scratch& scratch, Request request) {
     return bandit.scores(scratch, request, out);
   });
   return scores;
 }
 
-Array<double> predict(Self self, py::handle context, py::handle actions) {
-  const Question asked(self, context, actions);
-  Array<double> means(asked.count());
+Array<double> predict(Self self, py::handle context, py::handle actions, py::handle rows) {
+  const Arguments asked(self, context, actions, rows);
+  Array<double> means(asked.outputs());
   asked.decide([out = means.mutable_data()](const Bandit& bandit, Scratch& scratch, Request request) {
     return bandit.predict(scratch, request, out);
   });
   return means;
 }
 
-py::tuple interval(Self self, py::handle context, py::handle actions) {
-  const Question asked(self, context, actions);
-  Array<double> lows(asked.count());
-  Array<double> highs(asked.count());
+py::tuple interval(Self self, py::handle context, py::handle actions, py::handle rows) {
+  const Arguments asked(self, context, actions, rows);
+  Array<double> lows(asked.outputs());
+  Array<double> highs(asked.outputs());
   asked.decide([low = lows.mutable_data(), high = highs.mutable_data()](const Bandit& bandit,
                                                                         Scratch& scratch, Request request) {
     return bandit.interval(scratch, request, low, high);
@@ -243,14 +274,12 @@ std::int64_t max_memory(Self self) {
 }  // namespace records
 
 void bind_records(py::module_& module) {
-  Class::holding<Records>(module, "glb_fast._core.Catalogue", "Actions that are encoded once.")
-      .def("__init__", records::make_catalogue);
-
   const auto context = "context"_a;
   const auto actions = "actions"_a;
   const auto mask = "mask"_a = py::none();
   const auto values = "values"_a = py::none();
   const auto costs = "costs"_a = py::none();
+  const auto rows = "rows"_a = py::none();
   const Class cls =
       Class::derived(module, "RecordBandit", "Learner")
           .def("__init__", records::make)
@@ -258,24 +287,25 @@ void bind_records(py::module_& module) {
           .property("max_memory", records::max_memory)
           .property("table_load",
                     [](records::Self self) { return self.read(std::mem_fn(&RecordBandit::table_load)); })
-          .def("select", records::select, context, actions, mask, values, costs)
-          .def("sample", records::sample, context, actions, mask, values, costs)
-          .def("sample_slate", records::sample_slate, context, actions, "k"_a, mask, values, costs)
-          .def("probabilities", records::probabilities, context, actions, mask, values, costs)
+          .def("select", records::select, context, actions, mask, values, costs, rows)
+          .def("sample", records::sample, context, actions, mask, values, costs, rows)
+          .def("sample_slate", records::sample_slate, context, actions, "k"_a, mask, values, costs, rows)
+          .def("probabilities", records::probabilities, context, actions, mask, values, costs, rows)
           .def("_answer", records::answer, context, actions, "slots"_a, "masks"_a)
+          .def("_decide_many", records::decide_many)
           .def("count_pairs", records::pairs, context, actions)
-          .def("rank", records::rank, context, actions, "k"_a, mask, values, costs)
-          .def("scores", records::scores, context, actions)
-          .def("predict", records::predict, context, actions)
-          .def("interval", records::interval, context, actions)
+          .def("rank", records::rank, context, actions, "k"_a, mask, values, costs, rows)
+          .def("scores", records::scores, context, actions, rows)
+          .def("predict", records::predict, context, actions, rows)
+          .def("interval", records::interval, context, actions, rows)
           .def("update", records::update, context, "action"_a, "reward"_a, "weight"_a = 1.0,
                "slot"_a = py::none())
           .def("update_many", records::update_many, "contexts"_a, actions, "rewards"_a,
                "weights"_a = py::none(), "slots"_a = py::none())
           .def("explain", records::explain, context, "action"_a)
           .def("importance", records::importance);
-  Shortcut<records::select, 3>::install(cls, "select", py::none());
-  Shortcut<records::sample, 3>::install(cls, "sample", py::none());
+  Shortcut<records::select, 4>::install(cls, "select", py::none());
+  Shortcut<records::sample, 4>::install(cls, "sample", py::none());
   Shortcut<records::update, 2>::install(cls, "update", py::float_(1.0), py::none());
 }
 

@@ -27,12 +27,18 @@ class ScratchPool {
     }
 
     // Under the bandit's lock. Needs no GIL.
-    Scratch& scratch(const Ranker& bandit) {
-      if (has_own_) return pool_.own_;
-      return spare_.front() ? *spare_.front() : make_spare(bandit);
+    Scratch& scratch(const Ranker& bandit, Index arms) {
+      Scratch& scratch = has_own_ ? pool_.own_ : spare_.front() ? *spare_.front() : make_spare(bandit);
+      if (arms > scratch.capacity()) grow(scratch, arms);
+      return scratch;
     }
 
    private:
+    // By a share at least, so that a catalogue that gains an arm at a time seldom needs more.
+    [[gnu::noinline]] static void grow(Scratch& scratch, Index arms) {
+      scratch.reserve(std::max(arms, std::min(scratch.capacity() * 5 / 4, limits::kArmsPerCall)));
+    }
+
     [[gnu::noinline]] Scratch& make_spare(const Ranker& bandit) {
       return spare_.front().emplace(bandit.new_scratch());
     }

@@ -1,5 +1,5 @@
 // MultinomialBandit and AssortmentBandit
-#include "handle.hpp"
+#include "offer.hpp"
 
 namespace glb_fast::python {
 namespace multinomial {
@@ -19,11 +19,11 @@ Array<double> payoffs(Self self) {
   return to_numpy(values.data(), {Index(values.size())});
 }
 
-Array<double> predict(Self self, py::handle arms) {
-  const Features rows = self.features(arms, "arms", 2);
-  Array<double> chances({rows.count(), self.layout().outcomes + 1});
-  self.decide(rows.count(), [&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch) {
-    return bandit.predict(scratch, rows, out);
+Array<double> predict(Self self, py::handle arms, py::handle rows) {
+  const OfferArgument offer(self, arms, rows);
+  Array<double> chances({offer.outputs(), self.layout().outcomes + 1});
+  self.decide(offer.count(), [&, out = chances.mutable_data()](const Bandit& bandit, Scratch& scratch) {
+    return bandit.predict(scratch, offer.get(), out);
   });
   return chances;
 }
@@ -59,14 +59,14 @@ void make(py::handle self, py::handle dim, py::handle size, const py::dict& opti
         std::make_unique<Bandit>(to_integer(dim, "dim"), to_integer(size, "size"), to_options(options)));
 }
 
-Array<Index> select(Self self, py::handle items, py::handle revenues, py::handle mask) {
-  const Features rows = self.features(items, "items", 2);
-  const Column prices = Column::optional(revenues, "revenues", rows.count());
-  const MaskArgument allowed(mask, rows.count());
+Array<Index> select(Self self, py::handle items, py::handle revenues, py::handle mask, py::handle rows) {
+  const OfferArgument stock(self, items, rows, py::none(), "items");
+  const Column prices = Column::optional(revenues, "revenues", stock.count());
+  const MaskArgument allowed(mask, stock.count());
   std::array<Index, limits::kOutcomes> offer;
   Index count = 0;
-  self.decide(rows.count(), [&](const Bandit& bandit, Scratch& scratch) {
-    return bandit.select(scratch, rows, prices, offer.data(), count, allowed);
+  self.decide(stock.count(), [&](const Bandit& bandit, Scratch& scratch) {
+    return bandit.select(scratch, stock.get(), prices, offer.data(), count, allowed);
   });
   return Array<Index>(count, offer.data());
 }
@@ -135,14 +135,15 @@ void bind_softmax(py::module_& module) {
   Class::derived(module, "MultinomialBandit", "Policy")
       .def("__init__", multinomial::make)
       .property("payoffs", multinomial::payoffs)
-      .def("predict", multinomial::predict, "arms"_a)
+      .def("predict", multinomial::predict, "arms"_a, "rows"_a = py::none())
       .def("update", multinomial::update, "x"_a, "outcome"_a, "weight"_a = 1.0)
       .def("update_many", multinomial::update_many, "X"_a, "outcomes"_a, "weights"_a = py::none());
 
   Class::derived(module, "AssortmentBandit", "Ranker")
       .def("__init__", assortment::make)
       .property("size", [](assortment::Self self) { return self.layout().outcomes; })
-      .def("select", assortment::select, "items"_a, "revenues"_a = py::none(), "mask"_a = py::none())
+      .def("select", assortment::select, "items"_a, "revenues"_a = py::none(), "mask"_a = py::none(),
+           "rows"_a = py::none())
       .def("predict", assortment::predict, "offered"_a)
       .def("optimistic_revenue", assortment::optimistic_revenue, "offered"_a, "revenues"_a)
       .def("update", assortment::update, "offered"_a, "chosen"_a, "weight"_a = 1.0)

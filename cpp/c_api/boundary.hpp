@@ -7,7 +7,7 @@
 namespace glb_fast::c {
 
 using namespace detail;
-using Policy = PolicyOn<DenseRanker, Rows>;
+using Policy = PolicyOn<DenseRanker, Offer>;
 
 // What a glb_bandit* points to.
 struct Handle {

@@ -5,7 +5,7 @@
 
 using Random = glb_fast::detail::Random;
 // The base of the dense bandits that choose one arm.
-using Policy = glb_fast::detail::PolicyOn<glb_fast::DenseRanker, glb_fast::Rows>;
+using Policy = glb_fast::detail::PolicyOn<glb_fast::DenseRanker, glb_fast::Offer>;
 
 class Exercise {
  public:

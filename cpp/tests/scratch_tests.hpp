@@ -115,7 +115,7 @@ double share_of_widths(NextArms&& next_arms) {
   std::int64_t offered = 0;
   for (Index round = 0, arm = 0; round < kWarmUp + kRounds; ++round) {
     if (round == kWarmUp) {
-      before = inside(scratch).scorer->widths_computed();
+      before = inside(scratch).scorer->tools.computed;
       offered = 0;
     }
     const Rows arms = next_arms();
@@ -124,8 +124,8 @@ double share_of_widths(NextArms&& next_arms) {
     require(bandit.update(arms[arm],
                           arms[arm].visit([](const auto* x) { return double(x[0]); }) + random.normal()));
   }
-  CHECK(inside(scratch).scorer->widths_computed() - before >= kRounds);  // the counter works
-  return double(inside(scratch).scorer->widths_computed() - before) / double(offered);
+  CHECK(inside(scratch).scorer->tools.computed - before >= kRounds);  // the counter works
+  return double(inside(scratch).scorer->tools.computed - before) / double(offered);
 }
 
 inline void pruning_skips_most_widths() {

@@ -4,12 +4,12 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from glb_fast import environments, schema
+from glb_fast._catalogue import Catalogue
 from glb_fast._core import ArmSet, limits
 from glb_fast._installation import build_info, get_include, get_library_dir
 from glb_fast._learners import (
     GLBOMD,
     AssortmentBandit,
-    Catalogue,
     ContextualBandit,
     DuelingBandit,
     MultinomialBandit,

@@ -25,6 +25,7 @@ class _Limits:
     contextual_arms: int
     outcomes: int
     slots: int
+    threads: int
     label_bytes: int
     actions: int
     nesting: int
@@ -46,10 +47,22 @@ def from_bytes(snapshot: bytes, class_of: Callable[[int], type]) -> Any: ...
 def merge(learners: tuple[Learner, ...], base: Learner | None, class_of: Callable[[int], type]) -> Any: ...
 
 class ArmSet:
-    """A fixed catalogue of arms, made by ``prepare``. Indexing reads its rows."""
+    """A catalogue of arms, made by ``prepare``. Indexing copies its rows.
+
+    It can be changed in place, while other threads decide on it. Other rows keep their numbers.
+    """
 
     def __len__(self) -> int: ...
     def __getitem__(self, index: Any) -> NDArray[np.floating]: ...
+    def append(self, arms: ArrayLike | ArmSet) -> None:
+        """Add rows, which take the next numbers. They are stored in the catalogue's own precision."""
+    def replace(self, row: int, arm: ArrayLike) -> None:
+        """Put another arm in a row. It also brings back a row that was removed."""
+    def remove(self, row: int) -> None:
+        """No call chooses this row any more. Its score is −∞, its probability 0 and its prediction NaN."""
+    @property
+    def removed(self) -> list[int]:
+        """The rows that have been removed. ``len`` counts them too."""
 
 class Learner:
     metadata: str
@@ -105,10 +118,19 @@ class Ranker(Dense):
     def radius(self) -> float:
         """The β of ``scores``."""
     def prepare(self, arms: ArrayLike | ArmSet) -> ArmSet:
-        """Copy a fixed catalogue, which every call takes in place of ``arms`` and reads faster."""
-    def scores(self, arms: ArrayLike | ArmSet) -> Array:
+        """Copy a catalogue, which every call takes in place of ``arms`` and reads faster."""
+    def scores(
+        self, arms: ArrayLike | ArmSet, rows: ArrayLike | None = None, context: ArrayLike | None = None
+    ) -> Array:
         """Each arm's optimistic score. Uses no randomness."""
-    def rank(self, arms: ArrayLike | ArmSet, k: int, mask: ArrayLike | None = None) -> NDArray[np.intp]:
+    def rank(
+        self,
+        arms: ArrayLike | ArmSet,
+        k: int,
+        mask: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
+    ) -> NDArray[np.intp]:
         """The best ``k`` allowed rows by ``scores``, best first; fewer if fewer are allowed."""
 
 class Policy(Ranker):
@@ -118,12 +140,21 @@ class Policy(Ranker):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
+        context: ArrayLike | None = None,
     ) -> int:
         """The row to play, among those where ``mask`` is true.
 
         ``values`` and ``costs`` hold a known number for each row. With either, rows are compared by worth:
         value × optimistic mean − cost. Where a value is negative, the optimistic mean is the lower bound.
         Update with the plain outcome.
+
+        ``rows`` lists distinct candidates, and no other row is read. ``mask``, ``values`` and ``costs`` still
+        have an entry for each row of ``arms``, and chosen rows are still theirs. Scores, predictions and
+        probabilities are given for the candidates, in their order.
+
+        ``context``, for ``GLBOMD``, is a vector that multiplies each arm, entry by entry. Update with it too.
         """
     def sample(
         self,
@@ -131,6 +162,9 @@ class Policy(Ranker):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
+        context: ArrayLike | None = None,
     ) -> tuple[int, float]:
         """A row drawn from ``probabilities``, and its probability for the log."""
     def sample_slate(
@@ -140,6 +174,9 @@ class Policy(Ranker):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
+        context: ArrayLike | None = None,
     ) -> tuple[NDArray[np.intp], Array]:
         """Up to ``k`` distinct rows, each drawn as by ``sample`` from those that are left, and each one's
         probability given the slots before it."""
@@ -149,6 +186,9 @@ class Policy(Ranker):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
+        context: ArrayLike | None = None,
     ) -> Array:
         """Each row's chance of being selected: exact for UCB, an estimate from 1,000 draws for Thompson."""
     def rank(
@@ -158,21 +198,36 @@ class Policy(Ranker):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
+        context: ArrayLike | None = None,
     ) -> NDArray[np.intp]:
         """The best ``k`` allowed rows by ``scores`` or by worth, best first; fewer if fewer are allowed."""
 
 class GLBOMD(Policy):
     def __init__(self, dim: int, options: Mapping[str, object]) -> None: ...
-    def predict(self, arms: ArrayLike | ArmSet) -> Array:
+    def predict(
+        self, arms: ArrayLike | ArmSet, rows: ArrayLike | None = None, context: ArrayLike | None = None
+    ) -> Array:
         """Each arm's mean reward."""
-    def interval(self, arms: ArrayLike | ArmSet) -> tuple[Array, Array]:
+    def interval(
+        self, arms: ArrayLike | ArmSet, rows: ArrayLike | None = None, context: ArrayLike | None = None
+    ) -> tuple[Array, Array]:
         """The low and high ends of each mean reward's interval, at level ``delta``.
 
         ``radius`` and ``confidence_scale`` do not move it.
         """
-    def update(self, x: ArrayLike, reward: float, weight: float = 1.0) -> None:
-        """Learn from one observation."""
-    def update_many(self, X: ArrayLike, rewards: ArrayLike, weights: ArrayLike | None = None) -> None:
+    def update(
+        self, x: ArrayLike, reward: float, weight: float = 1.0, context: ArrayLike | None = None
+    ) -> None:
+        """Learn from one observation. ``context`` is the one that the arm was chosen in."""
+    def update_many(
+        self,
+        X: ArrayLike,
+        rewards: ArrayLike,
+        weights: ArrayLike | None = None,
+        contexts: ArrayLike | None = None,
+    ) -> None:
         """The same as a loop of ``update``, but all or nothing."""
 
 class ContextualBandit(Dense):
@@ -216,8 +271,18 @@ class ContextualBandit(Dense):
         among: Iterable[Label] | None = None,
         values: _PerArm = None,
         costs: _PerArm = None,
+        threads: int = 1,
     ) -> list[Label]:
-        """The same as a loop of ``select``."""
+        """The same as a loop of ``select``, on any number of ``threads``. Thompson sampling uses one."""
+    def sample_many(
+        self,
+        contexts: ArrayLike | Sequence[None],
+        among: Iterable[Label] | None = None,
+        values: _PerArm = None,
+        costs: _PerArm = None,
+        threads: int = 1,
+    ) -> tuple[list[Label], Array]:
+        """As ``select_many``, for ``sample``: the chosen arms, and their probabilities."""
     def sample(
         self,
         context: ArrayLike | None,
@@ -278,11 +343,17 @@ class ContextualBandit(Dense):
 
 class DuelingBandit(Ranker):
     def __init__(self, dim: int, options: Mapping[str, object]) -> None: ...
-    def select(self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None) -> tuple[int, int]:
+    def select(
+        self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None, rows: ArrayLike | None = None
+    ) -> tuple[int, int]:
         """The best row and its likeliest challenger: the same row once nothing is left to ask."""
-    def query(self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None) -> tuple[int, int]:
+    def query(
+        self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None, rows: ArrayLike | None = None
+    ) -> tuple[int, int]:
         """The two rows whose duel would teach the most."""
-    def best(self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None) -> int:
+    def best(
+        self, arms: ArrayLike | ArmSet, mask: ArrayLike | None = None, rows: ArrayLike | None = None
+    ) -> int:
         """The row of highest estimated reward."""
     def predict(self, a: ArrayLike, b: ArrayLike) -> Any:
         """P(a beats b): a float for two vectors, an array for two matrices."""
@@ -298,7 +369,7 @@ class MultinomialBandit(Policy):
     @property
     def payoffs(self) -> Array:
         """What each outcome pays."""
-    def predict(self, arms: ArrayLike | ArmSet) -> Array:
+    def predict(self, arms: ArrayLike | ArmSet, rows: ArrayLike | None = None) -> Array:
         """Each outcome's probability, with a row for each arm."""
     def update(self, x: ArrayLike, outcome: int, weight: float = 1.0) -> None:
         """Learn from one observation; ``outcome`` is an index into ``payoffs``."""
@@ -311,7 +382,11 @@ class AssortmentBandit(Ranker):
     def size(self) -> int:
         """The most items in an offer."""
     def select(
-        self, items: ArrayLike | ArmSet, revenues: ArrayLike | None = None, mask: ArrayLike | None = None
+        self,
+        items: ArrayLike | ArmSet,
+        revenues: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        rows: ArrayLike | None = None,
     ) -> NDArray[np.intp]:
         """The rows to offer, at most ``size`` of them. Revenues default to 1."""
     def predict(self, offered: ArrayLike) -> Array:
@@ -327,6 +402,13 @@ class AssortmentBandit(Ranker):
 
 class Catalogue:
     def __init__(self, actions: Actions, categorical: set[str]) -> None: ...
+    def _append(self, actions: Catalogue, /) -> None: ...
+    def _replace(self, row: int, action: Catalogue, /) -> None: ...
+    def remove(self, row: int) -> None:
+        """No call chooses this row any more. Its score is −∞, its probability 0 and its prediction NaN."""
+    @property
+    def removed(self) -> list[int]:
+        """The rows that have been removed. ``len`` counts them too."""
 
 class RecordBandit(Learner):
     def __init__(self, categorical: set[str], max_memory: int, options: Mapping[str, object]) -> None: ...
@@ -346,6 +428,8 @@ class RecordBandit(Learner):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
     ) -> int:
         """The row of ``actions`` to play. The other arguments are as for ``GLBOMD.select``."""
     def sample(
@@ -355,6 +439,8 @@ class RecordBandit(Learner):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
     ) -> tuple[int, float]:
         """A row drawn from ``probabilities``, and its probability for the log."""
     def sample_slate(
@@ -365,6 +451,8 @@ class RecordBandit(Learner):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
     ) -> tuple[NDArray[np.intp], Array]:
         """Up to ``k`` distinct rows, each drawn as by ``sample`` from those that are left, and each one's
         probability given the slots before it."""
@@ -375,6 +463,8 @@ class RecordBandit(Learner):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
     ) -> Array:
         """Each row's exact chance of being selected."""
     def rank(
@@ -385,13 +475,17 @@ class RecordBandit(Learner):
         mask: ArrayLike | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        rows: ArrayLike | None = None,
     ) -> NDArray[np.intp]:
         """The best ``k`` allowed rows by ``scores`` or by worth, best first; fewer if fewer are allowed."""
-    def scores(self, context: Record | None, actions: Actions) -> Array:
+    def scores(self, context: Record | None, actions: Actions, rows: ArrayLike | None = None) -> Array:
         """Each action's optimistic logit. Uses no randomness."""
-    def predict(self, context: Record | None, actions: Actions) -> Array:
+    def predict(self, context: Record | None, actions: Actions, rows: ArrayLike | None = None) -> Array:
         """Each action's mean reward, in the first slot."""
-    def interval(self, context: Record | None, actions: Actions) -> tuple[Array, Array]:
+    def interval(
+        self, context: Record | None, actions: Actions, rows: ArrayLike | None = None
+    ) -> tuple[Array, Array]:
         """The low and high ends of each mean reward's interval, roughly at level ``delta``."""
     def update(
         self,

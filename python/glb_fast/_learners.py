@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glb_fast import _core
+from glb_fast._batches import ArmBatches, RecordBatches
+from glb_fast._catalogue import Catalogue
 from glb_fast._log import Log
 from glb_fast._requests import Answer, LabelRequest, RecordRequest
-from glb_fast._types import Action, Actions, Array, Family, Label, Options, Record, RecordOptions
+from glb_fast._types import Actions, Array, Family, Label, Options, Record, RecordOptions
 from glb_fast.regions import Ball, Box
 from glb_fast.schema import Schema
 from glb_fast.schema._columns import Rows
@@ -54,7 +56,7 @@ class _Portable:
             super().__setattr__(name, value)
 
 
-class GLBOMD(_Portable, _core.GLBOMD):
+class GLBOMD(_Portable, ArmBatches, _core.GLBOMD):
     """A generalized linear bandit with one model for all arms (Zhang, Xu, Zhao, Sugiyama 2025).
 
     It keeps an ellipsoid with centre θ and metric H, plays the arm with the largest xᵀθ + β‖x‖ in the H⁻¹
@@ -185,7 +187,7 @@ class DuelingBandit(_Portable, _core.DuelingBandit):
         super().__init__(dim, options)
 
 
-class MultinomialBandit(_Portable, _core.MultinomialBandit):
+class MultinomialBandit(_Portable, ArmBatches, _core.MultinomialBandit):
     """Arms that yield one of several outcomes, each with a known payoff, by a softmax of linear logits.
 
     Outcome 0 has logit 0, and ``theta`` has a row for each of the others. Takes the options of ``GLBOMD``
@@ -206,33 +208,7 @@ class AssortmentBandit(_Portable, _core.AssortmentBandit):
         super().__init__(dim, size, options)
 
 
-class Catalogue(_core.Catalogue):
-    """Actions that ``RecordBandit.prepare`` has encoded once. Bandits and threads may share it.
-
-    Indexing gives shallow copies of the actions, from which a pickled catalogue is encoded anew.
-    """
-
-    def __init__(self, actions: Actions, categorical: Sequence[str] = ()) -> None:
-        rows = islice(records_in(actions, "actions"), _core.limits.actions + 1)
-        copies = [row.copy() if isinstance(row, dict) else row for row in rows]
-        super().__init__(copies, set(categorical))
-        self._actions = copies
-        self._categorical = tuple(categorical)
-
-    def __len__(self) -> int:
-        return len(self._actions)
-
-    def __getitem__(self, row: int) -> Action:
-        return self._actions[row]
-
-    def __iter__(self) -> Iterator[Action]:
-        return iter(self._actions)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._actions, self._categorical)
-
-
-class RecordBandit(_Portable, _core.RecordBandit):
+class RecordBandit(_Portable, RecordBatches, _core.RecordBandit):
     """Takes requests as they come: a record for the context, and one for each action.
 
     A record maps text to text, numbers, booleans, lists and other records. It crosses every field of the

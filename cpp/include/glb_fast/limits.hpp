@@ -20,6 +20,7 @@ inline constexpr Index kArmsPerQuery = 10'000;  // a dueling query weighs every 
 inline constexpr Index kContextualArms = 100'000;
 inline constexpr Index kOutcomes = 256;     // payoffs of a multinomial arm, or slots of an assortment
 inline constexpr Index kSlots = 4096;       // of a slate
+inline constexpr Index kThreads = 256;      // of a batch of decisions
 inline constexpr Index kLabelBytes = 4096;  // also of a field's name, with its path
 inline constexpr Index kMetadataBytes = 64 << 20;
 inline constexpr std::int64_t kRounds = std::int64_t{1} << 62;

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glb_fast._catalogue import Catalogue
 from glb_fast._core import limits
-from glb_fast._learners import Catalogue, ContextualBandit, RecordBandit
+from glb_fast._learners import ContextualBandit, RecordBandit
 from glb_fast._requests import Standing
 from glb_fast.journal import Choice
 from glb_fast.schema._cells import as_text

@@ -16,7 +16,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glb_fast._learners import Catalogue, ContextualBandit, RecordBandit
+from glb_fast._catalogue import Catalogue
+from glb_fast._learners import ContextualBandit, RecordBandit
 from glb_fast._requests import Standing
 from glb_fast._types import REWARD_RANGES
 from glb_fast.journal import Choice, Entry, Times, Window, Writer

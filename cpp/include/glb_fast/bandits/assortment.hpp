@@ -18,11 +18,11 @@ class AssortmentBandit final : public DenseRanker {
 
   // Writes the offer of highest optimistic revenue, at most size() items, and sets `count`. Null revenues
   // are all 1.
-  Status select(Scratch& scratch, Rows items, const double* revenues, Index* offer, Index& count,
+  Status select(Scratch& scratch, const Offer& items, const double* revenues, Index* offer, Index& count,
                 Mask mask = nullptr) const noexcept {
     return engine().select_offer(scratch.parts(), items, revenues, offer, count, mask);
   }
-  Status select(Rows items, const double* revenues, Index* offer, Index& count,
+  Status select(const Offer& items, const double* revenues, Index* offer, Index& count,
                 Mask mask = nullptr) noexcept {
     return select(scratch(), items, revenues, offer, count, mask);
   }

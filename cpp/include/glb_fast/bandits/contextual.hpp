@@ -10,7 +10,7 @@ namespace glb_fast {
 // A constant, since code that ran as the C library loads would be AVX2 code on any processor.
 inline constexpr Rows kNoContext(static_cast<const double*>(nullptr), 1, 0);
 
-class ContextualBandit final : public detail::PolicyOn<DenseRanker, Rows> {
+class ContextualBandit final : public detail::PolicyOn<DenseRanker, Offer> {
  public:
   // With landmarks it follows curves. With a dim of 0, pass kNoContext.
   ContextualBandit(Index dim, Labels arms, const Options& options = {}, bool intercept = true,
@@ -25,13 +25,13 @@ class ContextualBandit final : public detail::PolicyOn<DenseRanker, Rows> {
 
   using PolicyOn::interval;
   using PolicyOn::predict;
+  using PolicyOn::select_many;
 
   Status select_many(Scratch& scratch, Rows contexts, Index* arms, Mask mask = nullptr,
                      Stakes stakes = {}) const noexcept {
     GLB_FAST_TRY(contexts.check("contexts", dim()));
-    for (Index n = 0; n < contexts.count(); ++n)
-      GLB_FAST_TRY(select(scratch, contexts[n], arms[n], mask, stakes));
-    return {};
+    const auto ask = [&](Index n) { return Question<Offer>{contexts[n], mask, stakes}; };
+    return select_many(scratch, contexts.count(), ask, arms);
   }
   Status select_many(Rows contexts, Index* arms, Mask mask = nullptr, Stakes stakes = {}) noexcept {
     return select_many(scratch(), contexts, arms, mask, stakes);
@@ -40,9 +40,7 @@ class ContextualBandit final : public detail::PolicyOn<DenseRanker, Rows> {
   // Writes each arm's mean reward, one context after the other.
   Status predict_many(Scratch& scratch, Rows contexts, double* means) const noexcept {
     GLB_FAST_TRY(contexts.check("contexts", dim()));
-    for (Index n = 0; n < contexts.count(); ++n)
-      GLB_FAST_TRY(predict(scratch, contexts[n], means + n * models()));
-    return {};
+    return engine().predict_contexts(scratch.parts(), contexts, means);
   }
   Status predict_many(Rows contexts, double* means) noexcept {
     return predict_many(scratch(), contexts, means);

@@ -36,16 +36,19 @@ class DenseRanker : public Ranker {
   double radius(Index model = 0) const noexcept { return engine().radius(model); }
 
   // Writes each arm's optimistic score.
-  Status scores(Scratch& scratch, Rows input, double* scores) const noexcept {
+  Status scores(Scratch& scratch, const Offer& input, double* scores) const noexcept {
     return engine().scores(scratch.parts(), input, scores);
   }
-  Status scores(Rows input, double* scores) noexcept { return this->scores(scratch(), input, scores); }
+  Status scores(const Offer& input, double* scores) noexcept {
+    return this->scores(scratch(), input, scores);
+  }
 
   // Writes the best `count` allowed arms by score, best first, and lowers `count` if there are fewer.
-  Status rank(Scratch& scratch, Rows input, Index& count, Index* best, Mask mask = nullptr) const noexcept {
+  Status rank(Scratch& scratch, const Offer& input, Index& count, Index* best,
+              Mask mask = nullptr) const noexcept {
     return engine().rank(scratch.parts(), input, count, best, mask, {});
   }
-  Status rank(Rows input, Index& count, Index* best, Mask mask = nullptr) noexcept {
+  Status rank(const Offer& input, Index& count, Index* best, Mask mask = nullptr) noexcept {
     return rank(scratch(), input, count, best, mask);
   }
 

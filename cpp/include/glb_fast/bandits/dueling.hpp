@@ -13,29 +13,30 @@ class DuelingBandit final : public DenseRanker {
   std::unique_ptr<Ranker> copy() const override { return std::make_unique<DuelingBandit>(*this); }
 
   // The arm of highest estimated reward.
-  Status best(Scratch& scratch, Rows arms, Index& arm, Mask mask = nullptr) const noexcept {
+  Status best(Scratch& scratch, const Offer& arms, Index& arm, Mask mask = nullptr) const noexcept {
     return engine().best_arm(scratch.parts(), arms, arm, mask);
   }
-  Status best(Rows arms, Index& arm, Mask mask = nullptr) noexcept {
+  Status best(const Offer& arms, Index& arm, Mask mask = nullptr) noexcept {
     return best(scratch(), arms, arm, mask);
   }
 
   // The best arm, and the one likeliest to beat it. They are the same once nothing is left to ask.
-  Status select(Scratch& scratch, Rows arms, Index& leader, Index& challenger,
+  Status select(Scratch& scratch, const Offer& arms, Index& leader, Index& challenger,
                 Mask mask = nullptr) const noexcept {
     return engine().select_duel(scratch.parts(), arms, leader, challenger, mask);
   }
-  Status select(Rows arms, Index& leader, Index& challenger, Mask mask = nullptr) noexcept {
+  Status select(const Offer& arms, Index& leader, Index& challenger, Mask mask = nullptr) noexcept {
     return select(scratch(), arms, leader, challenger, mask);
   }
 
   // The two arms whose duel would teach the most: the largest √μ′(xᵀθ)·‖x‖² in the H⁻¹ norm, for x = a − b.
   // The first factor is ours. It favours close calls, though not so much that θ's length goes unlearned.
   // Costs O(Kd² + K²d).
-  Status query(Scratch& scratch, Rows arms, Index& first, Index& second, Mask mask = nullptr) const noexcept {
+  Status query(Scratch& scratch, const Offer& arms, Index& first, Index& second,
+               Mask mask = nullptr) const noexcept {
     return engine().query_duel(scratch.parts(), arms, first, second, mask);
   }
-  Status query(Rows arms, Index& first, Index& second, Mask mask = nullptr) noexcept {
+  Status query(const Offer& arms, Index& first, Index& second, Mask mask = nullptr) noexcept {
     return query(scratch(), arms, first, second, mask);
   }
 

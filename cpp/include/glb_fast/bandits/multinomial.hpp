@@ -7,7 +7,7 @@
 
 namespace glb_fast {
 
-class MultinomialBandit final : public detail::PolicyOn<DenseRanker, Rows> {
+class MultinomialBandit final : public detail::PolicyOn<DenseRanker, Offer> {
  public:
   MultinomialBandit(Index dim, std::vector<double> payoffs, const Options& options = {})
       : PolicyOn({Kind::multinomial, dim, 1, Index(payoffs.size()) - 1}, options) {
@@ -19,11 +19,10 @@ class MultinomialBandit final : public detail::PolicyOn<DenseRanker, Rows> {
   const std::vector<double>& payoffs() const noexcept { return summary().payoffs; }
 
   // Writes each outcome's probability, one arm after the other.
-  Status predict(Scratch& scratch, Rows arms, double* probabilities) const noexcept {
-    GLB_FAST_TRY(arms.check("arms", dim()));
+  Status predict(Scratch& scratch, const Offer& arms, double* probabilities) const noexcept {
     return engine().predict_outcomes(scratch.parts(), arms, probabilities);
   }
-  Status predict(Rows arms, double* probabilities) noexcept {
+  Status predict(const Offer& arms, double* probabilities) noexcept {
     return predict(scratch(), arms, probabilities);
   }
 

@@ -26,7 +26,7 @@ inline PairCounts count_pairs(const Request& request) noexcept {
   Index largest = 0;
   for (Index row = 0; row < request.actions.count(); ++row)
     largest = std::max(largest, request.actions.terms(row));
-  const Index context = request.context.terms(0);
+  const Index context = request.context_terms();
   return {context * detail::distinct_terms(request.actions), context * largest};
 }
 
@@ -51,8 +51,8 @@ class RecordBandit final : public detail::PolicyOn<Ranker, Request> {
   // learned apart, and left out of decisions.
   Status update(const Request& request, Index row, double reward, double weight = 1,
                 Index slot = 0) noexcept {
-    const detail::RecordObservation observation{request.context, 0,   request.actions, row, reward,
-                                                weight,          slot};
+    const detail::RecordObservation observation{
+        request.context, request.context_row, request.actions, row, reward, weight, slot};
     GLB_FAST_TRY(check_request(request, row));
     GLB_FAST_TRY(make_ready(observation));
     engine().learn(scratch().parts(), observation);

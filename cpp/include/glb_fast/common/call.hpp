@@ -7,11 +7,12 @@
 //
 // And if its kDraws says that it serves Thompson sampling:
 //
-//   draw(random)                fill them with the allowed arms' means under one draw of θ
+//   draw(places, random)        the same, by the arms' means under one draw of θ
 //   draw_many(random)           draw θ for every lane, and then
 //   drawn_scores(arm, random)   give one contender's means under those draws
 #pragma once
 
+#include "glb_fast/common/chances.hpp"
 #include "glb_fast/common/contenders.hpp"
 #include "glb_fast/common/engine.hpp"
 #include "glb_fast/common/exploration.hpp"
@@ -24,14 +25,18 @@ class PolicyScratch : public AnyScratch {
   using AnyScratch::AnyScratch;
 
   Contenders contenders;
-  Vector per_arm;                      // a number for each
-  std::vector<std::uint8_t> unplaced;  // a mask of those not yet in a slate
+  Contenders bold_contenders;  // with room only if the model dares
+  Chances chances;
+  std::vector<std::uint8_t> placed;  // a mask of the arms in a slate, which is all 0 between calls
+  // Of each candidate among the candidates. The entries of other rows are left over from earlier calls.
+  std::vector<std::uint32_t> places;
 
  protected:
   void grow(Index arms) override {
     contenders.reserve(arms);
-    per_arm = Vector(arms);
-    unplaced.resize(arms);
+    chances.reserve(arms);
+    placed.resize(arms);
+    places.resize(arms);
   }
 };
 
@@ -43,12 +48,16 @@ struct CallOn {
 
   const Model& model;
   Scratch& scratch;
-  Input input;
+  const Input& input;
   Mask mask;
 
-  static constexpr PlainScale scale{};
-
   Index count() const noexcept { return model.count_arms(input); }
+  Allowed allowed() const noexcept { return {count(), mask, input.present, input.candidates}; }
+
+  // An output has a number for each arm, or for each candidate.
+  Index outputs() const noexcept { return input.candidates ? input.candidates.count : count(); }
+  Index output_of(Index arm) const noexcept { return input.candidates ? scratch.places[arm] : arm; }
+
   // What turns a score into a mean reward.
   Family link() const noexcept { return model.options.family; }
 
@@ -60,7 +69,25 @@ struct CallOn {
       return {Code::over_limit, "the number of arms", "be within the reserved", double(arms),
               double(scratch.capacity())};
     }
-    return check(count_allowed(mask, arms) > 0, "mask", "allow at least one arm");
+    return allowed().is_every_arm() ? Status{} : check_allowed();
+  }
+
+ private:
+  [[gnu::noinline]] Status check_allowed() const noexcept {
+    const Candidates& candidates = input.candidates;
+    if (candidates) GLB_FAST_TRY(check(candidates.count > 0, "rows", "hold at least one row"));
+    const Index arms = count();
+    for (Index n = 0; candidates && n < candidates.count; ++n) {
+      const Index row = candidates.rows[n];
+      GLB_FAST_TRY(check_position("each of rows", row, arms, Code::unknown_arm));
+      const Index earlier = scratch.places[row];
+      if (earlier < n && candidates.rows[earlier] == row)
+        return {Code::invalid_value, "rows", "not hold a row twice", double(row)};
+      scratch.places[row] = std::uint32_t(n);
+    }
+    if (allowed().any()) return {};
+    if (!input.present) return {Code::invalid_value, "mask", "allow at least one arm"};
+    return {Code::invalid_value, "the call", "allow at least one arm that has not been removed"};
   }
 };
 

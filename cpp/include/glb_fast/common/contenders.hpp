@@ -1,7 +1,8 @@
 // The arms still in the running for a decision, and the one rule of pruning: an arm is out when a bound on
 // its score is below what enough others are sure of.
 //
-// A decision multiplies the radius by a random factor, so each arm's score is a line in that multiplier.
+// A decision multiplies the radius by a random factor, so each arm's score is a line in that multiplier. Arms
+// are compared by their standing: their score, or their worth if the call has stakes.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +11,7 @@
 #include <memory>
 #include <tuple>
 
-#include "glb_fast/numerics/random.hpp"
-#include "glb_fast/numerics/vectors.hpp"
+#include "glb_fast/common/stakes.hpp"
 
 namespace glb_fast::detail {
 
@@ -35,18 +35,27 @@ struct Contender {
   bool ties_with(const Contender& other) const noexcept { return mean == other.mean && bonus == other.bonus; }
 };
 
-// A scale is what contenders are compared on: scale(contender, multiplier). This one is their own.
-struct PlainScale {
-  double operator()(const Contender& a, double multiplier) const noexcept { return a.score(multiplier); }
-};
-
 // Nothing here depends on the order of the contenders, nor on which losers were pruned. So a decision is
 // the same whatever the caches hold.
 class Contenders {
  public:
   void reserve(Index arms) {
     items_.reset(new Contender[arms]);
-    sure_scores_.reset(new double[arms]);
+    sure_standings_.reset(new double[arms]);
+  }
+
+  // For all the contests of a call.
+  void compare_by(const Worth& worth) noexcept {
+    worth_ = worth;
+    is_staked_ = !worth.stakes.empty();
+  }
+  bool is_staked() const noexcept { return is_staked_; }
+  const Worth& worth() const noexcept { return worth_; }
+
+  // It rises with the multiplier, whatever the sign of the arm's value.
+  double standing(const Contender& a, double multiplier) const noexcept {
+    if (!is_staked_) return a.score(multiplier);
+    return worth_.at(a.arm, a.score(worth_.stakes.value(a.arm) < 0 ? -multiplier : multiplier));
   }
 
   void start(const Contest& contest) noexcept {
@@ -56,27 +65,31 @@ class Contenders {
   }
   const Contest& contest() const noexcept { return contest_; }
 
-  // An arm whose score cannot reach this is out.
+  // An arm whose standing cannot reach this is out.
   double threshold() const noexcept { return threshold_; }
-  bool could_win(double mean, double bonus_bound) const noexcept {
-    return !(mean + contest_.most * bonus_bound < threshold_);
+  // A bound on an arm's standing, from one on its score.
+  double reach(Index arm, double score_bound) const noexcept {
+    return is_staked_ ? worth_.most(arm, score_bound) : score_bound;
+  }
+  bool could_win(Index arm, double mean, double bonus_bound) const noexcept {
+    return !(reach(arm, mean + contest_.most * bonus_bound) < threshold_);
   }
 
-  // The same from the bound's square, which spares a root.
-  bool could_win_by_square(double mean, double bonus_bound2) const noexcept {
+  // The same from the bound's square, which mostly spares a root.
+  bool could_win_by_square(Index arm, double mean, double bonus_bound2) const noexcept {
+    if (is_staked_) return could_win(arm, mean, std::sqrt(bonus_bound2));
     return mean >= threshold_ || !(square(contest_.most) * bonus_bound2 < square(threshold_ - mean));
   }
 
   void add(Index arm, double mean, double bonus) noexcept {
-    items_[size_++] = {arm, mean, bonus};
-    const double sure = mean + contest_.least * bonus;
-    if (sure > threshold_ && contest_.places != Contest::kEveryArm) raise_threshold(sure);
+    Contender& added = items_[size_++] = {arm, mean, bonus};
+    // The mean of an arm without value does not matter, and so must not break its ties.
+    if (is_staked_ && worth_.stakes.value(arm) == 0) added = {arm, 0, 0};
+    if (contest_.places == Contest::kEveryArm) return;
+    const double sure = standing(added, contest_.least);
+    if (sure > threshold_) raise_threshold(sure);
   }
 
-  // Drops those that were added before the threshold passed them.
-  void drop_losers() noexcept {
-    drop_if([&](const Contender& a) { return !could_win(a.mean, a.bonus); });
-  }
   template <class IsOut>
   void drop_if(IsOut&& is_out) noexcept {
     size_ = std::remove_if(begin(), end(), is_out) - begin();
@@ -87,48 +100,59 @@ class Contenders {
   Contender* end() const noexcept { return begin() + size_; }
 
   // Each salt breaks exact ties in its own way.
-  template <class Scale = PlainScale>
-  const Contender& best(double multiplier, std::uint64_t salt = 0, const Scale& scale = {}) const noexcept {
+  const Contender& best(double multiplier, std::uint64_t salt = 0) const noexcept {
+    return best_of(size_, multiplier, salt);
+  }
+
+  // Moves those to the front that may come first at some multiplier of the contest, and counts them.
+  Index bring_leaders_forward() noexcept {
+    const double sure = just_under(standing(best(contest_.least), contest_.least));
+    const auto leads = [&](const Contender& a) { return !(standing(a, contest_.most) < sure); };
+    return std::partition(begin(), end(), leads) - begin();
+  }
+
+  // Moves the best of the first `among` to the front, in order; of equal standings, the first arm first.
+  void sort_best(Index count, Index among, double multiplier) noexcept {
+    std::partial_sort(begin(), begin() + count, begin() + among, [&](const Contender& a, const Contender& b) {
+      return std::tuple(standing(a, multiplier), b.arm) > std::tuple(standing(b, multiplier), a.arm);
+    });
+  }
+
+  // Shares a probability evenly between the best of the leaders and the arms that tie with it, by calls of
+  // give(arm, its share).
+  template <class Give>
+  void award(Index leaders, double multiplier, double probability, Give&& give) const noexcept {
+    const Contender& winner = best_of(leaders, multiplier, 0);
+    const auto tied = [&](const Contender& other) {
+      return &other == &winner ||
+             (other.ties_with(winner) && standing(other, multiplier) == standing(winner, multiplier));
+    };
+    const double share = probability / double(std::count_if(begin(), begin() + leaders, tied));
+    for (Index n = 0; n < leaders; ++n) {
+      if (tied(items_[n])) give(items_[n].arm, share);
+    }
+  }
+
+ private:
+  const Contender& best_of(Index count, double multiplier, std::uint64_t salt) const noexcept {
     const auto tie_break = [&](const Contender& a) {
       return std::tuple(a.bonus, a.mean, scramble(salt + a.arm));
     };
     const Contender* best = begin();
     double top = -std::numeric_limits<double>::infinity();
-    for (const Contender& other : *this) {
-      const double score = scale(other, multiplier);
-      if (score > top || (score == top && tie_break(other) > tie_break(*best))) {
-        best = &other;
-        top = score;
+    for (const Contender* other = begin(); other != begin() + count; ++other) {
+      const double own = standing(*other, multiplier);
+      if (own > top || (own == top && tie_break(*other) > tie_break(*best))) {
+        best = other;
+        top = own;
       }
     }
     return *best;
   }
 
-  // Moves the best to the front, in order; of equal scores, the first arm first.
-  template <class Scale = PlainScale>
-  void sort_best(Index count, double multiplier, const Scale& scale = {}) noexcept {
-    std::partial_sort(begin(), begin() + count, end(), [&](const Contender& a, const Contender& b) {
-      return std::tuple(scale(a, multiplier), b.arm) > std::tuple(scale(b, multiplier), a.arm);
-    });
-  }
-
-  // Shares a probability evenly between the best and the arms that tie with it.
-  template <class Scale>
-  void award(double multiplier, const Scale& scale, double probability,
-             double* probabilities) const noexcept {
-    const Contender& winner = best(multiplier, 0, scale);
-    const auto tied = [&](const Contender& other) {
-      return &other == &winner ||
-             (other.ties_with(winner) && scale(other, multiplier) == scale(winner, multiplier));
-    };
-    const double share = probability / double(std::count_if(begin(), end(), tied));
-    for (const Contender& other : *this) probabilities[other.arm] += tied(other) ? share : 0;
-  }
-
- private:
   void raise_threshold(double sure) noexcept {
     if (contest_.places > 1) {
-      double* const heap = sure_scores_.get();
+      double* const heap = sure_standings_.get();
       heap[sure_count_++] = sure;
       std::push_heap(heap, heap + sure_count_, std::greater<>());
       if (sure_count_ > contest_.places) std::pop_heap(heap, heap + sure_count_--, std::greater<>());
@@ -139,8 +163,10 @@ class Contenders {
   }
 
   Contest contest_;
+  Worth worth_;
+  bool is_staked_ = false;
   std::unique_ptr<Contender[]> items_;
-  std::unique_ptr<double[]> sure_scores_;  // a min-heap of the best scores at the least multiplier
+  std::unique_ptr<double[]> sure_standings_;  // a min-heap of the best ones at the least multiplier
   Index size_ = 0;
   Index sure_count_ = 0;
   double threshold_ = 0;

@@ -16,15 +16,15 @@ Status rank(const Arms& arms, Index& count, Index* best) noexcept {
   GLB_FAST_TRY(arms.shortlist(Bonus::exploring, {std::max<Index>(count, 1)}));
   Contenders& contenders = arms.scratch.contenders;
   count = std::min(count, contenders.size());
-  contenders.sort_best(count, 1, arms.scale);
+  contenders.sort_best(count, contenders.size(), 1);
   for (Index place = 0; place < count; ++place) best[place] = contenders.begin()[place].arm;
   return {};
 }
 
 // Of the decisions that are made under a wide prior. A greedy learner makes none.
-template <class Arms>
-double bold_share(const Arms& arms) noexcept {
-  return Arms::kDares && arms.model.options.confidence_scale > 0 ? 1.0 / practical::kRadii : 0;
+template <class Call>
+double bold_share(const Options& options) noexcept {
+  return Call::kDares && options.confidence_scale > 0 ? 1.0 / practical::kRadii : 0;
 }
 
 // Fills the contenders for one random decision, which scores them at the multiplier that this sets.
@@ -33,9 +33,10 @@ EIGEN_ALWAYS_INLINE Status explore(const Arms& arms, Index places, Random& rando
                                    double& multiplier) noexcept {
   multiplier = arms.model.recipe.exploration.draw_multiplier(random);
   if constexpr (Arms::kDraws) {
-    if (arms.model.recipe.thompson) return arms.draw(random);
+    if (arms.model.recipe.thompson) return arms.draw(places, random);
   }
-  if (bold_share(arms) > 0 && random.uniform() < bold_share(arms)) {
+  const double bold = bold_share<Arms>(arms.model.options);
+  if (bold > 0 && random.uniform() < bold) {
     multiplier = 1;
     return arms.shortlist(Bonus::bold, {places});
   }
@@ -47,85 +48,135 @@ EIGEN_ALWAYS_INLINE Status select(const Arms& arms, Index& arm) noexcept {
   Random random = arms.scratch.stream;
   double multiplier;
   GLB_FAST_TRY(explore(arms, 1, random, multiplier));
-  arm = arms.scratch.contenders.best(multiplier, random.word(), arms.scale).arm;
+  arm = arms.scratch.contenders.best(multiplier, random.word()).arm;
   if (const double epsilon = arms.model.options.epsilon; epsilon > 0 && random.uniform() < epsilon) {
-    auto skip = Index(random.word() % std::uint64_t(count_allowed(arms.mask, arms.count())));
-    for (arm = 0; !allowed(arms.mask, arm) || skip-- > 0;) ++arm;
+    const Allowed allowed = arms.allowed();
+    arm = allowed.at(Index(random.word() % std::uint64_t(allowed.count())));
   }
   arms.scratch.stream = random;
   return {};
+}
+
+// Makes the draws of select() or sample() and no more, which Thompson sampling cannot.
+template <class Call>
+bool skip(const typename Call::Model& model, Decision decision, Random& random) noexcept {
+  if (model.recipe.thompson) return false;
+  random.word();
+  if (decision == Decision::sample) return true;
+  model.recipe.exploration.draw_multiplier(random);
+  if (bold_share<Call>(model.options) > 0) random.word();
+  if (model.options.epsilon > 0 && random.uniform() < model.options.epsilon) random.word();
+  return true;
+}
+
+// Lists the arms that may win any of the first few places, in any decision that select() could make.
+template <class Arms>
+[[gnu::noinline]] Status list_contenders(const Arms& arms, Index places) noexcept {
+  const auto& recipe = arms.model.recipe;
+  if (bold_share<Arms>(arms.model.options) > 0) {
+    GLB_FAST_TRY(arms.shortlist(Bonus::bold, {places}));
+    const Worth worth = arms.scratch.contenders.worth();
+    std::swap(arms.scratch.contenders, arms.scratch.bold_contenders);
+    arms.scratch.contenders.compare_by(worth);
+  }
+  const Exploration& exploration = recipe.exploration;
+  const Contest radii{places, exploration.multiplier(0), exploration.multiplier(exploration.levels() - 1)};
+  return arms.shortlist(Bonus::exploring,
+                        recipe.thompson ? Contest{places, -kThompsonReach, kThompsonReach} : radii);
+}
+
+// Finds the listed contenders' chances under select(), before epsilon.
+template <class Arms>
+[[gnu::noinline]] void find_chances(const Arms& arms, Random& random) noexcept {
+  PolicyScratch& scratch = arms.scratch;
+  scratch.chances.clear();
+  if constexpr (Arms::kDraws) {
+    if (arms.model.recipe.thompson)
+      return add_thompson_shares(arms, scratch.contenders, random, scratch.chances);
+  }
+  const auto give = [&](Index arm, double share) { scratch.chances.add(arm, share); };
+  const Exploration& exploration = arms.model.recipe.exploration;
+  const double bold = bold_share<Arms>(arms.model.options);
+  const Index leaders = scratch.contenders.bring_leaders_forward();
+  for (int level = 0; level < exploration.levels(); ++level)
+    scratch.contenders.award(leaders, exploration.multiplier(level), (1 - bold) / exploration.levels(), give);
+  if (bold > 0) scratch.bold_contenders.award(scratch.bold_contenders.size(), 1, bold, give);
+}
+
+// After find_chances(): calls visit(arm, its chance) for each arm that has one, and is not in the slate.
+template <class Arms, class Visit>
+void for_each_chance(const Arms& arms, Candidates slate, Visit&& visit) noexcept {
+  PolicyScratch& scratch = arms.scratch;
+  const double epsilon = arms.model.options.epsilon;
+  if (epsilon == 0) {
+    for (const Index arm : scratch.chances.winners()) visit(arm, scratch.chances[arm]);
+    return;
+  }
+  const Allowed allowed = arms.allowed();
+  const auto taken =
+      std::count_if(slate.begin(), slate.end(), [&](Index arm) { return allowed.passes(arm); });
+  const double floor = epsilon / double(allowed.count() - taken);
+  allowed.for_each([&](Index arm) {
+    if (!scratch.placed[arm]) visit(arm, (1 - epsilon) * scratch.chances[arm] + floor);
+  });
 }
 
 // Writes each arm's chance under select().
 template <class Arms>
-[[gnu::noinline]] Status distribute(const Arms& arms, Random& random, double* probabilities) noexcept {
-  const auto& recipe = arms.model.recipe;
-  const Exploration& exploration = recipe.exploration;
-  Contenders& contenders = arms.scratch.contenders;
-  const int levels = exploration.levels();
-  const Contest radii{1, exploration.multiplier(0), exploration.multiplier(levels - 1)};
-  GLB_FAST_TRY(arms.shortlist(Bonus::exploring,
-                              recipe.thompson ? Contest{1, -kThompsonReach, kThompsonReach} : radii));
-  const Index count = arms.count();
-  std::fill_n(probabilities, count, 0.0);
-  if (recipe.thompson) {
-    if constexpr (Arms::kDraws) add_thompson_shares(arms, contenders, random, probabilities);
-  } else {
-    const double bold = bold_share(arms);
-    contenders.drop_losers();
-    for (int level = 0; level < levels; ++level) {
-      contenders.award(exploration.multiplier(level), arms.scale, (1 - bold) / levels, probabilities);
-    }
-    if (bold > 0) {
-      GLB_FAST_TRY(arms.shortlist(Bonus::bold, {}));
-      contenders.award(1, arms.scale, bold, probabilities);
-    }
-  }
-
-  const double epsilon = arms.model.options.epsilon;
-  const double floor = epsilon / double(count_allowed(arms.mask, count));
-  for (Index k = 0; k < count; ++k) {
-    probabilities[k] = allowed(arms.mask, k) ? (1 - epsilon) * std::min(1.0, probabilities[k]) + floor : 0;
-  }
+[[gnu::noinline]] Status distribute(const Arms& arms, double* probabilities) noexcept {
+  Random random = arms.scratch.stream;
+  GLB_FAST_TRY(list_contenders(arms, 1));
+  find_chances(arms, random);
+  std::fill_n(probabilities, arms.outputs(), 0.0);
+  for_each_chance(arms, {}, [&](Index arm, double chance) { probabilities[arms.output_of(arm)] = chance; });
   return {};
+}
+
+// Draws one more arm for a slate from the listed contenders.
+template <class Arms>
+[[gnu::noinline]] void draw_slot(const Arms& arms, Candidates slate, Index& drawn,
+                                 double& probability) noexcept {
+  Random random = arms.scratch.stream;
+  find_chances(arms, random);
+  double left = random.uniform();
+  for_each_chance(arms, slate, [&](Index arm, double chance) {
+    if (!(left > 0 && chance > 0)) return;
+    drawn = arm;
+    probability = chance;
+    left -= chance;
+  });
+  arms.scratch.stream = random;
 }
 
 template <class Arms>
 Status sample(const Arms& arms, Index& arm, double& probability) noexcept {
-  Random random = arms.scratch.stream;
-  Vector& chances = arms.scratch.per_arm;
-  GLB_FAST_TRY(distribute(arms, random, chances.data()));
-  double left = random.uniform();
-  arm = 0;
-  for (Index k = 0, count = arms.count(); k < count && left > 0; ++k) {
-    if (chances[k] > 0) {
-      arm = k;
-      left -= chances[k];
-    }
-  }
-  probability = chances[arm];
-  arms.scratch.stream = random;
+  GLB_FAST_TRY(list_contenders(arms, 1));
+  draw_slot(arms, {}, arm, probability);
   return {};
 }
 
 // Each slot is a sample from the arms that it allows and that are left, while there are any. Its mask starts
-// `stride` entries after that of the slot before. Only the first can be refused.
+// `stride` entries after that of the slot before. Slots with one mask share one listing.
 template <class Arms>
 Status sample_slate(Arms arms, Index& count, Index* slate, double* probabilities, Index stride = 0) noexcept {
   GLB_FAST_TRY(check(count >= 0, "k", "not be negative", double(count)));
-  const Index slots = std::min(count, stride > 0 ? arms.count() : count_allowed(arms.mask, arms.count()));
+  const Index slots = std::min(count, count > limits::kSlots ? arms.allowed().count() : arms.count());
   GLB_FAST_TRY(check_count("the number of slots", slots, 0, limits::kSlots));
-  if (slots == 0) return arms.shortlist(Bonus::none, {});  // which checks the features
-  std::uint8_t* const left = arms.scratch.unplaced.data();
-  const Mask masks = std::exchange(arms.mask, left);
-  Index slot = 0;
-  for (; slot < slots; ++slot) {
-    for (Index arm = 0; arm < arms.count(); ++arm) left[arm] = allowed(masks, slot * stride + arm);
-    for (Index earlier = 0; earlier < slot; ++earlier) left[slate[earlier]] = false;
-    if (count_allowed(left, arms.count()) == 0) break;
-    GLB_FAST_TRY(sample(arms, slate[slot], probabilities[slot]));
+  GLB_FAST_TRY(list_contenders(arms, stride > 0 ? 1 : std::max<Index>(slots, 1)));
+  PolicyScratch& scratch = arms.scratch;
+  const auto is_placed = [&](const Contender& a) { return scratch.placed[a.arm]; };
+  for (count = 0; count < slots; ++count) {
+    if (stride > 0 && count > 0) {
+      arms.mask += stride;
+      if (!list_contenders(arms, count + 1).ok()) break;  // the first listing has checked the features
+    }
+    scratch.contenders.drop_if(is_placed);
+    if (bold_share<Arms>(arms.model.options) > 0) scratch.bold_contenders.drop_if(is_placed);
+    if (scratch.contenders.size() == 0) break;
+    draw_slot(arms, {slate, count}, slate[count], probabilities[count]);
+    scratch.placed[slate[count]] = true;
   }
-  count = slot;
+  for (const Index arm : Candidates{slate, count}) scratch.placed[arm] = false;
   return {};
 }
 

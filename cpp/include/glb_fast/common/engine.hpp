@@ -8,24 +8,10 @@
 
 #include "glb_fast/common/history.hpp"
 #include "glb_fast/common/options.hpp"
+#include "glb_fast/common/stakes.hpp"
 #include "glb_fast/linkage.hpp"
 
 namespace glb_fast {
-
-// A number for each arm. Null values are all 1, and null costs all 0.
-struct Stakes {
-  const double* values = nullptr;
-  const double* costs = nullptr;
-
-  bool empty() const noexcept { return !values && !costs; }
-  double value(Index arm) const noexcept { return values ? values[arm] : 1; }
-  double cost(Index arm) const noexcept { return costs ? costs[arm] : 0; }
-
-  Status check(Index arms) const noexcept {
-    if (values) GLB_FAST_TRY(Rows(values, arms, 1).check("values", 1));
-    return costs ? Rows(costs, arms, 1).check("costs", 1) : Status{};
-  }
-};
 
 namespace detail {
 
@@ -128,19 +114,24 @@ class Engine {
                      const EngineBranch* base) = 0;
 };
 
+enum class Decision { select, sample };
+
 // The decisions of an engine on its kind of input. bandits/policy.hpp describes them.
 template <class Input>
 class EngineOn : public Engine {
  public:
-  virtual Status select(AnyScratch&, Input, Index& arm, Mask, Stakes) const noexcept = 0;
-  virtual Status probabilities(AnyScratch&, Input, double* chances, Mask, Stakes) const noexcept = 0;
-  virtual Status sample(AnyScratch&, Input, Index& arm, double& chance, Mask, Stakes) const noexcept = 0;
-  virtual Status sample_slate(AnyScratch&, Input, Index& count, Index* slate, double* chances, Mask,
+  virtual Status select(AnyScratch&, const Input&, Index& arm, Mask, Stakes) const noexcept = 0;
+  virtual Status probabilities(AnyScratch&, const Input&, double* chances, Mask, Stakes) const noexcept = 0;
+  virtual Status sample(AnyScratch&, const Input&, Index& arm, double& chance, Mask,
+                        Stakes) const noexcept = 0;
+  virtual Status sample_slate(AnyScratch&, const Input&, Index& count, Index* slate, double* chances, Mask,
                               Stakes) const noexcept = 0;
-  virtual Status rank(AnyScratch&, Input, Index& count, Index* best, Mask, Stakes) const noexcept = 0;
-  virtual Status scores(AnyScratch&, Input, double* scores) const noexcept = 0;
-  virtual Status predict(AnyScratch&, Input, double* means) const noexcept = 0;
-  virtual Status interval(AnyScratch&, Input, double* lows, double* highs) const noexcept = 0;
+  virtual Status rank(AnyScratch&, const Input&, Index& count, Index* best, Mask, Stakes) const noexcept = 0;
+  // Moves a stream on as select() or sample() would, and returns false if only that call can tell how far.
+  virtual bool skip(Decision decision, Random& stream) const noexcept = 0;
+  virtual Status scores(AnyScratch&, const Input&, double* scores) const noexcept = 0;
+  virtual Status predict(AnyScratch&, const Input&, double* means) const noexcept = 0;
+  virtual Status interval(AnyScratch&, const Input&, double* lows, double* highs) const noexcept = 0;
 };
 
 }  // namespace detail

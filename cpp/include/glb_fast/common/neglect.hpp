@@ -24,13 +24,20 @@ struct Neglect {
   }
 
   // A stretched width grows at most as this power of the width.
-  double steepest_growth() const noexcept { return 1 + std::max(1.0, gain + spikes); }
+  double steepest_growth() const noexcept { return 1 + (spikes > 0 ? std::max(1.0, gain + spikes) : gain); }
 
   // At least what it adds. A double's bits are its log₂ in fixed point, less up to 0.087.
   double bound(double variance) const noexcept {
     const double ratio = std::max(1.0, std::min(variance, 1.0) * usual_precision);
     const double log2 = double(std::int64_t(bits_of(ratio) - bits_of(1))) * 0x1p-52 + 0.087;
     return gain * M_LN2 * log2 + spikes * (ratio - 1);
+  }
+
+  // At least the factor by which a stretch under this rule exceeds that under another.
+  double over(const Neglect& other) const noexcept {
+    const auto rise = [](double now, double before) { return now > before ? now / before : 1; };
+    return std::sqrt(std::max(rise(gain, other.gain), rise(spikes, other.spikes)) *
+                     std::pow(rise(usual_precision, other.usual_precision), other.steepest_growth() - 1));
   }
 
   bool operator==(const Neglect& other) const noexcept {

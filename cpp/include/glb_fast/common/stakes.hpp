@@ -2,66 +2,71 @@
 // that favours it: the upper one, or the lower where its value is negative.
 #pragma once
 
-#include "glb_fast/common/call.hpp"
+#include "glb_fast/numerics/allowed.hpp"
+#include "glb_fast/numerics/family.hpp"
+#include "glb_fast/numerics/rows.hpp"
 
-namespace glb_fast::detail {
+namespace glb_fast {
 
-// The scale of worth. It rises with the multiplier, whatever the value's sign.
+// A number for each arm. Null values are all 1, and null costs all 0.
+struct Stakes {
+  const double* values = nullptr;
+  const double* costs = nullptr;
+
+  bool empty() const noexcept { return !values && !costs; }
+  double value(Index arm) const noexcept { return values ? values[arm] : 1; }
+  double cost(Index arm) const noexcept { return costs ? costs[arm] : 0; }
+
+  // If there are candidates, no other entry is read.
+  Status check(Index arms, Candidates candidates) const noexcept {
+    for (const Index row : candidates) {
+      GLB_FAST_TRY(check_magnitude("values", value(row)).in_row(row));
+      GLB_FAST_TRY(check_magnitude("costs", cost(row)).in_row(row));
+    }
+    if (values && !candidates) GLB_FAST_TRY(Rows(values, arms, 1).check("values", 1));
+    return costs && !candidates ? Rows(costs, arms, 1).check("costs", 1) : Status{};
+  }
+};
+
+namespace detail {
+
 struct Worth {
   Stakes stakes;
-  Family link;
+  Family link = Family::gaussian;  // what turns a score into a mean
 
   double at(Index arm, double score) const noexcept {
     return stakes.value(arm) * mean(link, score) - stakes.cost(arm);
   }
-  double operator()(const Contender& a, double multiplier) const noexcept {
-    return at(a.arm, a.score(stakes.value(a.arm) < 0 ? -multiplier : multiplier));
+
+  // At least the mean at this score or any lower one, with room for rounding.
+  double most_mean(double score) const noexcept {
+    const double most = mean(link, score);
+    return most + 4 * kRounding * std::abs(most);
+  }
+
+  // At least the worth of an arm whose mean is at most this. A negative value gains from a low mean, which
+  // only real rewards have no bound on.
+  double most_by_mean(Index arm, double most_mean) const noexcept {
+    const double value = stakes.value(arm);
+    if (value > 0) return value * most_mean - stakes.cost(arm);
+    return value < 0 && link == Family::gaussian ? HUGE_VAL : -stakes.cost(arm);
+  }
+
+  double most(Index arm, double score_bound) const noexcept {
+    return most_by_mean(arm, most_mean(score_bound));
+  }
+
+  // The same for the best of `count` arms from `first` on, in loops that vectorise.
+  double most_among(Index first, Index count, double score_bound) const noexcept {
+    const auto some = [&](const double* numbers) { return Eigen::ArrayXd::Map(numbers + first, count); };
+    const double most = most_mean(score_bound);
+    if (!stakes.values) return most - some(stakes.costs).minCoeff();
+    if (!(most < HUGE_VAL)) return HUGE_VAL;
+    if (link == Family::gaussian && some(stakes.values).minCoeff() < 0) return HUGE_VAL;
+    const auto gains = some(stakes.values).max(0.0) * most;
+    return stakes.costs ? (gains - some(stakes.costs)).maxCoeff() : gains.maxCoeff();
   }
 };
 
-// Any model's arms, on that scale. Pruning compares logits, so every width is computed here.
-template <class Arms>
-struct StakedArms : Arms {
-  StakedArms(const Arms& arms, Stakes stakes) noexcept : Arms(arms), scale{stakes, arms.link()} {}
-
-  Status shortlist(Bonus bonus, const Contest& contest) const noexcept {
-    GLB_FAST_TRY(Arms::shortlist(bonus, {Contest::kEveryArm, contest.least, contest.most}));
-    level_the_valueless();
-    if (contest.least == contest.most) return {};
-    // These will be compared at many multipliers.
-    Contenders& contenders = this->scratch.contenders;
-    const double sure = just_under(scale(contenders.best(contest.least, 0, scale), contest.least));
-    contenders.drop_if([&](const Contender& a) { return scale(a, contest.most) < sure; });
-    return {};
-  }
-
-  Status draw(Random& random) const noexcept {
-    GLB_FAST_TRY(Arms::draw(random));
-    level_the_valueless();
-    return {};
-  }
-
-  DrawnScores drawn_scores(const Contender& arm, Random& random) const noexcept {
-    return Arms::drawn_scores(arm, random).unaryExpr([&](double score) { return scale.at(arm.arm, score); });
-  }
-
-  Worth scale;
-
- private:
-  // Their means do not matter, and so must not break their ties.
-  void level_the_valueless() const noexcept {
-    for (Contender& a : this->scratch.contenders) {
-      if (scale.stakes.value(a.arm) == 0) a.mean = a.bonus = 0;
-    }
-  }
-};
-
-template <class Call, class Decide>
-[[gnu::noinline]] Status with_staked_arms(const Call& call, Stakes stakes, Decide&& decide) noexcept {
-  return with_arms(call, [&](const auto& arms) {
-    GLB_FAST_TRY(stakes.check(arms.count()));
-    return decide(StakedArms(arms, stakes));
-  });
-}
-
-}  // namespace glb_fast::detail
+}  // namespace detail
+}  // namespace glb_fast

@@ -1,6 +1,7 @@
 // Thompson sampling has no closed form, so its probabilities are the winners' shares of many draws.
 #pragma once
 
+#include "glb_fast/common/chances.hpp"
 #include "glb_fast/common/contenders.hpp"
 
 namespace glb_fast::detail {
@@ -18,10 +19,16 @@ static_assert(kThompsonDraws % DrawnScores::RowsAtCompileTime == 0);
 // Adds each contender's share of the draws that it wins. Their bonuses are the deviations of their scores.
 template <class Arms>
 [[gnu::noinline]] void add_thompson_shares(const Arms& arms, Contenders& contenders, Random& random,
-                                           double* shares) noexcept {
+                                           Chances& shares) noexcept {
   constexpr int kSide = DrawnScores::RowsAtCompileTime;
-  contenders.drop_losers();
-  contenders.sort_best(contenders.size(), kThompsonReach, arms.scale);
+  const Index leaders = contenders.bring_leaders_forward();
+  contenders.sort_best(leaders, leaders, kThompsonReach);
+  const auto drawn_standings = [&](const Contender& arm, Random& stream) {
+    DrawnScores scores = arms.drawn_scores(arm, stream);
+    for (int lane = 0; contenders.is_staked() && lane < kSide; ++lane)
+      scores[lane] = contenders.worth().at(arm.arm, scores[lane]);
+    return scores;
+  };
   for (int done = 0; done < kThompsonDraws; done += kSide) {
     arms.draw_many(random);
     Random replay = random;
@@ -30,8 +37,9 @@ template <class Arms>
     Index winners[kSide] = {};
     double lowest_best = best[0];
     const Contender* end = contenders.begin();
-    for (; end != contenders.end() && !(arms.scale(*end, kThompsonReach) < lowest_best); ++end) {
-      const DrawnScores scores = arms.drawn_scores(*end, random);
+    for (; end != contenders.begin() + leaders; ++end) {
+      if (contenders.standing(*end, kThompsonReach) < lowest_best) break;
+      const DrawnScores scores = drawn_standings(*end, random);
       if ((scores - best).maxCoeff() < 0) continue;
       for (int lane = 0; lane < kSide; ++lane) {
         if (scores[lane] > best[lane]) {
@@ -44,14 +52,14 @@ template <class Arms>
       lowest_best = best.minCoeff();
     }
     if (ties.maxCoeff() == 1) {
-      for (const Index winner : winners) shares[winner] += 1;
+      for (const Index winner : winners) shares.add(winner, 1);
       continue;
     }
     for (const Contender* arm = contenders.begin(); arm != end; ++arm) {
-      shares[arm->arm] += (arms.drawn_scores(*arm, replay) == best).select(ties.inverse(), 0).sum();
+      shares.add(arm->arm, (drawn_standings(*arm, replay) == best).select(ties.inverse(), 0).sum());
     }
   }
-  for (const Contender& arm : contenders) shares[arm.arm] /= kThompsonDraws;
+  shares.divide_by(kThompsonDraws);
 }
 
 }  // namespace glb_fast::detail

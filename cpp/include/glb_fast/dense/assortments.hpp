@@ -2,7 +2,7 @@
 #pragma once
 
 #include "glb_fast/common/decisions.hpp"
-#include "glb_fast/dense/arms.hpp"
+#include "glb_fast/dense/row_arms.hpp"
 
 namespace glb_fast::detail {
 
@@ -10,11 +10,12 @@ class Assortments {
  public:
   Assortments(const DenseModel& model, DenseScratch& scratch) noexcept : model_(model), scratch_(scratch) {}
 
-  Status select(Rows items, const double* revenues, Index* offer, Index& count,
+  Status select(const Offer& items, const double* revenues, Index* offer, Index& count,
                 Mask mask = nullptr) const noexcept {
     const RowArms call{{{model_, scratch_, items, mask}}};
     GLB_FAST_TRY(call.check_arms());
-    for (Index k = 0; revenues && k < items.count(); ++k) {
+    for (Index n = 0; revenues && n < call.outputs(); ++n) {
+      const Index k = items.candidates ? items.candidates.rows[n] : n;
       GLB_FAST_TRY(check_non_negative("revenues", revenues[k]).in_row(k));
     }
     Random random = scratch_.stream;

@@ -108,10 +108,26 @@ class Columns {
     met_far_ = false;
   }
 
-  // Puts its column's centre in the place of each sentinel in a row.
-  void fill_missing(double* row) const noexcept {
+  // Puts its column's centre in the place of each sentinel in a row, and returns whether there was any.
+  bool fill_missing(double* row) const noexcept {
+    bool found = false;
     for (Index j = 0; met_far_ && j < size(); ++j) {
-      if (columns_[j].is_sentinel(row[j])) row[j] = columns_[j].scale.centre;
+      if (!columns_[j].is_sentinel(row[j])) continue;
+      row[j] = columns_[j].scale.centre;
+      found = true;
+    }
+    return found;
+  }
+
+  // Calls visit(its column, low, high) with a range that holds all the values of each sentinel.
+  template <class Visit>
+  void for_each_sentinel(Visit&& visit) const noexcept {
+    for (Index j = 0; j < size(); ++j) {
+      for (int n = 0; n < columns_[j].doubted; ++n) {
+        const double value = columns_[j].sentinels[n];
+        const double blur = 2 * practical::kPrecisionKept * std::abs(value);
+        visit(j, value - blur, value + blur);
+      }
     }
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "glb_fast/common/decisions.hpp"
-#include "glb_fast/dense/arms.hpp"
+#include "glb_fast/dense/row_arms.hpp"
 
 namespace glb_fast::detail {
 
@@ -10,22 +10,27 @@ class Duels {
  public:
   Duels(const DenseModel& model, DenseScratch& scratch) noexcept : model_(model), scratch_(scratch) {}
 
-  Status best(Rows arms, Index& arm, Mask mask = nullptr) const noexcept {
+  Status best(const Offer& arms, Index& arm, Mask mask = nullptr) const noexcept {
     GLB_FAST_TRY(list_means(arms, mask));
     arm = scratch_.contenders.best(0).arm;
     return {};
   }
 
-  Status select(Rows arms, Index& leader, Index& challenger, Mask mask = nullptr) const noexcept {
+  Status select(const Offer& arms, Index& leader, Index& challenger, Mask mask = nullptr) const noexcept {
     GLB_FAST_TRY(list_means(arms, mask));
     Random random = scratch_.stream;
     leader = scratch_.contenders.best(0, random.word()).arm;
-    arms.copy_to(scratch_.differences.data());
-    for (Index arm = 0; arm < arms.count(); ++arm) model_.raw.fill_missing(&scratch_.differences(0, arm));
-    scratch_.differences.leftCols(arms.count()).colwise() -=
-        model_.encode(arms[leader], scratch_.work).head(model_.layout.dim);
+    const auto leading = model_.encode(arms[leader], scratch_.work).head(model_.layout.dim);
+    Allowed{arms.count(), nullptr, nullptr, arms.candidates}.for_each([&](Index arm) {
+      auto difference = scratch_.differences.col(arm);
+      arms[arm].copy_to(difference.data());
+      model_.raw.fill_missing(difference.data());
+      difference -= leading;
+    });
 
-    const Rows rows(scratch_.differences.data(), arms.count(), model_.layout.dim);
+    Offer rows(scratch_.differences.data(), arms.count(), model_.layout.dim);
+    rows.candidates = arms.candidates;
+    rows.present = arms.present;
     const RowArms differences{{{model_, scratch_, rows, mask}}, false};
     double multiplier;
     GLB_FAST_TRY(decisions::explore(differences, 1, random, multiplier));
@@ -34,9 +39,10 @@ class Duels {
     return {};
   }
 
-  Status query(Rows arms, Index& first, Index& second, Mask mask = nullptr) const noexcept {
-    GLB_FAST_TRY(check_count("the number of arms in a query", arms.count(), 0, limits::kArmsPerQuery));
-    GLB_FAST_TRY(list_means(arms, mask));
+  Status query(const Offer& arms, Index& first, Index& second, Mask mask = nullptr) const noexcept {
+    const Index offered = arms.candidates ? arms.candidates.count : arms.count();
+    GLB_FAST_TRY(check_count("the number of arms in a query", offered, 0, limits::kArmsPerQuery));
+    GLB_FAST_TRY(list_means(arms, mask, Contest::kEveryArm));
     const Contenders& contenders = scratch_.contenders;
     GLB_FAST_TRY(check_count("the number of allowed arms", contenders.size(), 2, limits::kArmsPerQuery));
 
@@ -81,10 +87,10 @@ class Duels {
   }
 
  private:
-  Status list_means(Rows arms, Mask mask) const noexcept {
+  Status list_means(const Offer& arms, Mask mask, Index places = 1) const noexcept {
     const RowArms call{{{model_, scratch_, arms, mask}}};
     GLB_FAST_TRY(call.check_arms());
-    return call.shortlist(Bonus::none, {Contest::kEveryArm});
+    return call.shortlist(Bonus::none, {places});
   }
 
   const DenseModel& model_;

@@ -94,12 +94,12 @@ struct Ellipsoid {
 // Buffers for work on one ellipsoid, sized once so that a round never allocates. No result depends on
 // what they held before.
 struct Workspace {
-  Workspace(const Layout& layout, bool projects)
+  Workspace(const Layout& layout, bool learns, bool projects)
       : x(padded_zeros(layout.coefficients())),
         direction(x),
         previous(x),
         probe(layout.coefficients()),
-        trial(layout.coefficients()),
+        trial(learns ? layout.coefficients() : 0),
         sighting(layout.dim, layout.landmarks),
         chosen(1, layout.width(), 1) {
     if (projects) projector.emplace(layout.coefficients());

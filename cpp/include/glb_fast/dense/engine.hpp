@@ -2,7 +2,9 @@
 #pragma once
 
 #include "glb_fast/common/policy_engine.hpp"
+#include "glb_fast/dense/arms.hpp"
 #include "glb_fast/dense/assortments.hpp"
+#include "glb_fast/dense/bulk_prediction.hpp"
 #include "glb_fast/dense/duels.hpp"
 #include "glb_fast/dense/landmark_learner.hpp"
 #include "glb_fast/dense/merger.hpp"
@@ -28,6 +30,13 @@ class DenseEngine final : public PolicyEngine<DenseInterface, DenseCall> {
     }
   }
 
+  // One context gets the digits that it would get among many.
+  Status predict(AnyScratch& any, const Offer& input, double* means) const noexcept override {
+    if (model.recipe.scoring != Scoring::per_arm) return PolicyEngine::predict(any, input, means);
+    GLB_FAST_TRY(EllipsoidArms::check_input(model, input));
+    return predict_contexts(any, input, means);
+  }
+
   void write_theta(Index arm, double* theta) const override {
     Vector::Map(theta, model.layout.coefficients()) = model.theta(arm);
   }
@@ -38,20 +47,26 @@ class DenseEngine final : public PolicyEngine<DenseInterface, DenseCall> {
   double radius(Index arm) const noexcept override { return model.radius(Bonus::exploring, arm); }
 
   std::int64_t updates_of(Index arm) const override { return model.ellipsoids.at(arm).count; }
+  Status predict_contexts(AnyScratch& any, Rows contexts, double* means) const noexcept override {
+    return with_scratch(any, [&](DenseScratch& scratch) {
+      predict_in_bulk(model, scratch, contexts, means);
+      return Status{};
+    });
+  }
   void add_arm() override { model.add_arm(); }
   void remove_arm(Index arm) noexcept override { model.remove_arm(arm); }
 
-  Status best_arm(AnyScratch& any, Rows arms, Index& arm, Mask mask) const noexcept override {
+  Status best_arm(AnyScratch& any, const Offer& arms, Index& arm, Mask mask) const noexcept override {
     return with_scratch(any,
                         [&](DenseScratch& scratch) { return Duels(model, scratch).best(arms, arm, mask); });
   }
-  Status select_duel(AnyScratch& any, Rows arms, Index& leader, Index& challenger,
+  Status select_duel(AnyScratch& any, const Offer& arms, Index& leader, Index& challenger,
                      Mask mask) const noexcept override {
     return with_scratch(any, [&](DenseScratch& scratch) {
       return Duels(model, scratch).select(arms, leader, challenger, mask);
     });
   }
-  Status query_duel(AnyScratch& any, Rows arms, Index& first, Index& second,
+  Status query_duel(AnyScratch& any, const Offer& arms, Index& first, Index& second,
                     Mask mask) const noexcept override {
     return with_scratch(
         any, [&](DenseScratch& scratch) { return Duels(model, scratch).query(arms, first, second, mask); });
@@ -64,17 +79,22 @@ class DenseEngine final : public PolicyEngine<DenseInterface, DenseCall> {
     learn(own, {Duels(model, as_dense(own)).pair(a, b), 0, outcome, weight});
   }
 
-  Status predict_outcomes(AnyScratch& any, Rows arms, double* chances) const noexcept override {
+  Status predict_outcomes(AnyScratch& any, const Offer& arms, double* chances) const noexcept override {
     return with_scratch(any, [&](DenseScratch& scratch) {
+      const DenseCall call{{model, scratch, arms, nullptr}};
+      if (arms.candidates || arms.context) GLB_FAST_TRY(call.check_arms());
+      GLB_FAST_TRY(arms.check_offered("arms", model.layout.dim));
       const Index outcomes = model.layout.outcomes + 1;
-      for (Index k = 0; k < arms.count(); ++k) {
-        scratch.choice.describe(arms[k], model.layout.outcomes, model.raw);
-        std::copy_n(scratch.choice.chances(model.ellipsoids[0].centre), outcomes, chances + k * outcomes);
-      }
+      if (arms.present) std::fill_n(chances, call.outputs() * outcomes, NAN);
+      call.allowed().for_each([&](Index arm) {
+        scratch.choice.describe(arms[arm], model.layout.outcomes, model.raw);
+        std::copy_n(scratch.choice.chances(model.ellipsoids[0].centre), outcomes,
+                    chances + call.output_of(arm) * outcomes);
+      });
       return Status{};
     });
   }
-  Status select_offer(AnyScratch& any, Rows items, const double* revenues, Index* offer, Index& count,
+  Status select_offer(AnyScratch& any, const Offer& items, const double* revenues, Index* offer, Index& count,
                       Mask mask) const noexcept override {
     return with_scratch(any, [&](DenseScratch& scratch) {
       return Assortments(model, scratch).select(items, revenues, offer, count, mask);

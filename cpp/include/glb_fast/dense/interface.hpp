@@ -3,6 +3,7 @@
 
 #include "glb_fast/common/engine.hpp"
 #include "glb_fast/dense/layout.hpp"
+#include "glb_fast/numerics/arm_set.hpp"
 
 namespace glb_fast::detail {
 
@@ -26,7 +27,7 @@ struct DenseSummary : Summary {
 };
 
 // The classes in bandits/ describe these calls, and check the arguments of those that change the model.
-class DenseInterface : public EngineOn<Rows> {
+class DenseInterface : public EngineOn<Offer> {
  public:
   virtual void learn(AnyScratch& own, const Observation&) noexcept = 0;
 
@@ -36,21 +37,23 @@ class DenseInterface : public EngineOn<Rows> {
 
   // An ellipsoid for each arm
   virtual std::int64_t updates_of(Index arm) const = 0;
+  virtual Status predict_contexts(AnyScratch&, Rows contexts, double* means) const noexcept = 0;
   virtual void add_arm() = 0;
   virtual void remove_arm(Index arm) noexcept = 0;
 
   // Duels
-  virtual Status best_arm(AnyScratch&, Rows arms, Index& arm, Mask) const noexcept = 0;
-  virtual Status select_duel(AnyScratch&, Rows arms, Index& leader, Index& challenger,
+  virtual Status best_arm(AnyScratch&, const Offer& arms, Index& arm, Mask) const noexcept = 0;
+  virtual Status select_duel(AnyScratch&, const Offer& arms, Index& leader, Index& challenger,
                              Mask) const noexcept = 0;
-  virtual Status query_duel(AnyScratch&, Rows arms, Index& first, Index& second, Mask) const noexcept = 0;
+  virtual Status query_duel(AnyScratch&, const Offer& arms, Index& first, Index& second,
+                            Mask) const noexcept = 0;
   virtual Status predict_duels(AnyScratch&, Rows a, Rows b, double* chances) const noexcept = 0;
   virtual void learn_duel(AnyScratch& own, Rows a, Rows b, double outcome, double weight) noexcept = 0;
 
   // Choices
-  virtual Status predict_outcomes(AnyScratch&, Rows arms, double* chances) const noexcept = 0;
-  virtual Status select_offer(AnyScratch&, Rows items, const double* revenues, Index* offer, Index& count,
-                              Mask) const noexcept = 0;
+  virtual Status predict_outcomes(AnyScratch&, const Offer& arms, double* chances) const noexcept = 0;
+  virtual Status select_offer(AnyScratch&, const Offer& items, const double* revenues, Index* offer,
+                              Index& count, Mask) const noexcept = 0;
   virtual Status predict_offer(AnyScratch&, Rows offered, double* chances) const noexcept = 0;
   virtual Status bound_revenue(AnyScratch&, Rows offered, const double* revenues,
                                double& bound) const noexcept = 0;

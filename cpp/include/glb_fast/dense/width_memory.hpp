@@ -1,6 +1,6 @@
 // Widths from earlier calls on the same arms. Learning only shrinks a width, so an old one bounds the new.
 //
-// A catalogue never changes. A plain array that comes again at the same address may have, so it is compared
+// A catalogue tells when it has changed. A plain array that comes again at the same address is compared
 // with a copy. Of a double the copy keeps the upper half, which is less to read: a number that still has that
 // half has moved by under 2⁻²⁰ of itself, and a width by under 2⁻²⁰·√d·b, where b is its WidthBound.
 #pragma once
@@ -10,8 +10,8 @@
 
 #include "glb_fast/common/neglect.hpp"
 #include "glb_fast/dense/kernels.hpp"
+#include "glb_fast/numerics/arm_set.hpp"
 #include "glb_fast/numerics/metric.hpp"
-#include "glb_fast/numerics/rows.hpp"
 
 namespace glb_fast::detail {
 
@@ -37,7 +37,7 @@ class WidthMemory {
   // confirm.
   bool open(Rows arms, const Metric& metric) noexcept {
     const Source source{arms.visit([](const auto* data) { return std::uintptr_t(data) + sizeof *data; }),
-                        arms.catalogue(), arms.count()};
+                        arms.catalogue() ? arms.catalogue()->fingerprint() : 0, arms.count()};
     repeated_ = source == source_;
     source_ = source;
     holds_ = holds_ && repeated_ && metric.log_growth() - log_growth_ <= kStaleGrowth;

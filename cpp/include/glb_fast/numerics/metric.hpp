@@ -78,8 +78,14 @@ class Metric {
   // out = Hx
   void apply(const Vector& x, Vector& out) const noexcept {
     out = x;
-    for (Index j = dim_ - 1; j > 0; --j) out.head(j) -= out[j] * factor_.col(j).head(j);
+    divide_by_factor(out);
     for (Index j = 0; j < dim_; ++j) out[j] = out[j] / diagonal_[j] - factor_.col(j).head(j).dot(out.head(j));
+  }
+
+  // √(xᵀHx), which uses up x.
+  double length(Vector& x) const noexcept {
+    divide_by_factor(x);
+    return std::sqrt((x.head(dim_).array().square() / diagonal_.head(dim_).array()).sum());
   }
 
   // A draw from N(0, H⁻¹).
@@ -197,6 +203,11 @@ class Metric {
   }
 
  private:
+  // x = U⁻¹x
+  void divide_by_factor(Vector& x) const noexcept {
+    for (Index j = dim_ - 1; j > 0; --j) x.head(j) -= x[j] * factor_.col(j).head(j);
+  }
+
   // out = U·(entry(0), entry(1), …)
   template <class Entry>
   void multiply(Entry&& entry, Vector& out) const noexcept {

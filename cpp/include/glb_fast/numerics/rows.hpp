@@ -10,6 +10,9 @@
 #include "glb_fast/status.hpp"
 
 namespace glb_fast {
+namespace detail {
+struct Catalogue;
+}
 
 // `count` rows of `dim` numbers, one row after the other. A single vector is one row.
 class Rows {
@@ -32,8 +35,8 @@ class Rows {
 
   Index count() const noexcept { return count_; }
   Index dim() const noexcept { return dim_; }
-  // Non-zero for the rows of an ArmSet, which are checked and never change.
-  std::uint64_t catalogue() const noexcept { return catalogue_; }
+  // Null but for the rows of an ArmSet, which are checked.
+  const detail::Catalogue* catalogue() const noexcept { return catalogue_; }
 
   // Calls read(first number), as a const double* or a const float*.
   template <class Read>
@@ -110,19 +113,7 @@ class Rows {
   const double* doubles_ = nullptr;
   const float* floats_ = nullptr;
   Index count_, dim_;
-  std::uint64_t catalogue_ = 0;
+  const detail::Catalogue* catalogue_ = nullptr;
 };
 
-// One byte for each arm, non-zero where the arm is allowed. Null allows them all.
-using Mask = const std::uint8_t*;
-
-namespace detail {
-
-inline bool allowed(Mask mask, Index arm) noexcept { return !mask || mask[arm]; }
-
-inline Index count_allowed(Mask mask, Index arms) noexcept {
-  return mask ? arms - std::count(mask, mask + arms, 0) : arms;
-}
-
-}  // namespace detail
 }  // namespace glb_fast

@@ -27,10 +27,11 @@ class SparseEngine final : public PolicyEngine<SparseInterface, SparseCall> {
         RecordArms all = arms;
         all.mask = nullptr;
         GLB_FAST_TRY(all.shortlist(Bonus::exploring, {Contest::kEveryArm}));
+        std::fill_n(answer.scores, arms.count(), -HUGE_VAL);
         for (const Contender& arm : scratch.contenders) answer.scores[arm.arm] = arm.score(1);
-        Random random = scratch.stream;
-        GLB_FAST_TRY(decisions::distribute(arms, random, answer.probabilities));
-        return decisions::sample_slate(arms, answer.slots, answer.slate, answer.chances, arms.count());
+        GLB_FAST_TRY(decisions::distribute(arms, answer.probabilities));
+        return decisions::sample_slate(arms, answer.slots, answer.slate, answer.chances,
+                                       masks ? arms.count() : 0);
       });
     });
   }
@@ -47,7 +48,7 @@ class SparseEngine final : public PolicyEngine<SparseInterface, SparseCall> {
   }
   std::vector<Share> explain(const Request& request, Index row) const override {
     RecordWork work;
-    require(work.reserve_pairs(request.context.terms(0), request.actions.terms(row)));
+    require(work.reserve_pairs(request.context_terms(), request.actions.terms(row)));
     return detail::explain(model, request, row, work);
   }
   std::vector<Share> importance() const override { return detail::importance(model); }

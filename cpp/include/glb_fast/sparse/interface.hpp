@@ -2,7 +2,7 @@
 #pragma once
 
 #include "glb_fast/common/engine.hpp"
-#include "glb_fast/features/records/records.hpp"
+#include "glb_fast/features/records/request.hpp"
 #include "glb_fast/sparse/options.hpp"
 
 namespace glb_fast {

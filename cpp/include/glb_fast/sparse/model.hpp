@@ -85,6 +85,7 @@ struct SparseModel : SparseSummary {
   Fields fields;
   Weights weights;
   LastTotal last_total;
+  Identity identity;
 
  private:
   static const RecordOptions& validated(const RecordOptions& options) {

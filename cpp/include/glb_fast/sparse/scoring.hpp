@@ -2,39 +2,44 @@
 // distinct action term, and not for each action.
 #pragma once
 
-#include "glb_fast/sparse/scratch.hpp"
+#include "glb_fast/sparse/action_terms.hpp"
 
 namespace glb_fast::detail {
 
 class RecordScoring {
  public:
-  RecordScoring(const SparseModel& model, RecordWork& work) noexcept : model_(model), work_(work) {}
+  RecordScoring(const SparseModel& model, const Request& request, RecordWork& work) noexcept
+      : model_(model), request_(request), work_(work), terms_(request.actions, work) {}
 
   // Fills work.actions, which must have room. work.sums[0] is then what they all share.
-  GLB_FAST_ROUND Status score(const Request& request) noexcept {
-    const Records& actions = request.actions;
-    GLB_FAST_TRY(request.check_for(*model_.categorical));
+  GLB_FAST_ROUND Status score(SparseScratch& scratch) noexcept {
+    const Records& actions = request_.actions;
+    GLB_FAST_TRY(request_.check_for(*model_.categorical));
     const Index terms = distinct_terms(actions);
-    GLB_FAST_TRY(check_pairs(request.context.terms(0), terms, limits::kPairsPerDecision));
-    GLB_FAST_TRY(work_.reserve(request.context.terms(0), terms + 2 * actions.fields().size()));
+    GLB_FAST_TRY(check_pairs(request_.context_terms(), terms, limits::kPairsPerDecision));
+    GLB_FAST_TRY(work_.reserve(request_.context_terms(), terms + 2 * actions.fields().size()));
 
-    work_.context.encode(model_.fields, request.context, 0, Side::context);
-    list_distinct_terms(actions);
+    work_.context.encode(model_.fields, request_.context, request_.context_row, Side::context);
+    RecordMemory* const memory = scratch.memory_of(model_, request_);
+    terms_.list(model_.fields, request_.candidates, memory);
+    work_.encoded = memory && terms_.remember_in(*memory) ? memory : nullptr;
     sum_over_context();
-    for (Index row = 0; row < actions.count(); ++row) work_.actions[row] = sum_over_action(actions, row);
-    work_.pairs_each = (1 + request.context.values_each()) * (1 + actions.values_each());
+    sum_over_actions(work_.sums.data(), work_.actions.data(),
+                     [&](Index) { return Estimate{work_.sums[0].mean, 0}; });
+    work_.pairs_each =
+        double(1 + request_.context.values_in(request_.context_row)) * (1 + actions.values_each());
     work_.gains.clear();
     return {};
   }
 
   // After score(), fills work.bold_actions. A prior that was learned from ordinary items puts a hit many
   // deviations away. So here the actions' own categories have a wide one.
-  [[gnu::noinline]] void score_boldly(const Records& actions) noexcept {
+  [[gnu::noinline]] void score_boldly() noexcept {
     if (!work_.gains.empty()) return;
     const Weights& weights = model_.weights;
     const Encoding constant = Fields::constant(Side::context);
-    work_.gains.assign(actions.categories().size() + 1, {0, 0});
-    for (std::size_t n = 1; n < work_.gains.size(); ++n) {
+    work_.gains.assign(work_.action.terms.size(), {0, 0});
+    for (std::size_t n = 1; n < work_.categories_end; ++n) {
       const Term& term = work_.action.terms[n];
       const Evidence evidence = weights.evidence(weights.table.find(constant.field ^ term.key));
       const double prior =
@@ -43,18 +48,12 @@ class RecordScoring {
       const Estimate bold = estimate(evidence, std::min(prior, 1 / practical::kBoldVariance));
       if (term.value != 0) work_.gains[n] = {bold.mean - usual.mean, bold.variance - usual.variance};
     }
-    for (Index row = 0; row < actions.count(); ++row) {
-      Estimate& total = work_.bold_actions[row] = work_.actions[row];
-      for_each_term(actions, row, [&](Index term, double x) {
-        if (term >= Index(work_.gains.size())) return;
-        total.mean += x * work_.gains[term].mean;
-        total.variance += square(x) * work_.gains[term].variance;
-      });
-    }
+    sum_over_actions(work_.gains.data(), work_.bold_actions.data(),
+                     [&](Index row) { return work_.actions[row]; });
   }
 
   // After score(): the noise of an action's rewards, over the pooled one. Each weight counts by its variance.
-  [[gnu::noinline]] double relative_noise(const Records& actions, Index row) const noexcept {
+  [[gnu::noinline]] double relative_noise(Index row) const noexcept {
     const Weights& weights = model_.weights;
     const double pooled = model_.noise.variance();
     double total = 0;
@@ -71,37 +70,11 @@ class RecordScoring {
       }
     };
     add(0, 1);
-    for_each_term(actions, row, add);
+    terms_.encode(row, [&](Index source, double x) { add(work_.places[source], x); });
     return total / says / pooled;
   }
 
  private:
-  // The constant, then the categories in their order, then all the terms of each number and vector. The
-  // names of numbers that the model has none for get a value of 0.
-  void list_distinct_terms(const Records& actions) noexcept {
-    Terms& list = work_.action;
-    list.clear(Side::action);
-    work_.first_terms.clear();
-    work_.groups.clear();
-    for (const Field& field : actions.fields())
-      list.fields.push_back(model_.fields.encoding(field, Side::action));
-    for (Position field = 1; field <= actions.fields().size(); ++field) {
-      const Encoding encoding = list.fields[field];
-      work_.groups.push_back(encoding.has_names() ? Position(list.fields.size()) : field);
-      if (encoding.has_names()) list.fields.push_back(model_.fields.names_of(encoding));
-    }
-    for (const Category& category : actions.categories()) {
-      const Encoding& encoding = list.fields[category.field + 1];
-      const double value = encoding.shape == Shape::category ? 1 : encoding.has_names() ? kDerivedTerm : 0;
-      list.terms.push_back({on_side(Side::action, category.key), value, work_.groups[category.field]});
-    }
-    for (Position field = 1; field <= actions.fields().size(); ++field) {
-      work_.first_terms.push_back(list.terms.size());
-      for (Index term = 0; term < terms_of(actions.fields()[field - 1]); ++term)
-        list.terms.push_back({list.fields[field].key(term), 1, field});
-    }
-  }
-
   void sum_over_context() noexcept {
     const Groups& groups = model_.weights.groups;
     const auto count = Index(work_.action.terms.size());
@@ -138,33 +111,35 @@ class RecordScoring {
     }
   }
 
-  Estimate sum_over_action(const Records& actions, Index row) const noexcept {
-    const Estimate* const sums = work_.sums.data();
-    Estimate total{sums[0].mean, 0};
-    for_each_term(actions, row, [&](Index term, double x) {
-      total.mean += x * sums[term].mean;
-      total.variance += square(x) * sums[term].variance;
-    });
-    return total;
-  }
-
-  // Calls visit(its place among the distinct terms, its value) for each term of an action but the constant.
-  template <class Visit>
-  void for_each_term(const Records& actions, Index row, Visit&& visit) const noexcept {
-    for (const Value& value : actions.values(row)) {
-      const Encoding& encoding = work_.action.fields[value.field + 1];
-      if (encoding.shape == Shape::category) {
-        visit(value.at + 1, value.number);
-        continue;
+  // For each candidate, adds the sums of its terms to start(row).
+  template <class Start>
+  void sum_over_actions(const Estimate* sums, Estimate* totals, Start&& start) const noexcept {
+    using Both = Eigen::Array2d;  // a mean and a variance
+    const std::uint32_t* const places = work_.places;
+    const auto sum = [&](Index row, auto&& for_each_term) {
+      const Estimate first = start(row);
+      Both total(first.mean, first.variance);
+      for_each_term(
+          [&](Index source, double x) { total += Both(x, x * x) * Both::Map(&sums[places[source]].mean); });
+      totals[row] = {total[0], total[1]};
+    };
+    if (const RecordMemory* const memory = work_.encoded) {
+      const EncodedTerm* term = memory->terms.data();
+      for (Index row = 0, count = request_.actions.count(); row < count; ++row) {
+        sum(row, [&, end = memory->terms.data() + memory->ends[row]](auto&& add) {
+          for (; term != end; ++term) add(term->source, term->value);
+        });
       }
-      const auto first = Index(work_.first_terms[value.field]);
-      encoding.encode(actions, value, [&](Index term, double x) { visit(first + term, x); });
-      if (encoding.has_names() && value.at != kNoName) visit(value.at + 1, kDerivedTerm);
+      return;
     }
+    Allowed{request_.actions.count(), nullptr, nullptr, request_.candidates}.for_each(
+        [&](Index row) { sum(row, [&](auto&& add) { terms_.encode(row, add); }); });
   }
 
   const SparseModel& model_;
+  const Request& request_;
   RecordWork& work_;
+  ActionTerms terms_;
 };
 
 }  // namespace glb_fast::detail

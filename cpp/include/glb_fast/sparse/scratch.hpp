@@ -2,8 +2,7 @@
 #pragma once
 
 #include "glb_fast/common/call.hpp"
-#include "glb_fast/features/records/terms.hpp"
-#include "glb_fast/sparse/model.hpp"
+#include "glb_fast/sparse/catalogue_memory.hpp"
 
 namespace glb_fast::detail {
 
@@ -35,9 +34,11 @@ struct RecordWork {
       context.terms.reserve(context_terms);
       sums.reserve(action_terms);
       gains.reserve(action_terms);
+      listed.reserve(action_terms);
+      term_of.resize(std::max(term_of.size(), action_terms));
       priors.reserve(action_terms);
       groups.reserve(action_terms);
-      first_terms.reserve(action_terms);
+      first_sources.reserve(action_terms);
       action.fields.reserve(action_terms);
       action.terms.reserve(action_terms);
       return {};
@@ -54,16 +55,21 @@ struct RecordWork {
 
   Terms context, action;
   std::vector<Pair> pairs;
-  std::vector<Estimate> sums;   // over the context, for each action term
-  std::vector<Estimate> gains;  // of those sums in a bold decision; empty until one asks
+  std::vector<Estimate> sums;             // over the context, for each action term
+  std::vector<Estimate> gains;            // of those sums in a bold decision; empty until one asks
+  std::vector<std::uint32_t> listed;      // the categories among the action terms
+  std::vector<std::uint32_t> term_of;     // for each of those, its place there; other entries are left over
+  const std::uint32_t* places = nullptr;  // that, or a memory's
+  std::size_t categories_end = 0;         // among the action terms
   // For each action field
   std::vector<double> priors;
   std::vector<Position> groups;
-  std::vector<std::size_t> first_terms;
+  std::vector<std::size_t> first_sources;
 
   std::vector<Estimate> actions;  // each one's logit, without the variance of what they all share
   std::vector<Estimate> bold_actions;
-  double pairs_each = 1;  // of values, in the mean over the actions
+  const RecordMemory* encoded = nullptr;  // if one holds the actions' terms
+  double pairs_each = 1;                  // of values, in the mean over the actions
 };
 
 class SparseScratch final : public PolicyScratch {
@@ -72,17 +78,45 @@ class SparseScratch final : public PolicyScratch {
     require(work.reserve(Records::kRoom, Records::kRoom, learns ? 2 * Records::kRoom : 0));
   }
 
-  // It has no caches, and suits every sparse model.
+  // It suits every sparse model.
   Status open(const SparseModel&) noexcept { return {}; }
+
+  // What it remembers of these actions, brought up to date. It is null where that would not pay, as at the
+  // first sight of a list, which takes the place of the one that has gone unused for longest.
+  RecordMemory* memory_of(const SparseModel& model, const Request& request) noexcept {
+    const Records& actions = request.actions;
+    if (actions.count() <= kFewActions || request.candidates) return nullptr;
+    const auto claim = [&](const RecordMemory& a) { return std::pair(!a.is_of(actions), a.last_used); };
+    RecordMemory& memory =
+        *std::min_element(memories_.begin(), memories_.end(),
+                          [&](const auto& a, const auto& b) { return claim(a) < claim(b); });
+    memory.last_used = ++calls_;
+    if (!memory.is_of(actions)) {
+      memory.meet(actions);
+      return nullptr;
+    }
+    try {
+      memory.follow(model, actions);
+      return &memory;
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+  }
 
   RecordWork work;
 
  private:
+  static constexpr Index kFewActions = Records::kRoom / 8;  // which are promised never to allocate
+
   void grow(Index arms) override {
     PolicyScratch::grow(arms);
+    bold_contenders.reserve(arms);
     work.actions.resize(arms);
     work.bold_actions.resize(arms);
   }
+
+  std::array<RecordMemory, 4> memories_;
+  std::uint64_t calls_ = 0;
 };
 
 }  // namespace glb_fast::detail

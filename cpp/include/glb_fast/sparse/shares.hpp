@@ -47,7 +47,7 @@ inline std::vector<Share> explain(const SparseModel& model, const Request& reque
       names.emplace_back(field->known != 0 ? model.fields.name(field->known) : paths.at(field->field));
     return names;
   };
-  const auto context_names = encode(request.context, 0, Side::context, work.context);
+  const auto context_names = encode(request.context, request.context_row, Side::context, work.context);
   const auto action_names = encode(request.actions, row, Side::action, work.action);
   const Weights& weights = model.weights;
   Shares shares;

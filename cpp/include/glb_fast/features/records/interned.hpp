@@ -32,6 +32,12 @@ class Interned {
     return position;
   }
 
+  // The position of this key's entry, or null.
+  const std::uint32_t* find(Key key) noexcept {
+    const std::uint32_t& place = place_of(key);
+    return place == kVacant ? nullptr : &place;
+  }
+
   // The next request is likely to be of this one's size.
   void clear() noexcept {
     std::size_t size = places_.size();

@@ -66,6 +66,15 @@ struct NumberScale {
                     : key_of(field, term) ^ 1;
   }
 
+  // Equal for two that encode() alike.
+  std::uint64_t fingerprint() const noexcept {
+    const bool is_binary = column.is_binary();
+    std::uint64_t print = key_of(is_binary, bits_of(is_binary ? column.lowest : column.centre));
+    print = key_of(print, bits_of(is_binary ? column.highest : column.spread));
+    for (const double knot : knots) print = key_of(print, bits_of(knot));
+    return print;
+  }
+
   // Whether a key means the same under both.
   bool has_terms_of(const NumberScale& other) const noexcept {
     if (column.is_binary() && other.column.is_binary()) return true;

@@ -13,8 +13,11 @@
 #include <charconv>
 #include <memory>
 #include <set>
+#include <utility>
 
 #include "glb_fast/features/records/interned.hpp"
+#include "glb_fast/identity.hpp"
+#include "glb_fast/numerics/allowed.hpp"
 #include "glb_fast/status.hpp"
 
 namespace glb_fast {
@@ -172,7 +175,8 @@ class Records {
     require(check_count("the values and names in a list of records",
                         Index(size() + names_.size() + nests_.size()), 0, limits::kListValues));
     put_in_order();
-    records_.push_back({values_.size(), terms_});
+    records_.push_back({std::exchange(ended_, values_.size()), ended_, terms_});
+    if (!present_.empty()) present_.push_back(true);
     terms_ = 1;
     counted_ = 0;
     return *this;
@@ -187,10 +191,20 @@ class Records {
     records_.clear();
     path_.clear();
     nests_.clear();
+    present_.clear();
     depth_ = counted_ = 0;
+    ended_ = dead_values_ = dead_terms_ = 0;
     terms_ = 1;
+    identity_ = {};
   }
 
+  // These change a catalogue, which no call may be using. Other rows keep their numbers. A removed one is
+  // never chosen, until it is replaced.
+  void append(const Records& others);
+  void replace(Index row, const Records& other);
+  void remove(Index row);
+
+  // Removed rows count too.
   Index count() const noexcept { return Index(records_.size()); }
 
   bool is_categorical(std::string_view name) {
@@ -198,6 +212,9 @@ class Records {
   }
 
   // The rest is for the library's own use.
+
+  // As ArmSet::successor, though nothing that is cached passes to it.
+  Records successor() const { return *this; }
 
   void clear_for(const std::shared_ptr<const Categorical>& categorical) noexcept {
     clear();
@@ -213,9 +230,19 @@ class Records {
   // A row past the last is an empty record.
   detail::Span<detail::Value> values(Index row) const noexcept {
     if (row >= count()) return {};
-    return {values_.data() + start_of(row), values_.data() + records_[row].end};
+    return {values_.data() + records_[row].first, values_.data() + records_[row].end};
   }
-  double values_each() const noexcept { return double(values_.size()) / double(std::max<Index>(count(), 1)); }
+  Index values_in(Index row) const noexcept { return values(row).last - values(row).first; }
+  double values_each() const noexcept {
+    return double(values_.size() - dead_values_) / double(std::max<Index>(count(), 1));
+  }
+  // Of all the records, and a bound that is quick to find.
+  std::size_t most_terms() const noexcept { return (detail::kTermsOfANumber + 1) * values_.size(); }
+  Mask present() const noexcept { return present_.empty() ? nullptr : present_.data(); }
+  // While this stays, its fields and categories keep their places.
+  std::uint64_t identity() const noexcept { return identity_.number(); }
+  // While this stays too, so do its records.
+  Index revision() const noexcept { return count() + replacements_; }
   // The most that a record can have, its constant included.
   Index terms(Index row) const noexcept { return row < count() ? records_[row].terms : 1; }
 
@@ -263,11 +290,12 @@ class Records {
     std::uint32_t nest = 0;
   };
   struct Extent {
-    std::size_t end;  // of its values
+    std::size_t first, end;  // of its values
     Index terms;
   };
 
-  std::size_t start_of(Index row) const noexcept { return row > 0 ? records_[row - 1].end : 0; }
+  void check_source(const Records& source, const char* argument) const;
+  Extent copy_record(const Records& source, Index row);
 
   // By its place in the nesting, and not by its path: {"a": {"b": 1}} is not {"a.b": 1}. The last
   // bits are the shape, so that not even a collision can have a value read as another kind.
@@ -321,8 +349,8 @@ class Records {
   // So that the order in which fields came changes no sum, not even by rounding.
   void put_in_order() {
     constexpr std::size_t kShort = 8;
-    detail::Value* const first = values_.data() + start_of(count());
-    const std::size_t size = values_.size() - start_of(count());
+    detail::Value* const first = values_.data() + ended_;
+    const std::size_t size = values_.size() - ended_;
     if (size > kShort) return sort_with_sets();
     // Most records are short and have no sets. Counting gives each value its place, with no branch to miss.
     detail::Value unsorted[kShort];
@@ -340,7 +368,7 @@ class Records {
 
   [[gnu::noinline]] void sort_with_sets() {
     using detail::Value;
-    const auto first = values_.begin() + start_of(count());
+    const auto first = values_.begin() + ended_;
     const auto is_category = [&](const Value& a) {
       return fields_[a.field].shape == detail::Shape::category;
     };
@@ -392,25 +420,20 @@ class Records {
   std::string names_;
   std::vector<detail::Name> nests_;  // of the nested records
   std::vector<Extent> records_;
+  std::vector<std::uint8_t> present_;  // a mask, which is empty until a row is removed
+  detail::Identity identity_;
+  // Of the records that have been replaced
+  Index replacements_ = 0;
+  std::size_t dead_values_ = 0;
+  std::size_t dead_terms_ = 0;
 
   // Of the record that is being built
+  std::size_t ended_ = 0;  // the values before its own
   std::array<Level, limits::kNesting + 1> levels_;
   std::string path_;
   Index depth_ = 0;
   Index counted_ = 0;
   Index terms_ = 1;
-};
-
-// What a decision is about. The context is one record, or none.
-struct Request {
-  const Records& context;
-  const Records& actions;
-
-  Status check_for(const Categorical& categorical) const noexcept {
-    GLB_FAST_TRY(context.check_for(categorical, "context"));
-    GLB_FAST_TRY(check_count("the number of records in context", context.count(), 0, 1));
-    return actions.check_for(categorical, "actions");
-  }
 };
 
 }  // namespace glb_fast
