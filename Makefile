@@ -45,10 +45,10 @@ cpp-test: .venv/cmake.ready
 
 sanitize: .venv/cmake.ready
 	CFLAGS="$(SANITIZED)address,undefined" CXXFLAGS="$(SANITIZED)address,undefined" $(SANITIZED_CMAKE) -B build/asan
-	cmake --build build/asan -t core_test c_api_test c_api_records_test && ctest --test-dir build/asan -R 'core|c_api' --output-on-failure
+	cmake --build build/asan -t core_test c_api_test c_api_records_test c_api_offers_test && ctest --test-dir build/asan -R 'core|c_api' --output-on-failure
 	CFLAGS="$(SANITIZED)thread" CXXFLAGS="$(SANITIZED)thread" $(SANITIZED_CMAKE) -B build/tsan
-	cmake --build build/tsan -t concurrent_test threads_test serve_example
-	ctest --test-dir build/tsan -R 'concurrent|threads|serve' --output-on-failure
+	cmake --build build/tsan -t concurrent_test threads_test serve_example c_api_offers_test
+	ctest --test-dir build/tsan -R 'concurrent|threads|serve|offers' --output-on-failure
 
 FUZZ_SECONDS ?= 600
 fuzz: .venv/cmake.ready

@@ -104,6 +104,11 @@ def in_turn(first: Play, second: Play) -> Play:
     return repeated(lambda: next(turns)(1))
 
 
+def best_of_draws(draws: np.ndarray, arms: np.ndarray) -> None:
+    for part in np.array_split(arms, 100):
+        (draws @ part.T).argmax(1)
+
+
 def arms(size: Size) -> Iterator[Race]:
     shelf = Shelf(size.arms)
     values = shelf.rng.lognormal(0, 0.5, size.arms)
@@ -136,9 +141,12 @@ def arms(size: Size) -> Iterator[Race]:
     bandit = glb_fast.GLBOMD(DIM, seed=0, explore="thompson")
     shelf.rounds(select, bandit)(size.warm_up)
     draws = shelf.rng.standard_normal((1000, DIM), np.float32)
-    product = repeated(lambda: [(draws @ part.T).argmax(1) for part in np.array_split(shelf.arms, 100)])
+    products = {
+        f"NumPy, 1,000 draws in {dtype}": repeated(best_of_draws, draws, shelf.arms.astype(dtype))
+        for dtype in ("float32", "float64")
+    }
     sampled = shelf.rounds(lambda bandit, arms: bandit.sample(arms)[0], bandit)
-    yield Race("Thompson sample", sampled, {"NumPy, 1,000 draws": product})
+    yield Race("Thompson sample", sampled, products)
 
     large = Shelf(10 * size.arms)
     yield Race("ten times the arms", large.rounds(select), large.searches(1), 4 * size.warm_up)

@@ -128,6 +128,46 @@ void c_over_cpp(Index dim, Index count) {
       [&] { return rate([&] { for_c.play(c.get()); }); }, [&] { return rate([&] { for_cpp.play(cpp); }); });
 }
 
+void c_over_cpp_on_a_catalogue() {
+  Problem for_c(64, 100000);
+  Problem for_cpp(64, 100000);
+  const Index count = for_c.arms.rows();
+  glb_options c_options = glb_default_options();
+  c_options.seeded = 1;
+  glb_bandit* c;
+  glb_catalogue* catalogue;
+  ok(glb_create(64, &c_options, &c));
+  ok(glb_reserve(c, count));
+  ok(glb_catalogue_create(c, {for_c.arms.data(), nullptr, size_t(count)}, &catalogue));
+  glb_offer offer{};
+  offer.catalogue = catalogue;
+  Options options;
+  options.seed = 0;
+  GLBOMD cpp(64, options);
+  cpp.reserve(count);
+  const ArmSet prepared(for_cpp.arms);
+
+  const auto play_c = [&] {
+    size_t arm = 0;
+    ok(glb_offer_select(c, &offer, &arm));
+    for_c.learn(c, arm);
+  };
+  const auto play_cpp = [&] {
+    Index arm = 0;
+    require(cpp.select(prepared, arm));
+    require(cpp.update(for_cpp.arms.row(arm), for_cpp.reward(arm)));
+  };
+  for (Index round = 0; round < kWarmUp; ++round) {
+    play_c();
+    play_cpp();
+  }
+  compare(
+      "C over C++, rounds on 100,000 prepared arms", [&] { return rate(play_c); },
+      [&] { return rate(play_cpp); });
+  glb_catalogue_free(catalogue);
+  glb_free(c);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -138,4 +178,5 @@ int main(int argc, char** argv) {
   c_over_cpp(5, 10);
   c_over_cpp(20, 100);
   c_over_cpp(50, 1000);
+  c_over_cpp_on_a_catalogue();
 }

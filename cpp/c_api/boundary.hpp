@@ -28,9 +28,21 @@ struct Handle {
 
   Handle(const Handle&) = delete;
 
+  // For the further threads of a batch, with as much room as its own scratch.
+  Helpers helpers(const Ranker& core, Index count) {
+    Helpers chosen;
+    while (Index(spares.size()) < count) spares.push_back(core.new_scratch(0));
+    for (Index n = 0; n < count; ++n) {
+      spares[n].reserve(scratch->capacity());
+      chosen.push_back(&spares[n]);
+    }
+    return chosen;
+  }
+
   Kind kind;
   std::optional<Scratch> attached;
   Scratch* scratch;  // that one, or for the first handle the bandit's own
+  std::vector<Scratch> spares;
   std::shared_ptr<Concurrent<>> guard;
   std::shared_ptr<const Records> no_context;  // what NULL stands for, to a record bandit
 };
@@ -167,6 +179,9 @@ glb_status create(glb_bandit** bandit, Required required, Make&& make) noexcept 
 inline Index* positions(size_t* values) noexcept {
   static_assert(std::is_same_v<Index, std::make_signed_t<size_t>>);
   return reinterpret_cast<Index*>(values);
+}
+inline const Index* positions(const size_t* values) noexcept {
+  return reinterpret_cast<const Index*>(values);
 }
 
 }  // namespace glb_fast::c

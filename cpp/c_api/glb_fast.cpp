@@ -1,4 +1,4 @@
-// The C API, in the order of its header, which documents it. records.hpp has the last part.
+// The C API, in the order of its header, which documents it. records.hpp and offers.hpp have the last parts.
 #include "boundary.hpp"
 #include "build.hpp"
 #include "options.hpp"
@@ -25,6 +25,16 @@ Status find(const ContextualBandit& core, glb_label label, Index& arm) noexcept 
   if (found < 0) return {Code::unknown_arm, "label", "name an arm of this bandit"};
   arm = found;
   return {};
+}
+
+glb_offer offer_of(const double* input, size_t rows, const uint8_t* mask = nullptr,
+                   const double* values = nullptr, const double* costs = nullptr) noexcept {
+  glb_offer offer{};
+  offer.features = {input, nullptr, rows};
+  offer.mask = mask;
+  offer.values = values;
+  offer.costs = costs;
+  return offer;
 }
 
 }  // namespace
@@ -256,64 +266,45 @@ glb_status glb_to_bytes(const glb_bandit* bandit, void* bytes, size_t capacity, 
 }
 
 glb_status glb_scores(glb_bandit* bandit, const double* input, size_t rows, double* scores) {
-  return decide<DenseRanker>(bandit, input, rows, REQUIRED(scores),
-                             [&](const DenseRanker& core, Scratch& scratch, Rows features) {
-                               return core.scores(scratch, features, scores);
-                             });
+  const glb_offer offer = offer_of(input, rows);
+  return glb_offer_scores(bandit, &offer, scores);
 }
 
 glb_status glb_rank(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask, size_t k,
                     size_t* arms, size_t* count) {
-  return decide<DenseRanker>(bandit, input, rows, REQUIRED(arms, count),
-                             [&](const DenseRanker& core, Scratch& scratch, Rows features) {
-                               *count = std::min<size_t>(k, limits::kArmsPerCall);
-                               return core.rank(scratch, features, *positions(count), positions(arms), mask);
-                             });
+  const glb_offer offer = offer_of(input, rows, mask);
+  return glb_offer_rank(bandit, &offer, k, arms, count);
 }
 
 glb_status glb_select_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                              const double* values, const double* costs, size_t* arm) {
-  return decide<Policy>(bandit, input, rows, REQUIRED(arm),
-                        [&](const Policy& core, Scratch& scratch, Rows features) {
-                          return core.select(scratch, features, *positions(arm), mask, {values, costs});
-                        });
+  const glb_offer offer = offer_of(input, rows, mask, values, costs);
+  return glb_offer_select(bandit, &offer, arm);
 }
 
 glb_status glb_sample_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                              const double* values, const double* costs, size_t* arm, double* probability) {
-  return decide<Policy>(bandit, input, rows, REQUIRED(arm, probability),
-                        [&](const Policy& core, Scratch& scratch, Rows features) {
-                          return core.sample(scratch, features, *positions(arm), *probability, mask,
-                                             {values, costs});
-                        });
+  const glb_offer offer = offer_of(input, rows, mask, values, costs);
+  return glb_offer_sample(bandit, &offer, arm, probability);
 }
 
 glb_status glb_probabilities_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                                     const double* values, const double* costs, double* probabilities) {
-  return decide<Policy>(bandit, input, rows, REQUIRED(probabilities),
-                        [&](const Policy& core, Scratch& scratch, Rows features) {
-                          return core.probabilities(scratch, features, probabilities, mask, {values, costs});
-                        });
+  const glb_offer offer = offer_of(input, rows, mask, values, costs);
+  return glb_offer_probabilities(bandit, &offer, probabilities);
 }
 
 glb_status glb_rank_valued(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                            const double* values, const double* costs, size_t k, size_t* arms, size_t* count) {
-  return decide<Policy>(
-      bandit, input, rows, REQUIRED(arms, count), [&](const Policy& core, Scratch& scratch, Rows features) {
-        *count = std::min<size_t>(k, limits::kArmsPerCall);
-        return core.rank(scratch, features, *positions(count), positions(arms), mask, {values, costs});
-      });
+  const glb_offer offer = offer_of(input, rows, mask, values, costs);
+  return glb_offer_rank(bandit, &offer, k, arms, count);
 }
 
 glb_status glb_sample_slate(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
                             const double* values, const double* costs, size_t k, size_t* arms,
                             double* probabilities, size_t* count) {
-  return decide<Policy>(bandit, input, rows, REQUIRED(arms, probabilities, count),
-                        [&](const Policy& core, Scratch& scratch, Rows features) {
-                          *count = std::min<size_t>(k, limits::kArmsPerCall);
-                          return core.sample_slate(scratch, features, *positions(count), positions(arms),
-                                                   probabilities, mask, {values, costs});
-                        });
+  const glb_offer offer = offer_of(input, rows, mask, values, costs);
+  return glb_offer_sample_slate(bandit, &offer, k, arms, probabilities, count);
 }
 
 glb_status glb_select(glb_bandit* bandit, const double* input, size_t rows, const uint8_t* mask,
@@ -332,17 +323,13 @@ glb_status glb_probabilities(glb_bandit* bandit, const double* input, size_t row
 }
 
 glb_status glb_predict(glb_bandit* bandit, const double* input, size_t rows, double* means) {
-  return decide<GLBOMD, ContextualBandit>(bandit, input, rows, REQUIRED(means),
-                                          [&](const auto& core, Scratch& scratch, Rows features) {
-                                            return core.predict(scratch, features, means);
-                                          });
+  const glb_offer offer = offer_of(input, rows);
+  return glb_offer_predict(bandit, &offer, means);
 }
 
 glb_status glb_interval(glb_bandit* bandit, const double* input, size_t rows, double* lows, double* highs) {
-  return decide<GLBOMD, ContextualBandit>(bandit, input, rows, REQUIRED(lows, highs),
-                                          [&](const auto& core, Scratch& scratch, Rows features) {
-                                            return core.interval(scratch, features, lows, highs);
-                                          });
+  const glb_offer offer = offer_of(input, rows);
+  return glb_offer_interval(bandit, &offer, lows, highs);
 }
 
 glb_status glb_update(glb_bandit* bandit, const double* x, double reward, double weight) {

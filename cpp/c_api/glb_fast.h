@@ -13,6 +13,8 @@
  *          call says so.
  * Masks    One byte for each arm, non-zero where the arm is allowed. NULL allows all.
  * Weights  1 is an ordinary observation, and 0 skips it. An array of weights may be NULL, for all 1.
+ * Offers   A glb_offer says all that a decision can be asked: floats, prepared catalogues, candidates and
+ *          contexts too. Its calls come last, and the others are short for them.
  * Memory   Deciding and learning never allocate. A bandit has room for 1024 arms a call; glb_reserve()
  *          makes more.
  * Threads  Use one handle from one thread at a time, and give each other thread its own by glb_attach().
@@ -317,6 +319,24 @@ glb_status glb_records_open(glb_records* records, const char* field);
 glb_status glb_records_close(glb_records* records);
 /* Ends a record. One that gives a field two numbers is refused here, and dropped. */
 glb_status glb_records_end(glb_records* records);
+
+/* A field by pointers and lengths, with no zero at the end of a text. Its value is `text` if that is not
+ * NULL, or else the vector `numbers` if that is not, or else `number`. `size` is that of the text or the
+ * vector. */
+typedef struct {
+  const char* name;
+  size_t name_size;
+  const char* text;
+  const double* numbers;
+  size_t size;
+  double number;
+} glb_field;
+
+/* Adds these fields and ends the record, which is dropped if any is refused. */
+glb_status glb_records_add(glb_records* records, const glb_field* fields, size_t count);
+/* As for a glb_catalogue. `action` holds one record. To append, go on building. */
+glb_status glb_records_replace(glb_records* records, size_t row, const glb_records* action);
+glb_status glb_records_remove(glb_records* records, size_t row);
 glb_status glb_records_clear(glb_records* records);
 /* Takes NULL too. */
 void glb_records_free(glb_records* records);
@@ -363,6 +383,76 @@ glb_status glb_record_explain(const glb_bandit* bandit, const glb_request* reque
 glb_status glb_record_importance(const glb_bandit* bandit, glb_share_visitor visit, void* state);
 /* The share of the room for weights that is in use. At 1, new weights push out the least informed. */
 glb_status glb_record_table_load(const glb_bandit* bandit, double* load);
+
+/* ---- Catalogues and offers ---------------------------------------------------------------------- */
+
+/* Rows of features. One of the two pointers is NULL. */
+typedef struct {
+  const double* doubles;
+  const float* floats;
+  size_t rows;
+} glb_features;
+
+/* A copy of many arms, in their own precision and in bytes, of which a decision reads few. Threads and
+ * bandits of one dim may share it. Give each handle room for its rows, by glb_reserve(). */
+typedef struct glb_catalogue glb_catalogue;
+
+glb_status glb_catalogue_create(const glb_bandit* bandit, glb_features arms, glb_catalogue** catalogue);
+/* No call may use a catalogue while it is changed. Other rows keep their numbers, and new ones take the next.
+ * A removed row is never chosen until it is replaced. Its score is -infinity, and its mean NaN. */
+glb_status glb_catalogue_append(glb_catalogue* catalogue, glb_features arms);
+glb_status glb_catalogue_replace(glb_catalogue* catalogue, size_t row, glb_features arm);
+glb_status glb_catalogue_remove(glb_catalogue* catalogue, size_t row);
+/* Takes NULL too. */
+void glb_catalogue_free(glb_catalogue* catalogue);
+
+/* Set one of the first three, and leave at zero what does not apply:
+ *
+ *   glb_offer offer = {.catalogue = items, .context = user, .rows = in_stock, .row_count = count};
+ *   glb_offer_select(bandit, &offer, &arm);
+ *   glb_offer_update(bandit, &offer, arm, reward, 1.0);
+ */
+typedef struct {
+  glb_features features; /* the arms, or the one context of a contextual bandit */
+  const glb_catalogue* catalogue;
+  const glb_records* actions;
+
+  const glb_records* record_context; /* with actions: one record */
+  const double* context;             /* for a shared bandit: dim numbers that multiply every arm */
+
+  /* Distinct candidates. No other row is read, and a chosen arm is still a row of all the arms. Scores, means
+   * and probabilities are written for the candidates, in their order. */
+  const size_t* rows;
+  size_t row_count;
+
+  /* An entry for each of all the arms */
+  const uint8_t* mask;
+  const double* values;
+  const double* costs;
+} glb_offer;
+
+/* As the calls of the same names above, on the same kinds of bandit, and on record bandits. */
+glb_status glb_offer_select(glb_bandit* bandit, const glb_offer* offer, size_t* arm);
+glb_status glb_offer_sample(glb_bandit* bandit, const glb_offer* offer, size_t* arm, double* probability);
+glb_status glb_offer_sample_slate(glb_bandit* bandit, const glb_offer* offer, size_t k, size_t* arms,
+                                  double* probabilities, size_t* count);
+glb_status glb_offer_probabilities(glb_bandit* bandit, const glb_offer* offer, double* probabilities);
+glb_status glb_offer_rank(glb_bandit* bandit, const glb_offer* offer, size_t k, size_t* arms, size_t* count);
+
+/* The same results as a loop over `count` offers, on any number of threads from 1. Thompson sampling uses
+ * one. More than one allocates. */
+glb_status glb_offer_select_many(glb_bandit* bandit, const glb_offer* offers, size_t count, size_t threads,
+                                 size_t* arms);
+glb_status glb_offer_sample_many(glb_bandit* bandit, const glb_offer* offers, size_t count, size_t threads,
+                                 size_t* arms, double* probabilities);
+
+/* From here on, an offer's mask, values and costs are not read. */
+glb_status glb_offer_scores(glb_bandit* bandit, const glb_offer* offer, double* scores);
+glb_status glb_offer_predict(glb_bandit* bandit, const glb_offer* offer, double* means);
+glb_status glb_offer_interval(glb_bandit* bandit, const glb_offer* offer, double* lows, double* highs);
+/* For a shared, contextual or record bandit. */
+glb_status glb_offer_update(glb_bandit* bandit, const glb_offer* offer, size_t arm, double reward,
+                            double weight);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

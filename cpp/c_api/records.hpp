@@ -1,18 +1,10 @@
 // The C API's calls on records. glb_fast.cpp alone includes this.
 #pragma once
 
-#include "boundary.hpp"
+#include "offers.hpp"
 
 namespace glb_fast::c {
 namespace {
-
-Records& records_of(const glb_records* records) noexcept {
-  return *reinterpret_cast<Records*>(const_cast<glb_records*>(records));
-}
-
-const Records& context_of(const glb_bandit* bandit, const glb_records* context) noexcept {
-  return context ? records_of(context) : *handle_of(bandit).no_context;
-}
 
 // Runs work(core, the request) under the lock.
 template <Access kAccess, class Work>
@@ -24,16 +16,31 @@ glb_status with_request(const glb_bandit* bandit, const glb_request* request, Re
   });
 }
 
-// Runs work(core, the handle's scratch, the request).
-template <class Work>
-glb_status decide_on(glb_bandit* bandit, const glb_request* request, Required required,
-                     Work&& work) noexcept {
-  return with_request<Access::read>(bandit, request, required, [&](const RecordBandit& core, Request asked) {
-    return work(core, *handle_of(bandit).scratch, asked);
-  });
+// Makes a call of offers.hpp.
+template <class Call, class... Others>
+glb_status ask_request(Call call, glb_bandit* bandit, const glb_request* request, Others... others) noexcept {
+  if (!request || !request->actions)
+    return fail(GLB_INVALID_ARGUMENT, "request, and its actions, must not be NULL");
+  glb_offer offer{};
+  offer.actions = request->actions;
+  offer.record_context = request->context;
+  offer.mask = request->mask;
+  offer.values = request->values;
+  offer.costs = request->costs;
+  return call(bandit, &offer, others...);
 }
 
-Stakes stakes_of(const glb_request* request) noexcept { return {request->values, request->costs}; }
+void add_field(Records& records, const glb_field& field) {
+  require(check(field.name, "a field's name", "not be NULL"));
+  const std::string_view name(field.name, field.name_size);
+  if (field.text) {
+    records.text(name, {field.text, field.size});
+  } else if (field.numbers) {
+    records.numbers(name, field.numbers, Index(field.size));
+  } else {
+    records.number(name, field.number);
+  }
+}
 
 // After the lock is let go of, so that the visitor may call the bandit.
 void visit_all(const std::vector<Share>& shares, glb_share_visitor visit, void* state) {
@@ -90,6 +97,24 @@ glb_status glb_records_end(glb_records* records) {
   return guarded(REQUIRED(records), [&] { records_of(records).end(); });
 }
 
+glb_status glb_records_add(glb_records* records, const glb_field* fields, size_t count) {
+  const glb_status status = guarded(REQUIRED(records, fields), [&] {
+    for (size_t n = 0; n < count; ++n) add_field(records_of(records), fields[n]);
+    records_of(records).end();
+  });
+  if (status != GLB_OK && records) records_of(records).drop_unended();
+  return status;
+}
+
+glb_status glb_records_replace(glb_records* records, size_t row, const glb_records* action) {
+  return guarded(REQUIRED(records, action),
+                 [&] { records_of(records).replace(Index(row), records_of(action)); });
+}
+
+glb_status glb_records_remove(glb_records* records, size_t row) {
+  return guarded(REQUIRED(records), [&] { records_of(records).remove(Index(row)); });
+}
+
 glb_status glb_records_clear(glb_records* records) {
   return guarded(REQUIRED(records), [&] { records_of(records).clear(); });
 }
@@ -97,68 +122,38 @@ glb_status glb_records_clear(glb_records* records) {
 void glb_records_free(glb_records* records) { delete reinterpret_cast<Records*>(records); }
 
 glb_status glb_record_select(glb_bandit* bandit, const glb_request* request, size_t* row) {
-  return decide_on(bandit, request, REQUIRED(row),
-                   [&](const RecordBandit& core, Scratch& scratch, Request asked) {
-                     return core.select(scratch, asked, *positions(row), request->mask, stakes_of(request));
-                   });
+  return ask_request(glb_offer_select, bandit, request, row);
 }
 
 glb_status glb_record_sample(glb_bandit* bandit, const glb_request* request, size_t* row,
                              double* probability) {
-  return decide_on(bandit, request, REQUIRED(row, probability),
-                   [&](const RecordBandit& core, Scratch& scratch, Request asked) {
-                     return core.sample(scratch, asked, *positions(row), *probability, request->mask,
-                                        stakes_of(request));
-                   });
+  return ask_request(glb_offer_sample, bandit, request, row, probability);
 }
 
 glb_status glb_record_sample_slate(glb_bandit* bandit, const glb_request* request, size_t k, size_t* rows,
                                    double* probabilities, size_t* count) {
-  return decide_on(bandit, request, REQUIRED(rows, probabilities, count),
-                   [&](const RecordBandit& core, Scratch& scratch, Request asked) {
-                     *count = std::min<size_t>(k, limits::kArmsPerCall);
-                     return core.sample_slate(scratch, asked, *positions(count), positions(rows),
-                                              probabilities, request->mask, stakes_of(request));
-                   });
+  return ask_request(glb_offer_sample_slate, bandit, request, k, rows, probabilities, count);
 }
 
 glb_status glb_record_probabilities(glb_bandit* bandit, const glb_request* request, double* probabilities) {
-  return decide_on(bandit, request, REQUIRED(probabilities),
-                   [&](const RecordBandit& core, Scratch& scratch, Request asked) {
-                     return core.probabilities(scratch, asked, probabilities, request->mask,
-                                               stakes_of(request));
-                   });
+  return ask_request(glb_offer_probabilities, bandit, request, probabilities);
 }
 
 glb_status glb_record_rank(glb_bandit* bandit, const glb_request* request, size_t k, size_t* rows,
                            size_t* count) {
-  return decide_on(bandit, request, REQUIRED(rows, count),
-                   [&](const RecordBandit& core, Scratch& scratch, Request asked) {
-                     *count = std::min<size_t>(k, limits::kArmsPerCall);
-                     return core.rank(scratch, asked, *positions(count), positions(rows), request->mask,
-                                      stakes_of(request));
-                   });
+  return ask_request(glb_offer_rank, bandit, request, k, rows, count);
 }
 
 glb_status glb_record_scores(glb_bandit* bandit, const glb_request* request, double* scores) {
-  return decide_on(bandit, request, REQUIRED(scores),
-                   [&](const RecordBandit& core, Scratch& scratch, Request asked) {
-                     return core.scores(scratch, asked, scores);
-                   });
+  return ask_request(glb_offer_scores, bandit, request, scores);
 }
 
 glb_status glb_record_predict(glb_bandit* bandit, const glb_request* request, double* means) {
-  return decide_on(bandit, request, REQUIRED(means),
-                   [&](const RecordBandit& core, Scratch& scratch, Request asked) {
-                     return core.predict(scratch, asked, means);
-                   });
+  return ask_request(glb_offer_predict, bandit, request, means);
 }
 
 glb_status glb_record_interval(glb_bandit* bandit, const glb_request* request, double* lows, double* highs) {
-  return decide_on(bandit, request, REQUIRED(lows, highs),
-                   [&](const RecordBandit& core, Scratch& scratch, Request asked) {
-                     return core.interval(scratch, asked, lows, highs);
-                   });
+  return ask_request(glb_offer_interval, bandit, request, lows, highs);
 }
 
 glb_status glb_record_update(glb_bandit* bandit, const glb_request* request, size_t row, double reward,
@@ -173,7 +168,7 @@ glb_status glb_record_update_many(glb_bandit* bandit, const glb_records* context
                                   const double* rewards, const double* weights, const size_t* slots) {
   return with<Access::write, RecordBandit>(bandit, REQUIRED(actions, rewards), [&](RecordBandit& core) {
     return core.update_many(context_of(bandit, contexts), records_of(actions), rewards, weights,
-                            positions(const_cast<size_t*>(slots)));
+                            positions(slots));
   });
 }
 

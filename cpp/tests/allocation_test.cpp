@@ -5,11 +5,12 @@
 
 int main() {
   for (const glb_fast::Index dim : {3, 70}) {
-    for_each_bandit(dim, [](glb_fast::Ranker&& bandit, int rounds) {
+    const glb_fast::Index arms = dim == 3 ? 600 : 200;  // a catalogue of the first size is searched
+    for_each_bandit(dim, [&](glb_fast::Ranker&& bandit, int rounds) {
       long before = mallocs;
-      Exercise exercise(bandit, 200);
+      Exercise exercise(bandit, arms);
       const auto twin = clone(bandit);
-      Exercise twins(*twin, 200);
+      Exercise twins(*twin, arms);
       glb_fast::Scratch scratch = bandit.new_scratch(0);
       CHECK(mallocs > before);  // the counter works
 

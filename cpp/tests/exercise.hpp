@@ -66,6 +66,7 @@ class Exercise {
     };
     if (auto* shared = dynamic_cast<GLBOMD*>(&bandit_)) {
       GLB_FAST_TRY(estimate(*shared));
+      GLB_FAST_TRY(search_catalogue(*shared, scratch...));
       return shared->update_many(x, &reward);
     }
     if (auto* contextual = dynamic_cast<ContextualBandit*>(&bandit_)) {
@@ -96,6 +97,17 @@ class Exercise {
   std::uint64_t answers() const { return answers_; }
 
  private:
+  template <class... Given>
+  glb_fast::Status search_catalogue(glb_fast::GLBOMD& bandit, Given&... given) {
+    using namespace glb_fast;
+    Scratch& scratch = std::get<0>(std::tie(given..., bandit.scratch()));
+    const Index rows[] = {2, 0};
+    const Offer all = *catalogue_;
+    const Offer offers[] = {all, all.among(rows, 2), all.in_context(&features_(0, 0))};
+    const auto ask = [&](Index n) { return Question<Offer>{offers[n], mask_.data()}; };
+    return note(bandit.select_many(scratch, std::size(offers), ask, &positions_[2]));
+  }
+
   template <class... Given>
   glb_fast::Status round_of_records(Given&... scratch) {
     using namespace glb_fast;

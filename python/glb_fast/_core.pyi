@@ -273,7 +273,10 @@ class ContextualBandit(Dense):
         costs: _PerArm = None,
         threads: int = 1,
     ) -> list[Label]:
-        """The same as a loop of ``select``, on any number of ``threads``. Thompson sampling uses one."""
+        """The same as a loop of ``select``, on any number of ``threads``. Thompson sampling uses one.
+
+        ``among``, ``values`` and ``costs`` hold for all the contexts.
+        """
     def sample_many(
         self,
         contexts: ArrayLike | Sequence[None],

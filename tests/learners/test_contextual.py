@@ -61,6 +61,29 @@ def test_predict_many_is_a_loop_of_predict(driver, rng):
         bandit.predict_many(contexts)
 
 
+@pytest.mark.parametrize("options", [{}, {"regularization": 2.0}], ids=str)
+def test_many_arms_forget_in_strides_as_the_reference_does(options, rng):
+    """The stride goes from 1 to 32 with the 64th arm, and a snapshot is taken in the middle of one."""
+    native, twin = (
+        module.ContextualBandit(3, 63, half_life=300, **options) for module in (glb_fast, reference)
+    )
+    for number, x in enumerate(rng.normal(size=(500, 3))):
+        if number == 330:
+            native = glb_fast.from_bytes(native.to_bytes())
+        for bandit in native, twin:
+            if number == 280:
+                bandit.add_arm(63)
+            bandit.update(x, number % 5, x[0] > 0)
+    np.testing.assert_allclose(native.scores(x), twin.scores(x), rtol=1e-6)
+
+
+def test_an_idle_arm_among_many_forgets_half_in_a_half_life():
+    bandit = ContextualBandit(0, 1000, "gaussian", regularization=1e-9, dispersion=1, half_life=4096)
+    bandit.update(None, 0, 1.0, weight=100)
+    bandit.update_many([None] * 4096, [1] * 4096, np.ones(4096))
+    assert bandit.precision[0, 0, 0] == pytest.approx(50)
+
+
 def test_counts_follow_their_arms_and_do_not_fade():
     bandit = ContextualBandit(1, ["a", "b", "c"], half_life=2)
     bandit.update_many(np.ones((13, 1)), ["a"] * 10 + ["b", "c", "c"], [1] * 13, [5] * 12 + [0])

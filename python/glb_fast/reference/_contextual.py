@@ -190,7 +190,7 @@ class ContextualBandit(Learner):
     def add_arm(self, arm: Label) -> None:
         """Add an arm, which starts from the prior."""
         self.arms.append(arm)
-        self._models.append(Model(self._settings, self._target, self.rounds))
+        self._models.append(Model(self._settings, self._target, self._forgetting))
 
     def remove_arm(self, arm: Label) -> None:
         """Drop an arm."""

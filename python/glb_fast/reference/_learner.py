@@ -15,7 +15,7 @@ from glb_fast.reference._model import Model
 from glb_fast.reference._neglect import Neglect
 from glb_fast.reference._noise import Noise
 from glb_fast.reference._observation import Observation
-from glb_fast.reference._prior import Target
+from glb_fast.reference._prior import Forgetting, Target
 from glb_fast.reference._prior_choice import choose_prior
 from glb_fast.reference._settings import Settings
 from glb_fast.reference._step import Step
@@ -105,7 +105,8 @@ class Learner:
         self._target = (
             self._chosen_prior() if s.adaptive else Target(np.full(width, s.lam), np.zeros(width), 0)
         )
-        before, self._models = self._models, [Model(s, self._target) for _ in range(models)]
+        self._forgetting = Forgetting(s)
+        before, self._models = self._models, [Model(s, self._target, self._forgetting) for _ in range(models)]
         for old, new in zip(before, self._models, strict=False):
             new.count, new.fit = old.count, old.fit
 
@@ -185,9 +186,23 @@ class Learner:
                 self._models, self._target, chosen, j, slope, columns.constant, moved > 1
             )
 
-    def _apply(self, observation: Observation) -> None:
+    def _grow_older(self) -> None:
+        forgetting = self._forgetting
+        forgetting.waited = (forgetting.waited + 1) % forgetting.stride
+        if forgetting.waited > 0:
+            return
         for model in self._models:
             model.grow_older()
+        forgetting.turn += 1
+        stride = Forgetting.stride_for(self._settings, len(self._models))
+        if stride != forgetting.stride:
+            self._forgetting = Forgetting(self._settings, stride)
+            for model in self._models:
+                model.reschedule(self._forgetting)
+
+    def _apply(self, observation: Observation) -> None:
+        if self._settings.half_life:
+            self._grow_older()
         model = self._models[observation.model]
         model.updates += 1
         if self._columns.judge(observation.rows):

@@ -4,16 +4,16 @@ import numpy as np
 
 from glb_fast._types import Array
 from glb_fast.reference._ellipsoid import Ellipsoid
-from glb_fast.reference._prior import Prior, Target
+from glb_fast.reference._prior import Forgetting, Prior, Target
 from glb_fast.reference._settings import Settings
 from glb_fast.reference._step import Step
 from glb_fast.reference._surprise import Watch
 
 
 class Model(Ellipsoid):
-    def __init__(self, settings: Settings, target: Target, age: int = 0) -> None:
+    def __init__(self, settings: Settings, target: Target, forgetting: Forgetting) -> None:
         super().__init__(settings, np.eye(settings.size))
-        self.age = age  # the learner's rounds, which set whose turn it is to be topped up
+        self.forgetting = forgetting
         self.count = 0
         self.totals: Array = np.zeros((settings.landmarks, 2))  # of weight and of weighted reward
         self.fit: Array = np.zeros(2)  # the squared length of the landmarks' θ, and how many are determined
@@ -22,7 +22,11 @@ class Model(Ellipsoid):
     def clear(self, target: Target) -> None:
         s = self.settings
         self.prior = Prior(s, target)
-        self.H, self.theta, self.radius2 = self.prior.held(self.age), np.zeros(s.size), s.certified_radius2
+        self.H, self.theta, self.radius2 = (
+            self.prior.held(self.forgetting),
+            np.zeros(s.size),
+            s.certified_radius2,
+        )
         self.watch = Watch(*np.zeros((4, s.size)))
 
     def note_fit(self, used: slice) -> None:
@@ -36,23 +40,25 @@ class Model(Ellipsoid):
 
     def change_term(self, term: int, precision: float) -> None:
         """Of the prior. That is centred on 0, so Hθ stays as it is."""
-        change = (precision - self.prior.precisions[term]) * self.prior.surpluses(self.age)[term]
+        change = (precision - self.prior.precisions[term]) * self.prior.surpluses(self.forgetting)[term]
         self.prior.precisions[term] = precision
         self.add(self.prior.directions()[term], change, 0)
 
     def lay_term(self, term: int, precision: float, mean: float) -> None:
         """A term of the prior of which H holds nothing."""
         self.prior.precisions[term] = precision
-        self.add(self.prior.directions()[term], precision * self.prior.surpluses(self.age)[term], mean)
+        self.add(self.prior.directions()[term], precision * self.prior.surpluses(self.forgetting)[term], mean)
 
     def grow_older(self) -> None:
-        s = self.settings
-        if s.half_life:
-            self.H = s.discount * self.H + self.prior.top_up(self.age)
-            self.updates *= s.discount
-            self.totals *= s.discount
-            self.radius2 = s.discount * self.radius2 + (1 - s.discount) * s.certified_radius2
-        self.age += 1
+        discount = self.forgetting.discount
+        self.H = discount * self.H + self.prior.top_up(self.forgetting)
+        self.updates *= discount
+        self.totals *= discount
+        self.radius2 = discount * self.radius2 + (1 - discount) * self.settings.certified_radius2
+
+    def reschedule(self, forgetting: Forgetting) -> None:
+        self.H = self.H + self.prior.held(forgetting) - self.prior.held(self.forgetting)
+        self.forgetting = forgetting
 
     def learn_reward(self, x: Array, reward: float, weight: float) -> Step:
         if self.settings.tuning == "certified":

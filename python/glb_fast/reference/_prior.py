@@ -30,6 +30,24 @@ def _contrasts(blocks: int) -> Array:
     return np.sqrt(2 * later / (later + 1)) * (np.eye(blocks) - np.triu(np.ones((blocks, blocks)), 1) / later)
 
 
+class Forgetting:
+    """The models of a learner age together, once in a stride of updates."""
+
+    def __init__(self, settings: Settings, stride: int = 1) -> None:
+        self.stride = stride
+        self.discount = settings.discount**stride
+        self.period = int(np.clip(1 / (1 - self.discount), 1, settings.size)) if settings.half_life else 1
+        self.waited = 0
+        self.turn = 0
+
+    @staticmethod
+    def stride_for(settings: Settings, models: int) -> int:
+        stride = 1
+        while models >= 64 and 4 * stride <= models and settings.discount ** (2 * stride) >= 11 / 12:
+            stride *= 2
+        return stride
+
+
 class Prior:
     """The terms are each block's axes, and then each block's anchor."""
 
@@ -47,19 +65,19 @@ class Prior:
     def matrix(self, factors: Array) -> Array:
         return self.directions().T @ ((factors * self.precisions)[:, None] * self.directions())
 
-    def _waits(self, age: int) -> Array:
-        """The rounds until each term's next top-up. An anchor goes with its block's last coefficient."""
+    def _waits(self, forgetting: Forgetting) -> Array:
+        """The strides until each term's next top-up. An anchor goes with its block's last coefficient."""
         coefficients = np.arange(self.settings.size).reshape(self.blocks, -1)
         turns = np.append(coefficients, coefficients[:, -1]).astype(np.float64)
-        return (turns - age) % self.settings.period
+        return (turns - forgetting.turn) % forgetting.period
 
-    def surpluses(self, age: int) -> Array:
-        """What H holds of each term after this many rounds, over its own: enough to last until its top-up."""
-        return (1 / self.settings.discount) ** self._waits(age)
+    def surpluses(self, forgetting: Forgetting) -> Array:
+        """What H holds of each term, over its own: enough to last until its top-up."""
+        return (1 / forgetting.discount) ** self._waits(forgetting)
 
-    def held(self, age: int) -> Array:
-        return self.matrix(self.surpluses(age))
+    def held(self, forgetting: Forgetting) -> Array:
+        return self.matrix(self.surpluses(forgetting))
 
-    def top_up(self, age: int) -> Array:
-        discount, period = self.settings.discount, self.settings.period
-        return self.matrix((self._waits(age) == 0) * (discount ** (1 - period) - discount))
+    def top_up(self, forgetting: Forgetting) -> Array:
+        discount, period = forgetting.discount, forgetting.period
+        return self.matrix((self._waits(forgetting) == 0) * (discount ** (1 - period) - discount))

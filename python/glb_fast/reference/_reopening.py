@@ -32,7 +32,7 @@ def reopen_suspects(model: Model, columns: Columns) -> None:
     suspects = model.watch.exceeds(LEAN)
     directions = np.kron(np.eye(model.prior.blocks), columns.standardising())
     for v, error in zip(directions[suspects], model.watch.sum[suspects], strict=True):
-        prior = model.prior.held(model.age)
+        prior = model.prior.held(model.forgetting)
         known = (model.H - prior) @ v
         asks_for_more = error * (v @ prior @ model.theta) > 0  # and then it keeps its estimate
         if known @ v > 0:

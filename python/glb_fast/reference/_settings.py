@@ -43,7 +43,6 @@ class Settings:
         self.S = self.norm_bound or 0.0
         self.g = self.dispersion or 1.0
         self.discount = 0.5 ** (1 / self.half_life) if self.half_life else 1.0
-        self.period = int(np.clip(1 / (1 - self.discount), 1, self.size)) if self.half_life else 1
         self.log_level = np.log(self.models / self.delta)
         self.normal_quantile = NormalDist().inv_cdf(1 - self.delta / 2)
         self.L = largest_slope(self.family, -self.S, self.S)

@@ -9,6 +9,7 @@
 //
 //   draw(places, random)        the same, by the arms' means under one draw of θ
 //   draw_many(random)           draw θ for every lane, and then
+//   prefetch(arm)               ask for the memory that the next will read
 //   drawn_scores(arm, random)   give one contender's means under those draws
 #pragma once
 

@@ -40,7 +40,8 @@ struct Worth {
 
   // At least the mean at this score or any lower one, with room for rounding.
   double most_mean(double score) const noexcept {
-    const double most = mean(link, score);
+    constexpr double kCertain = 40;  // a logit whose mean rounds to 1. Far beyond, exp() is slow
+    const double most = link == Family::logistic && score > kCertain ? 1 : mean(link, score);
     return most + 4 * kRounding * std::abs(most);
   }
 
@@ -65,6 +66,28 @@ struct Worth {
     if (link == Family::gaussian && some(stakes.values).minCoeff() < 0) return HUGE_VAL;
     const auto gains = some(stakes.values).max(0.0) * most;
     return stakes.costs ? (gains - some(stakes.costs)).maxCoeff() : gains.maxCoeff();
+  }
+
+  // None of those arms is worth this much at a lower score.
+  double least_score(Index first, Index count, double worth) const noexcept {
+    constexpr double kMargin = 1e-9;
+    constexpr double kLeastValue = 1e-200;
+    const auto some = [&](const double* numbers) { return Eigen::ArrayXd::Map(numbers + first, count); };
+    if (stakes.values && some(stakes.values).minCoeff() < kLeastValue) return -HUGE_VAL;
+    const double gain = worth - kMargin * std::abs(worth);
+    double needed = 0;
+    if (!stakes.values) {
+      needed = gain + some(stakes.costs).minCoeff();
+    } else if (!stakes.costs) {
+      needed = (gain / some(stakes.values)).minCoeff();
+    } else {
+      needed = ((gain + some(stakes.costs)) / some(stakes.values)).minCoeff();
+    }
+    needed -= kMargin * std::abs(needed);
+    if (link == Family::gaussian) return needed;
+    if (!(needed > 0)) return -HUGE_VAL;
+    if (link == Family::poisson) return std::log(needed);
+    return needed < 1 ? std::log(needed / (1 - needed)) : HUGE_VAL;
   }
 };
 

@@ -21,6 +21,7 @@ template <class Arms>
 [[gnu::noinline]] void add_thompson_shares(const Arms& arms, Contenders& contenders, Random& random,
                                            Chances& shares) noexcept {
   constexpr int kSide = DrawnScores::RowsAtCompileTime;
+  constexpr Index kAhead = 4;
   const Index leaders = contenders.bring_leaders_forward();
   contenders.sort_best(leaders, leaders, kThompsonReach);
   const auto drawn_standings = [&](const Contender& arm, Random& stream) {
@@ -39,6 +40,7 @@ template <class Arms>
     const Contender* end = contenders.begin();
     for (; end != contenders.begin() + leaders; ++end) {
       if (contenders.standing(*end, kThompsonReach) < lowest_best) break;
+      if (end + kAhead < contenders.begin() + leaders) arms.prefetch(end[kAhead].arm);
       const DrawnScores scores = drawn_standings(*end, random);
       if ((scores - best).maxCoeff() < 0) continue;
       for (int lane = 0; lane < kSide; ++lane) {

@@ -36,9 +36,7 @@ class BatchScorer {
 
   // The arm becomes a contender if it may win, by the next flush() at the latest.
   void add(Index arm) noexcept {
-    offer_[arm].visit([&](const auto* x) {
-      for (Index j = 0; j < offer_.dim(); j += 64 / sizeof *x) __builtin_prefetch(x + j);
-    });
+    offer_[arm].prefetch();
     arms_[size_++] = arm;
     if (size_ == kArms) flush();
   }

@@ -6,6 +6,8 @@
 //   xᵀθ ≤ cᵀθ + step·(t·qᵀφ + kError·‖u∘θ‖₁ + 127·‖u∘θ − t·φ‖₁)
 //   width(x) ≤ width(c) + step·s·(‖q∘ω‖ + kError·‖ω‖)
 //
+// At a glance, ‖q∘ω‖ ≤ ‖q‖₄·‖ω‖₄ spares a second sum over the row.
+//
 // Each term has a margin for the rounding of floats, and of the doubles that scores are summed in.
 #pragma once
 
@@ -21,7 +23,10 @@ class ByteScreen {
   static constexpr int kParts = kGroup / kSide;
   using Lanes = kernels::RowLanes;
 
-  // kGroup arms in a row. If the memory has widths for them, the diagonal bound is not worth its time.
+  // Where bounds on widths come from, beside the memory.
+  enum class Widths { remembered, at_a_glance, summed };
+
+  // kGroup arms in a row.
   struct Group {
     Index operator[](int n) const noexcept { return first + n; }
     Lanes read(const float* for_each_arm, int part) const noexcept {
@@ -30,12 +35,11 @@ class ByteScreen {
     auto rows(const ByteRows& all, int part) const noexcept {
       const std::int8_t* const bytes = all.bytes(first + part * kSide);
       const Index stride = all.stride();
-      kernels::prefetch_ahead(bytes, kSide * stride);
       return [=](int lane) { return bytes + lane * stride; };
     }
 
     Index first;
-    bool have_known_widths;
+    Widths widths;
   };
 
   // Any kGroup arms.
@@ -49,7 +53,7 @@ class ByteScreen {
     }
 
     Index arms[kGroup];
-    static constexpr bool have_known_widths = false;
+    static constexpr Widths widths = Widths::summed;
   };
 
   // None is NaN. Scores are less offset().
@@ -91,7 +95,14 @@ class ByteScreen {
   // Equal in two calls that would take the same rows for ones with sentinels.
   std::uint64_t sentinels() const noexcept { return sentinels_print_; }
 
-  void prefetch(Index row, const CatalogueMemory* memory) const noexcept {
+  [[gnu::always_inline]] void prefetch_group(Index first, const CatalogueMemory* memory) const noexcept {
+    for (Index j = 0; j < kGroup * rows_->stride(); j += 64) __builtin_prefetch(rows_->bytes(first) + j);
+    for (Index row = first; row < first + kGroup; row += 64 / sizeof(float)) {
+      __builtin_prefetch(rows_->steps() + row);
+      if (memory) __builtin_prefetch(memory->widths() + row);
+    }
+  }
+  [[gnu::always_inline]] void prefetch(Index row, const CatalogueMemory* memory) const noexcept {
     for (Index j = 0; j < rows_->stride(); j += 64) __builtin_prefetch(rows_->bytes(row) + j);
     __builtin_prefetch(rows_->steps() + row);
     if (memory) __builtin_prefetch(memory->widths() + row);
@@ -105,7 +116,7 @@ class ByteScreen {
     for (int part = 0; part < kParts; ++part) {
       const auto rows = arms.rows(*rows_, part);
       dots[part] = kernels::sum_bytes<false>(rows, rows_->stride(), coefficients_.data());
-      if (!arms.have_known_widths)
+      if (arms.widths == Widths::summed)
         squares[part] = kernels::sum_bytes<true>(rows, rows_->stride(), weights_.data());
     }
     const float widening = memory ? float(memory->widening() * kRoundingMargin) : 1;
@@ -114,8 +125,10 @@ class ByteScreen {
       widths[part] =
           memory ? Lanes(widening * arms.read(memory->widths(), part)) : Lanes::Constant(HUGE_VALF);
     }
-    for (int part = 0; part < kParts && !arms.have_known_widths; ++part) {
-      const Lanes lengths = kernels::root(squares[part]);
+    for (int part = 0; part < kParts && arms.widths != Widths::remembered; ++part) {
+      const Lanes lengths = arms.widths == Widths::summed
+                                ? kernels::root(squares[part])
+                                : Lanes(weights_norm4_ * arms.read(rows_->norms4(), part));
       widths[part] = widths[part].min(centre_width_ + steps[part] * (per_length_ * lengths + length_slack_));
     }
     if (largest_of(widths) > usual_width_) {
@@ -128,7 +141,16 @@ class ByteScreen {
     }
     bounds.top = largest_of(scores);
     bounds.stretched_width = largest_of(widths);
-    if (!sentinels_.empty()) pass_sentinels(arms, largest_of(steps), bounds);
+    if (!sentinels_.empty()) pass_sentinels(arms, steps, bounds);
+  }
+
+  // A bit for each arm whose bound may reach this score.
+  std::uint32_t arms_reaching(const Bounds& bounds, double score) const noexcept {
+    const auto least = float(std::clamp<double>(score - offset_, -FLT_MAX, FLT_MAX));
+    std::uint32_t bits = 0;
+    for (int part = 0; part < kParts; ++part)
+      bits |= kernels::lanes_reaching(bounds.scores.segment<kSide>(part * kSide), least) << part * kSide;
+    return bits;
   }
 
  private:
@@ -139,7 +161,7 @@ class ByteScreen {
   struct Sentinel {
     Index column;
     double low, high;
-    double least_step;  // of a row that can reach it
+    float least_step;  // of a row that can reach it
   };
   struct FloatNeglect {
     float usual_precision, gain, spikes;  // the gain is for each doubling
@@ -187,10 +209,13 @@ class ByteScreen {
     const double per_length =
         narrowed(std::max(scaled.matrix().norm() / longest, scaled.maxCoeff() / largest));
     double length2 = 0;
+    double fourths = 0;
     for (Index j = 0; j < dim && per_length < kLargest; ++j) {
       weights_[j] = std::int16_t(1 + scaled[j] / per_length);
       length2 += square(weights_[j]);
+      fourths += square(square(weights_[j]));
     }
+    weights_norm4_ = narrowed(std::sqrt(std::sqrt(fourths)));
     per_length_ = narrowed(per_length);
     length_slack_ = narrowed(per_length * ByteRows::kError * std::sqrt(length2));
     const double margin = (kRoundingMargin - 1) * std::sqrt(bound.variance(centres, metric));
@@ -205,7 +230,8 @@ class ByteScreen {
       // A context's 0 makes every value 0, which is never a sentinel.
       if (units[j] == 0) return;
       const auto [from, to] = std::minmax({(low - centres[j]) / units[j], (high - centres[j]) / units[j]});
-      sentinels_.push_back({j, from, to, std::max(from, -to) / (ByteRows::kLargest + 1)});
+      if (std::max(from, -to) > rows_->extent(j)) return;
+      sentinels_.push_back({j, from, to, float(std::max({from, -to, 0.0}) / (ByteRows::kLargest + 1))});
       sentinels_print_ = scramble(sentinels_print_ + bits_of(low) + std::uint64_t(j));
     });
     std::sort(sentinels_.begin(), sentinels_.end(),
@@ -214,14 +240,17 @@ class ByteScreen {
 
   // The bytes say nothing of a row that the model reads otherwise.
   template <class Arms>
-  void pass_sentinels(const Arms& arms, float largest_step, Bounds& bounds) const noexcept {
+  void pass_sentinels(const Arms& arms, const Lanes (&steps)[kParts], Bounds& bounds) const noexcept {
     for (const Sentinel& sentinel : sentinels_) {
-      if (largest_step < sentinel.least_step) return;
-      for (int n = 0; n < kGroup; ++n) {
+      std::uint32_t wide = 0;
+      for (int part = 0; part < kParts; ++part)
+        wide |= kernels::lanes_reaching(steps[part], sentinel.least_step) << part * kSide;
+      if (wide == 0) return;
+      for (; wide != 0; wide &= wide - 1) {
+        const int n = __builtin_ctz(wide);
         const double step = rows_->steps()[arms[n]];
-        if (step < sentinel.least_step) continue;
         const double q = rows_->bytes(arms[n])[sentinel.column];
-        if (step * (q + 1) >= sentinel.low && step * (q - 1) <= sentinel.high)
+        if ((step * (q + 1) >= sentinel.low) & (step * (q - 1) <= sentinel.high))
           bounds.scores[n] = bounds.top = HUGE_VALF;
       }
     }
@@ -235,6 +264,7 @@ class ByteScreen {
   float centre_width_ = 0;
   float per_length_ = 0;
   float length_slack_ = 0;
+  float weights_norm4_ = 0;
   float steepness_ = 0;
   FloatNeglect neglect_{};
   float usual_width_ = 0;  // no smaller one is stretched

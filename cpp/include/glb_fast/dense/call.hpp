@@ -20,6 +20,10 @@ struct DenseCall : CallOn<DenseModel, DenseScratch, Offer> {
     return Rows(input.context, 1, model.layout.dim).check("context", model.layout.dim);
   }
 
+  [[gnu::always_inline]] void prefetch(Index arm) const noexcept {
+    if (model.recipe.scoring != Scoring::per_arm) input[arm].prefetch();
+  }
+
   // Writes an arm to work.x, as the ellipsoid sees it.
   const Vector& encode(Index arm) const noexcept {
     if (!input.context) return model.encode(input[arm], scratch.work);

@@ -3,9 +3,9 @@
 // For each arm it has a bound on its width. For each group of arms it has bounds on their scores and on their
 // stretched widths, from when it last read them. Since then a score has risen by at most
 //
-//   (its stretched width)·(‖the change in θ‖ in the H norm + the change in β)
+//   (its stretched width)·(‖the change in θ‖ in the H norm + the rise in β)
 //
-// An odometer adds up the second factor, so a group stays unread until that has used up its distance from the
+// An odometer adds up the changes in θ, so a group stays unread until that has used up its distance from the
 // best score. θ wanders to and fro, so the odometer takes strides of several rounds, from anchor to anchor.
 //
 // Widths grow under forgetting and surprise, and stretches with neglect. So both are stored in units that
@@ -28,7 +28,7 @@ class CatalogueMemory {
   // It takes memory only when it is used.
   void reserve(Index arms) {
     widths_.reserve(groups_of(arms) * kGroup);
-    for (auto* numbers : {&tops_, &exposures_, &readings_, &informations_}) numbers->reserve(groups_of(arms));
+    for (std::vector<double>* numbers : of_groups()) numbers->reserve(groups_of(arms));
   }
 
   bool is_of(const Catalogue& catalogue) const noexcept { return catalogue.number == number_; }
@@ -81,8 +81,7 @@ class CatalogueMemory {
 
     if (has_bounds) {
       change_ = rule.theta - anchor_;
-      const double moved = stretching_ * rule.metric.length(change_);
-      distance_ = kRoundingMargin * (moved + std::abs(stretching_ * steepness - anchor_steepness_));
+      distance_ = kRoundingMargin * stretching_ * rule.metric.length(change_);
     } else {
       stretching_ = 1;
       odometer_ = distance_ = 0;
@@ -90,36 +89,41 @@ class CatalogueMemory {
     if (!has_bounds || ++calls_ >= kStride) {
       odometer_ += std::exchange(distance_, 0);
       anchor_ = rule.theta;
-      anchor_steepness_ = stretching_ * steepness;
       calls_ = 0;
     }
+    steepness_ = stretching_ * steepness;
     return has_bounds;
   }
 
   // Writes a bound on each group's scores.
   void bound_scores(double* bounds) const noexcept {
-    const double reading = (odometer_ + distance_) * (1 + 4 * kRounding) + kLeastWay;
+    const double reading = (odometer_ + distance_) * (1 + 4 * kRounding);
     const auto all = [](const std::vector<double>& numbers) {
       return Eigen::ArrayXd::Map(numbers.data(), Index(numbers.size()));
     };
+    const auto steeper = steepness_ - all(steepnesses_);
     Eigen::ArrayXd::Map(bounds, Index(tops_.size())) =
-        all(tops_) + all(exposures_) * (reading - all(readings_));
+        all(tops_) + all(exposures_) * (reading - all(readings_) + steeper.max(0.0));
   }
 
   // Bounds on a group's scores and stretched widths, as the model stands.
   void record(Index group, double top, double stretched_width) noexcept {
     tops_[group] = top;
-    exposures_[group] = stretched_width / stretching_;
+    exposures_[group] = top < HUGE_VAL ? stretched_width / stretching_ : 0;
+    steepnesses_[group] = steepness_;
     readings_[group] = odometer_ - distance_;
   }
 
   std::uint64_t last_used = 0;
 
  private:
-  static constexpr double kLeastWay = 1e-100;  // since 0 times an infinite width would be NaN
-  static constexpr int kStride = 16;
+  static constexpr int kStride = 4;
   static constexpr double kLargestUnit = 1e6;  // far from a float's limits
   static constexpr double kRoundingMargin = 1 + 1e-6;
+
+  std::array<std::vector<double>*, 5> of_groups() noexcept {
+    return {&tops_, &exposures_, &steepnesses_, &readings_, &informations_};
+  }
 
   [[gnu::noinline]] void start_anew(const Catalogue& catalogue, const Metric& metric) noexcept {
     number_ = catalogue.number;
@@ -128,16 +132,15 @@ class CatalogueMemory {
     widening_ = 1;
     has_tops_ = false;
     widths_.clear();
-    for (auto* numbers : {&tops_, &exposures_, &readings_, &informations_}) numbers->clear();
+    for (std::vector<double>* numbers : of_groups()) numbers->clear();
   }
 
   [[gnu::noinline]] void catch_up(const Catalogue& catalogue) noexcept {
     const Index groups = groups_of(catalogue.count);
     widths_.resize(groups * kGroup, HUGE_VALF);
     tops_.resize(groups, HUGE_VAL);
-    exposures_.resize(groups, 0);
-    readings_.resize(groups, 0);
     informations_.resize(groups, -HUGE_VAL);
+    for (std::vector<double>* numbers : of_groups()) numbers->resize(groups, 0);
     for (; changes_ < catalogue.changes; ++changes_) {
       const Index row = catalogue.changed_rows[changes_ % Catalogue::kChangesKept];
       widths_[row] = HUGE_VALF;
@@ -163,6 +166,7 @@ class CatalogueMemory {
   // For each group
   std::vector<double> tops_;
   std::vector<double> exposures_;     // its stretched width, in units of stretching_
+  std::vector<double> steepnesses_;   // at which it was read
   std::vector<double> readings_;      // of the odometer, less the way back to the anchor
   std::vector<double> informations_;  // of the metric, when its widths were computed
   bool has_tops_ = false;
@@ -175,8 +179,8 @@ class CatalogueMemory {
   double odometer_ = 0;  // at the anchor
   double distance_ = 0;  // from it
   Vector anchor_, change_;
-  double anchor_steepness_ = 0;
-  int calls_ = 0;  // since the anchor was laid
+  double steepness_ = 0;  // β, times stretching_
+  int calls_ = 0;         // since the anchor was laid
 };
 
 }  // namespace glb_fast::detail

@@ -129,7 +129,8 @@ class CatalogueSearch {
     if (memory_ && memory_->follow(rule_, contenders_.contest().most * rule_.radius, screen_.sentinels())) {
       memory_->bound_scores(reaches);
     } else {
-      for (Index group = 0; group < groups; ++group) reaches[group] = look(group, bounds);
+      for (Index group = 0; group < groups; ++group)
+        reaches[group] = look(group, ByteScreen::Widths::at_a_glance, bounds);
     }
     for (Index group = 0; contenders_.is_staked() && group < groups; ++group)
       reaches[group] = contenders_.worth().most_among(group * kGroup, size_of(group), reaches[group]);
@@ -141,8 +142,15 @@ class CatalogueSearch {
     }
     score_prospects();
     const double threshold = contenders_.threshold();
-    for (Index group = 0; group < groups; ++group) {
-      if (!(reaches[group] < threshold)) list_prospects(group);
+    const auto next_from = [&](Index group) {
+      return std::find_if(reaches + group, reaches + groups,
+                          [&](double reach) { return !(reach < threshold); }) -
+             reaches;
+    };
+    for (Index group = next_from(0), next; group < groups; group = next) {
+      next = next_from(group + 1);
+      if (next < groups) screen_.prefetch_group(next * kGroup, memory_);
+      list_prospects(group);
     }
     score_prospects();
   }
@@ -169,8 +177,9 @@ class CatalogueSearch {
   }
 
   // Returns a bound on all the group's scores.
-  double look(Index group, ByteScreen::Bounds& bounds) noexcept {
-    screen_.look(ByteScreen::Group{group * kGroup, memory_ && memory_->has_widths(group)}, memory_, bounds);
+  double look(Index group, ByteScreen::Widths widths, ByteScreen::Bounds& bounds) noexcept {
+    if (memory_ && memory_->has_widths(group)) widths = ByteScreen::Widths::remembered;
+    screen_.look(ByteScreen::Group{group * kGroup, widths}, memory_, bounds);
     space_.arms_read += kGroup;
     const double top = screen_.offset() + bounds.top;
     if (memory_) memory_->record(group, top, bounds.stretched_width);
@@ -180,26 +189,18 @@ class CatalogueSearch {
   void list_prospects(Index group) noexcept {
     if (memory_) refresh_if_due(group);
     ByteScreen::Bounds bounds;
-    const double top = look(group, bounds);
+    const double top = look(group, ByteScreen::Widths::summed, bounds);
     const double threshold = contenders_.threshold();
-    const auto list = [&](Index arm, float score) {
-      const double reach = contenders_.reach(arm, screen_.offset() + score);
-      if (!(reach < threshold) && allowed_.passes(arm)) space_.prospects[size_++] = {reach, arm};
-    };
     const Index first = group * kGroup;
-    if (contenders_.is_staked()) {
-      const double most_mean = contenders_.worth().most_mean(top);
-      for (Index n = 0; n < size_of(group); ++n) {
-        if (!(contenders_.worth().most_by_mean(first + n, most_mean) < threshold))
-          list(first + n, bounds.scores[n]);
-      }
-    } else if (!(top < threshold)) {
-      // A bit for each, with no branch to miss.
-      std::uint32_t hopeful = 0;
-      for (int n = 0; n < kGroup; ++n)
-        hopeful |= std::uint32_t(screen_.offset() + bounds.scores[n] >= threshold) << n;
-      for (hopeful &= ~0u >> (kGroup - size_of(group)); hopeful != 0; hopeful &= hopeful - 1)
-        list(first + __builtin_ctz(hopeful), bounds.scores[__builtin_ctz(hopeful)]);
+    const double needed = contenders_.is_staked()
+                              ? contenders_.worth().least_score(first, size_of(group), threshold)
+                              : threshold;
+    if (top < needed) return;
+    std::uint32_t hopeful = screen_.arms_reaching(bounds, needed) & ~0u >> (kGroup - size_of(group));
+    for (; hopeful != 0; hopeful &= hopeful - 1) {
+      const int n = __builtin_ctz(hopeful);
+      const double reach = contenders_.reach(first + n, screen_.offset() + bounds.scores[n]);
+      if (!(reach < threshold) && allowed_.passes(first + n)) space_.prospects[size_++] = {reach, first + n};
     }
   }
 

@@ -110,8 +110,9 @@ class Columns {
 
   // Puts its column's centre in the place of each sentinel in a row, and returns whether there was any.
   bool fill_missing(double* row) const noexcept {
+    if (!met_far_ || are_within_reach({row, 1, size()})) return false;
     bool found = false;
-    for (Index j = 0; met_far_ && j < size(); ++j) {
+    for (Index j = 0; j < size(); ++j) {
       if (!columns_[j].is_sentinel(row[j])) continue;
       row[j] = columns_[j].scale.centre;
       found = true;

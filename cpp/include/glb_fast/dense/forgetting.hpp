@@ -1,6 +1,8 @@
 // Forgetting: H ← γH at each update. That would wear the prior away too, so its terms are topped up in
 // turn, around the current estimate. Each stays between its nominal value and a few times that, and a
 // direction without data returns to the prior.
+//
+// Every ellipsoid ages, whether it was played or not. So many of them age in strides of several updates.
 #pragma once
 
 #include "glb_fast/dense/ellipsoid.hpp"
@@ -11,11 +13,32 @@ namespace glb_fast::detail {
 class Forgetting {
  public:
   // Within one period H fades by a factor of e at most.
-  explicit Forgetting(const Recipe& recipe) noexcept
-      : discount_(recipe.discount),
+  explicit Forgetting(const Recipe& recipe, Index stride = 1) noexcept
+      : stride_(stride),
+        discount_(std::pow(recipe.discount, double(stride))),
         period_(Index(discount_ < 1 ? std::clamp(1 / (1 - discount_), 1.0, recipe.dim) : recipe.dim)) {}
 
+  // The largest power of two with which an update ages two ellipsoids on average, and a stride forgets at
+  // most a twelfth. Few ellipsoids age at every update.
+  static Index stride_for(const Recipe& recipe, Index ellipsoids) noexcept {
+    constexpr Index kFew = 64;
+    constexpr double kLeastKept = 11.0 / 12;
+    Index stride = 1;
+    while (ellipsoids >= kFew && 4 * stride <= ellipsoids &&
+           std::pow(recipe.discount, 2.0 * double(stride)) >= kLeastKept)
+      stride *= 2;
+    return stride;
+  }
+
   bool active() const noexcept { return discount_ < 1; }
+  Index stride() const noexcept { return stride_; }
+  double discount() const noexcept { return discount_; }  // of a stride
+
+  // Counts an update, and returns whether that ends a stride.
+  bool count_update() noexcept {
+    waited_ = waited_ + 1 < stride_ ? waited_ + 1 : 0;
+    return waited_ == 0;
+  }
 
   // What H holds of a term, over its nominal value: enough to last until its coefficient's next turn.
   double surplus(const Prior& prior, Index term) const noexcept {
@@ -28,7 +51,7 @@ class Forgetting {
            prior.factor(prior.coefficient(term) / prior.width());
   }
 
-  // Once for each ellipsoid in a round, and then next_round().
+  // Once for each ellipsoid in a stride, and then next_turn().
   void age(Ellipsoid& ellipsoid, Workspace& work) const noexcept {
     const Prior& prior = ellipsoid.prior;
     const double share = std::pow(discount_, double(1 - period_)) - discount_;
@@ -43,7 +66,7 @@ class Forgetting {
       if ((j + 1) % prior.width() == 0) top_up(prior.size() + j / prior.width());
     }
   }
-  void next_round() noexcept { turn_ = (turn_ + 1) % period_; }
+  void next_turn() noexcept { turn_ = (turn_ + 1) % period_; }
 
   // Gives one term of the prior another precision. Taking away more than all but a thousandth at once would
   // cancel too many digits.
@@ -70,8 +93,19 @@ class Forgetting {
   void transfer(Archive& archive) {
     archive.count(turn_, period_ - 1);
   }
+  // Comes before transfer().
+  template <class Archive>
+  void transfer_stride(Archive& archive, const Recipe& recipe) {
+    Index stride = stride_;
+    archive.count(stride, limits::kContextualArms);
+    archive.expect(stride >= 1 && stride <= stride_for(recipe, limits::kContextualArms));
+    if (stride != stride_) *this = Forgetting(recipe, stride);
+    archive.count(waited_, stride_ - 1);
+  }
 
  private:
+  Index stride_;
+  Index waited_ = 0;  // updates since the last stride ended
   double discount_;
   // Coefficient j has its turn when turn_ = j mod period_
   Index period_;

@@ -8,6 +8,11 @@
 
 namespace glb_fast::detail {
 
+inline void reschedule(DenseModel& model, Workspace& work, const Forgetting& forgetting) noexcept {
+  for (Ellipsoid& ellipsoid : model.ellipsoids) forgetting.take_over(model.forgetting, ellipsoid, work);
+  model.forgetting = forgetting;
+}
+
 class Learning {
  public:
   Learning(DenseModel& model, Workspace& work, Softmax& choice) noexcept
@@ -115,13 +120,18 @@ class Learning {
   }
 
   [[gnu::noinline]] void age() noexcept {
+    Forgetting& forgetting = model_.forgetting;
+    if (!forgetting.count_update()) return;
+    const double discount = forgetting.discount();
     for (Ellipsoid& ellipsoid : model_.ellipsoids) {
-      model_.forgetting.age(ellipsoid, work_);
-      ellipsoid.updates *= recipe_.discount;
-      if (!model_.landmarks.is_full()) ellipsoid.totals *= recipe_.discount;
-      ellipsoid.radius2 += (1 - recipe_.discount) * (recipe_.first_radius2() - ellipsoid.radius2);
+      forgetting.age(ellipsoid, work_);
+      ellipsoid.updates *= discount;
+      if (!model_.landmarks.is_full()) ellipsoid.totals *= discount;
+      ellipsoid.radius2 += (1 - discount) * (recipe_.first_radius2() - ellipsoid.radius2);
     }
-    model_.forgetting.next_round();
+    forgetting.next_turn();
+    const Index stride = Forgetting::stride_for(recipe_, model_.layout.models);
+    if (stride != forgetting.stride()) reschedule(model_, work_, Forgetting(recipe_, stride));
   }
 
   LogitStep step_on_reward(const Vector& x, double reward, double weight, Ellipsoid& ellipsoid) noexcept {
@@ -186,9 +196,7 @@ inline void retune(DenseModel& model, Workspace& work, const Options& options) {
   Recipe recipe(options, model.layout);
   recipe.log_level = model.recipe.log_level;
   if (recipe.discount != model.recipe.discount) {
-    const Forgetting forgetting(recipe);
-    for (Ellipsoid& ellipsoid : model.ellipsoids) forgetting.take_over(model.forgetting, ellipsoid, work);
-    model.forgetting = forgetting;
+    reschedule(model, work, Forgetting(recipe));
     // Or what came before would be learned again, under the new half-life.
     if (model.rounds > 0) model.opening.close();
   }

@@ -23,7 +23,10 @@ class ByteRows {
 
   // Measures the columns of these rows, and holds none yet.
   explicit ByteRows(Rows rows)
-      : stride_((rows.dim() + kChunk - 1) / kChunk * kChunk), centres_(rows.dim()), units_(rows.dim()) {
+      : stride_((rows.dim() + kChunk - 1) / kChunk * kChunk),
+        centres_(rows.dim()),
+        units_(rows.dim()),
+        extents_(rows.dim()) {
     rows.visit([&](const auto* data) { measure_columns(data, rows.count()); });
   }
 
@@ -32,13 +35,17 @@ class ByteRows {
     return reinterpret_cast<const std::int8_t*>(lines_.data()) + row * stride_;
   }
   const float* steps() const noexcept { return steps_.data(); }
+  const float* norms4() const noexcept { return norms4_.data(); }  // of each row's bytes
   double centre(Index column) const noexcept { return centres_[column]; }
   double unit(Index column) const noexcept { return units_[column]; }
+  // No row that was ever stored lies more units from the column's centre.
+  double extent(Index column) const noexcept { return extents_[column]; }
 
   void make_room(Index rows) {
     const Index stored = (rows + kGroup - 1) / kGroup * kGroup;
     lines_.resize(stored * stride_ / sizeof(Line));
     steps_.resize(stored, float(1 / kLargestStep));
+    norms4_.resize(stored);
   }
 
   void store(Index row, Rows x) noexcept {
@@ -46,7 +53,10 @@ class ByteRows {
     x.visit([&](const auto* values) {
       const auto standard = [&](Index j) { return (values[j] - centres_[j]) / units_[j]; };
       double largest = 0;
-      for (Index j = 0; j < x.dim(); ++j) largest = std::max(largest, std::abs(standard(j)));
+      for (Index j = 0; j < x.dim(); ++j) {
+        largest = std::max(largest, std::abs(standard(j)));
+        extents_[j] = std::max(extents_[j], std::abs(standard(j)));
+      }
       const double step = std::max(largest / kLargest, 1 / kLargestStep);
       steps_[row] = step < kLargestStep ? float(step) : HUGE_VALF;
       const double per_step = 1 / double(steps_[row]);
@@ -55,6 +65,9 @@ class ByteRows {
         bytes[j] = std::int8_t(steps + std::copysign(0.5, steps));
       }
     });
+    std::int64_t fourths = 0;
+    for (Index j = 0; j < x.dim(); ++j) fourths += bytes[j] * bytes[j] * bytes[j] * bytes[j];
+    norms4_[row] = std::sqrt(std::sqrt(float(fourths)));
   }
 
  private:
@@ -97,9 +110,9 @@ class ByteRows {
   }
 
   Index stride_;
-  std::vector<double> centres_, units_;
+  std::vector<double> centres_, units_, extents_;
   std::vector<Line> lines_;
-  std::vector<float> steps_;
+  std::vector<float> steps_, norms4_;
 };
 
 }  // namespace glb_fast::detail

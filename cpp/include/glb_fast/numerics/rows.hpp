@@ -48,6 +48,13 @@ class Rows {
     return visit([&](const auto* data) { return Rows(data + row * dim_, 1, dim_); });
   }
 
+  // GCC drops the call of a function that only prefetches, unless it is inlined first.
+  [[gnu::always_inline]] void prefetch() const noexcept {
+    const char* const first = visit([](const auto* data) { return reinterpret_cast<const char*>(data); });
+    const Index bytes = count_ * dim_ * (floats_ ? sizeof(float) : sizeof(double));
+    for (Index line = 0; line < bytes; line += 64) __builtin_prefetch(first + line);
+  }
+
   void copy_to(double* out) const noexcept {
     visit([&](const auto* data) { std::copy_n(data, count_ * dim_, out); });
   }

@@ -1,4 +1,4 @@
-// The CRC-32 of zlib, eight bytes at a step.
+// The CRC-32 of zlib, sixteen bytes at a step.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@ inline std::uint32_t checksum(std::string_view bytes, std::uint32_t crc = 0) noe
   // kTables[k][byte] is what that byte adds once k more bytes have followed it.
   static constexpr auto kTables = [] {
     constexpr std::uint32_t kPolynomial = 0xedb88320;
-    std::array<std::array<std::uint32_t, 256>, 8> tables{};
+    std::array<std::array<std::uint32_t, 256>, 16> tables{};
     for (std::uint32_t byte = 0; byte < 256; ++byte) {
       std::uint32_t remainder = byte;
       for (auto& table : tables) {
@@ -24,11 +24,11 @@ inline std::uint32_t checksum(std::string_view bytes, std::uint32_t crc = 0) noe
     return tables;
   }();
   crc = ~crc;
-  for (std::uint64_t word; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
-    std::memcpy(&word, bytes.data(), sizeof word);
-    word ^= crc;
+  for (std::uint64_t words[2]; bytes.size() >= sizeof words; bytes.remove_prefix(sizeof words)) {
+    std::memcpy(words, bytes.data(), sizeof words);
+    words[0] ^= crc;
     crc = 0;
-    for (int k = 0; k < 8; ++k) crc ^= kTables[7 - k][(word >> 8 * k) & 0xff];
+    for (int k = 15; k >= 0; --k) crc ^= kTables[15 - k][(words[k / 8] >> 8 * (k % 8)) & 0xff];
   }
   for (const char byte : bytes) crc = kTables[0][(crc ^ std::uint8_t(byte)) & 0xff] ^ (crc >> 8);
   return ~crc;

@@ -29,7 +29,7 @@ void transfer_first_sections(Archive& archive, Model& model, Random& stream, dou
 }
 
 template <class Archive>
-void transfer_weights(Archive& archive, SparseModel& model) {
+[[gnu::flatten]] void transfer_weights(Archive& archive, SparseModel& model) {
   archive.section("GRPS", [&] { model.weights.groups.transfer(archive, model.fields.size()); });
   archive.section("WGTS", [&] { model.weights.transfer(archive); });
 }
@@ -80,7 +80,10 @@ template <class Archive>
 void transfer_sections(Archive& archive, DenseModel& model, Random& stream) {
   const Layout& layout = model.layout;
   transfer_first_sections(archive, model, stream, model.recipe.log_level);
-  archive.section("FORG", [&] { model.forgetting.transfer(archive); });
+  archive.section("FORG", [&] {
+    model.forgetting.transfer_stride(archive, model.recipe);
+    model.forgetting.transfer(archive);
+  });
   archive.section("SCAL", [&] {
     model.raw.transfer(archive);
     archive.positives(&model.density, 1);

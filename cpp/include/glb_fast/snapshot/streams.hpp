@@ -100,16 +100,13 @@ class Input {
   Input(const Source& source, std::uint64_t size, std::uint32_t crc)
       : source_(source), left_(size), unread_(size), crc_(crc) {}
 
-  void copy(void* to, std::size_t size) {
+  // A null `to` skips the bytes.
+  [[gnu::always_inline]] void copy(void* to, std::size_t size) {
     expect(size <= left_);
     left_ -= size;
-    for (auto* out = static_cast<char*>(to); size > 0;) {
-      if (ready_.empty()) refill();
-      const std::size_t count = out ? ready_.copy(out, size) : std::min(size, ready_.size());
-      ready_.remove_prefix(count);
-      size -= count;
-      if (out) out += count;
-    }
+    if (!to || size >= ready_.size()) return copy_in_pieces(static_cast<char*>(to), size);
+    std::memcpy(to, ready_.data(), size);
+    ready_.remove_prefix(size);
   }
 
   template <class Body>
@@ -149,12 +146,26 @@ class Input {
   void set(Value& value, Value stored) {
     value = stored;
   }
-  void expect(bool holds) const {
-    if (!holds) throw BadSnapshot("it holds a value that no learner has");
+  [[gnu::always_inline]] void expect(bool holds) const {
+    if (!holds) refuse_value();
   }
   Index room() const { return Index(left_); }
 
  private:
+  [[noreturn, gnu::noinline]] static void refuse_value() {
+    throw BadSnapshot("it holds a value that no learner has");
+  }
+
+  [[gnu::noinline]] void copy_in_pieces(char* to, std::size_t size) {
+    while (size > 0) {
+      if (ready_.empty()) refill();
+      const std::size_t count = to ? ready_.copy(to, size) : std::min(size, ready_.size());
+      ready_.remove_prefix(count);
+      size -= count;
+      if (to) to += count;
+    }
+  }
+
   // A section whose tag starts in lower case is one that a release may do without.
   bool next_section_is(std::string_view wanted) {
     while (tag_.empty() && left_ > 0) {

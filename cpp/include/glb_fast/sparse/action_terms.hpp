@@ -31,7 +31,7 @@ class ActionTerms {
       work_.first_sources.push_back(source);
       for (Index term = 0; term < terms_of(actions_.fields()[field - 1]); ++term) {
         term_of[source++] = std::uint32_t(list.terms.size());
-        list.terms.push_back({list.fields[field].key(term), 1, field});
+        push(list.terms, {list.fields[field].key(term), 1, field});
       }
     }
     work_.places = term_of.data();
@@ -65,7 +65,7 @@ class ActionTerms {
     memory.terms.clear();
     memory.ends.clear();
     for (Index row = 0; row < actions_.count(); ++row) {
-      encode(row, [&](Index source, double x) { memory.terms.push_back({std::uint32_t(source), x}); });
+      encode(row, [&](Index source, double x) { push(memory.terms, {std::uint32_t(source), x}); });
       memory.ends.push_back(memory.terms.size());
     }
     memory.encoding = encoding;
@@ -109,7 +109,7 @@ class ActionTerms {
     Terms& list = work_.action;
     const Encoding& encoding = list.fields[field + 1];
     const double value = encoding.shape == Shape::category ? 1 : encoding.has_names() ? kDerivedTerm : 0;
-    list.terms.push_back({key, value, work_.groups[field]});
+    push(list.terms, {key, value, work_.groups[field]});
     return std::uint32_t(list.terms.size() - 1);
   }
 

@@ -44,6 +44,7 @@ class RecordMemory {
       encoding = 0;
     }
     term_of.resize(keys_.entries().size());
+    played.reserve(categories.capacity());
     for (; weights_seen_ < table.size(); ++weights_seen_) {
       const std::uint32_t* const at = keys_.find(table[weights_seen_ + 1].key);
       if (at) note_played(*at);

@@ -118,20 +118,25 @@ class RecordLearning {
 
   // Returns their fingerprint. The first slot has no weight, so that predictions are for it.
   std::uint64_t list_pairs(Index slot) noexcept {
-    const auto add = [&](Key key, double x, Position group, bool is_shared) {
-      work_.pairs.push_back({key, x, weights_.table.start_search(key), group, {}, is_shared});
+    const Table<Weight>& table = weights_.table;
+    const auto add = [&](Key key, double x, Position group, bool is_shared, bool is_of_a_vector) {
+      const Position at = is_of_a_vector ? 0 : table.start_search(key);
+      push(work_.pairs, {key, x, at, group, {}, is_shared, is_of_a_vector});
     };
     work_.pairs.clear();
     std::uint32_t field = ~0u;
     for (const Term& c : work_.context.terms) {
       if (std::exchange(field, c.field) != c.field) meet_groups(work_.context.fields[field]);
       for (const Term& a : work_.action.terms)
-        add(c.key ^ a.key, c.value * a.value, work_.groups[a.field], a.field == 0);
+        add(c.key ^ a.key, c.value * a.value, work_.groups[a.field], a.field == 0,
+            work_.action.fields[a.field].shape == Shape::vector);
     }
-    if (slot > 0) add(key_of(kSlots, slot), 1, kSlots, true);
+    if (slot > 0) add(key_of(kSlots, slot), 1, kSlots, true, false);
     std::uint64_t print = 0;
+    Position last = 0;
     for (Pair& pair : work_.pairs) {
-      pair.at = weights_.table.finish_search(pair.key, pair.at);
+      last = pair.is_of_a_vector ? table.find_after(last, pair.key) : table.finish_search(pair.key, pair.at);
+      pair.at = last;
       __builtin_prefetch(&weights_.surprises[pair.at]);
       print += pair.key + bits_of(pair.x);
     }

@@ -24,8 +24,9 @@ class RecordScoring {
     terms_.list(model_.fields, request_.candidates, memory);
     work_.encoded = memory && terms_.remember_in(*memory) ? memory : nullptr;
     sum_over_context();
+    const Estimate shared{work_.sums[0].mean, 0};
     sum_over_actions(work_.sums.data(), work_.actions.data(),
-                     [&](Index) { return Estimate{work_.sums[0].mean, 0}; });
+                     [&](Index) -> const Estimate& { return shared; });
     work_.pairs_each =
         double(1 + request_.context.values_in(request_.context_row)) * (1 + actions.values_each());
     work_.gains.clear();
@@ -49,7 +50,7 @@ class RecordScoring {
       if (term.value != 0) work_.gains[n] = {bold.mean - usual.mean, bold.variance - usual.variance};
     }
     sum_over_actions(work_.gains.data(), work_.bold_actions.data(),
-                     [&](Index row) { return work_.actions[row]; });
+                     [&](Index row) -> const Estimate& { return work_.actions[row]; });
   }
 
   // After score(): the noise of an action's rewards, over the pooled one. Each weight counts by its variance.
@@ -75,9 +76,14 @@ class RecordScoring {
   }
 
  private:
+  using Both = Eigen::Array2d;  // a mean and a variance
+
   void sum_over_context() noexcept {
     const Groups& groups = model_.weights.groups;
     const auto count = Index(work_.action.terms.size());
+    const auto is_vector = [](const Encoding& field) { return field.shape == Shape::vector; };
+    const bool has_vectors = std::any_of(work_.action.fields.begin(), work_.action.fields.end(), is_vector);
+    const Index scattered = has_vectors ? Index(work_.categories_end) : count;
     work_.sums.assign(count, {0, 0});
     std::uint32_t field = ~0u;
     for (const Term& c : work_.context.terms) {
@@ -86,25 +92,40 @@ class RecordScoring {
         for (const Encoding& action : work_.action.fields)
           work_.priors.push_back(groups[groups.find(work_.context.fields[field], action)].precision);
       }
-      for (Index first = 0; first < count; first += kSearches)
-        add_pairs(c, first, std::min(kSearches, count - first));
+      for (Index first = 0; first < scattered; first += kSearches)
+        add_scattered_pairs(c, first, std::min(kSearches, scattered - first));
+      if (has_vectors) add_pairs_in_a_row(c, scattered, count - scattered);
     }
   }
 
   // This many searches wait for memory together.
   static constexpr Index kSearches = 256;
 
-  [[gnu::noinline]] void add_pairs(const Term c, Index first, Index count) noexcept {
+  [[gnu::noinline]] void add_scattered_pairs(const Term c, Index first, Index count) noexcept {
+    const Table<Weight>& table = model_.weights.table;
+    const Term* const terms = work_.action.terms.data() + first;
+    Position found[kSearches];
+    for (Index n = 0; n < count; ++n) table.prefetch_bucket(c.key ^ terms[n].key);
+    for (Index n = 0; n < count; ++n) found[n] = table.start_search(c.key ^ terms[n].key);
+    for (Index n = 0; n < count; ++n) found[n] = table.continue_search(c.key ^ terms[n].key, found[n]);
+    add_pairs(c, first, count, [&](Index n, Key key) { return table.finish_search(key, found[n]); });
+  }
+
+  [[gnu::noinline]] void add_pairs_in_a_row(const Term c, Index first, Index count) noexcept {
+    Position last = 0;
+    add_pairs(c, first, count,
+              [&](Index, Key key) { return last = model_.weights.table.find_after(last, key); });
+  }
+
+  template <class Find>
+  EIGEN_ALWAYS_INLINE void add_pairs(const Term c, Index first, Index count, Find&& find) noexcept {
     const Table<Weight>& table = model_.weights.table;
     const Fading fading = model_.weights.fading;
     const Term* const terms = work_.action.terms.data() + first;
     const double* const priors = work_.priors.data();
     Estimate* const sums = work_.sums.data() + first;
-    Position found[kSearches];
-    for (Index n = 0; n < count; ++n) found[n] = table.start_search(c.key ^ terms[n].key);
-    for (Index n = 0; n < count; ++n) found[n] = table.continue_search(c.key ^ terms[n].key, found[n]);
     for (Index n = 0; n < count; ++n) {
-      const Weight& weight = table[table.finish_search(c.key ^ terms[n].key, found[n])];
+      const Weight& weight = table[find(n, c.key ^ terms[n].key)];
       const auto [mean, variance] = estimate(fading.read(weight), priors[terms[n].field]);
       sums[n].mean += c.value * mean;
       sums[n].variance += square(c.value) * variance;
@@ -114,14 +135,12 @@ class RecordScoring {
   // For each candidate, adds the sums of its terms to start(row).
   template <class Start>
   void sum_over_actions(const Estimate* sums, Estimate* totals, Start&& start) const noexcept {
-    using Both = Eigen::Array2d;  // a mean and a variance
     const std::uint32_t* const places = work_.places;
     const auto sum = [&](Index row, auto&& for_each_term) {
-      const Estimate first = start(row);
-      Both total(first.mean, first.variance);
+      Both total = Both::Map(&start(row).mean);
       for_each_term(
           [&](Index source, double x) { total += Both(x, x * x) * Both::Map(&sums[places[source]].mean); });
-      totals[row] = {total[0], total[1]};
+      Both::Map(&totals[row].mean) = total;
     };
     if (const RecordMemory* const memory = work_.encoded) {
       const EncodedTerm* term = memory->terms.data();

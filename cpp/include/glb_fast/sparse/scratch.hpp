@@ -17,7 +17,8 @@ struct Pair {
   double x;
   Position at, group;
   Estimate estimate;
-  bool is_shared;  // by all the actions of its context
+  bool is_shared;       // by all the actions of its context
+  bool is_of_a_vector;  // of the action
 };
 
 struct RecordWork {

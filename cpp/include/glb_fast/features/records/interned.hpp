@@ -7,6 +7,12 @@
 
 namespace glb_fast::detail {
 
+// push_back() would build the element on the stack, and then wait for its parts to copy it whole.
+template <class Element>
+[[gnu::always_inline]] inline void push(std::vector<Element>& list, Element element) {
+  list.emplace_back() = element;
+}
+
 template <class Entry>
 class Interned {
  public:
@@ -26,7 +32,7 @@ class Interned {
     std::uint32_t& place = place_of(key);
     if (place != kVacant) return place;
     const auto position = std::uint32_t(entries_.size());
-    entries_.push_back(make());
+    push(entries_, make());
     place = position;
     if (kSparseness * entries_.size() > places_.size()) grow();
     return position;

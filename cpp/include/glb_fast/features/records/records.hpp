@@ -175,11 +175,19 @@ class Records {
     require(check_count("the values and names in a list of records",
                         Index(size() + names_.size() + nests_.size()), 0, limits::kListValues));
     put_in_order();
-    records_.push_back({std::exchange(ended_, values_.size()), ended_, terms_});
+    detail::push(records_, {std::exchange(ended_, values_.size()), ended_, terms_});
     if (!present_.empty()) present_.push_back(true);
     terms_ = 1;
     counted_ = 0;
     return *this;
+  }
+
+  // Drops the fields since the last end().
+  void drop_unended() noexcept {
+    values_.resize(ended_);
+    path_.clear();
+    depth_ = counted_ = 0;
+    terms_ = 1;
   }
 
   void clear() noexcept {
@@ -322,8 +330,8 @@ class Records {
     return {at, std::uint32_t(name.size()), levels_[depth_].nest, std::uint32_t(path_.size() + name.size())};
   }
 
-  Records& add(const detail::Value& value, Index terms) {
-    values_.push_back(value);
+  [[gnu::always_inline]] Records& add(detail::Value value, Index terms) {
+    detail::push(values_, value);
     terms_ += terms;
     return *this;
   }
@@ -380,9 +388,7 @@ class Records {
     for (auto set = first; (set = std::adjacent_find(set, values_.end(), same_field)) != values_.end();) {
       if (!is_category(*set)) {
         const std::string name = path_of(fields_[set->field]);
-        values_.erase(first, values_.end());
-        terms_ = 1;
-        counted_ = 0;
+        drop_unended();
         throw Refusal({Code::invalid_value, describe(name).c_str(), "have one number or vector in a record"});
       }
       const auto last =

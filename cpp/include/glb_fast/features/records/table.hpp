@@ -43,8 +43,16 @@ class Table {
 
   Position find(Key key) const noexcept { return finish_search(key, start_search(key)); }
 
+  // For keys that were likely added one after the other, as those of a vector's terms.
+  Position find_after(Position before, Key key) const noexcept {
+    return before < size() && entries_[before + 1].key == key ? before + 1 : find(key);
+  }
+
   // A search in steps, so that many can wait for memory at once. A bucket's spare bits mark the keys
   // that it holds, and so most keys that are absent never touch an entry.
+  [[gnu::always_inline]] void prefetch_bucket(Key key) const noexcept {
+    __builtin_prefetch(&heads_[bucket(key)]);
+  }
   Position start_search(Key key) const noexcept {
     const Position head = heads_[bucket(key)];
     const Position at = head & position_bits_ & -Position((head & mark(key)) != 0);
@@ -84,20 +92,29 @@ class Table {
     archive.count(count, built_in > 0 ? capacity_ : std::max(capacity_, archive.room() / Index(sizeof(Key))));
     if (count > capacity_) *this = Table(count);  // a release with smaller entries had room for more
     archive.expect(count >= built_in);
+    const bool grows = count > size();
     for (Position at = 1; at <= count; ++at) {
-      if (at > size()) {
-        Entry entry{};
-        archive.word(entry.key);
-        archive.expect(find(entry.key) == 0);
-        add(entry);
-      } else if (at > built_in) {
-        archive.word(entries_[at].key);
-      }
+      if (at > size()) entries_.emplace_back();
+      if (at > built_in) archive.word(entries_[at].key);
       fields(entries_[at]);
     }
+    if (grows) archive.expect(index_anew());
   }
 
  private:
+  // Returns whether the keys are distinct.
+  bool index_anew() noexcept {
+    constexpr Position kAhead = 16;
+    heads_.assign(kBucketsEach * size() + 1, 0);
+    while (bucket_bits_ + 1 < heads_.size()) bucket_bits_ = 2 * bucket_bits_ + 1;
+    for (Position at = 1; at <= size(); ++at) {
+      __builtin_prefetch(&heads_[bucket(entries_[std::min(at + kAhead, size())].key)]);
+      if (find(entries_[at].key) != 0) return false;
+      link(at);
+    }
+    return true;
+  }
+
   std::size_t bucket(Key key) const noexcept {
     const std::size_t wide = key & bucket_bits_;
     return wide - (wide >= heads_.size()) * (bucket_bits_ / 2 + 1);

@@ -56,9 +56,7 @@ struct Terms {
   std::vector<Term> terms;
 
  private:
-  void add(Key key, double value) noexcept {
-    terms.push_back({key, value, std::uint32_t(fields.size() - 1)});
-  }
+  void add(Key key, double value) noexcept { push(terms, {key, value, std::uint32_t(fields.size() - 1)}); }
 
   void add_numbers(const Fields& known, const Records& records, const Value& value) noexcept {
     const Encoding& encoding = fields.back();
