@@ -37,6 +37,7 @@ nav:
       - Records and slates: records.md
       - Curves and embeddings: curves.md
       - Known prices and costs: prices.md
+      - Large catalogues and batches: catalogues.md
       - Beyond one reward: beyond.md
       - Choosing a tuning: tunings.md
       - Coming from another library: migrating.md

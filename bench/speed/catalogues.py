@@ -241,14 +241,14 @@ def named(size: Size) -> Iterator[Race]:
 
 def batches(size: Size) -> Iterator[Race]:
     shelf = Shelf(size.arms // 10)
-    contexts = shelf.rng.standard_normal((500, DIM))
+    contexts = shelf.rng.standard_normal((size.actions // 10, DIM))
     shared = glb_fast.GLBOMD(DIM, seed=0)
     shelf.rounds(select, shared)(size.warm_up)
     catalogue = shared.prepare(shelf.arms)
     contextual = glb_fast.ContextualBandit(DIM, 100, seed=0)
     contextual.update_many(shelf.arms, np.arange(len(shelf.arms)) % 100, shelf.logits > 0)
     raw = glb_fast.RecordBandit(seed=0)
-    visitors = [{"country": f"c{n % 25}", "segment": f"s{n}"} for n in range(500)]
+    visitors = [{"country": f"c{n % 25}", "segment": f"s{n}"} for n in range(len(contexts))]
     actions = [{"id": f"item{n}", "kind": f"k{n % 15}"} for n in range(500)]
     record_rounds(raw, visitors, actions, shelf.logits)(size.warm_up)
     prepared = raw.prepare(actions)

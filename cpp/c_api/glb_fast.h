@@ -301,7 +301,8 @@ glb_status glb_assortment_update(glb_bandit* bandit, const double* offered, size
  *
  * One that is kept is a prepared catalogue, which threads may share, as may bandits with the same categorical
  * fields. One that is cleared keeps its memory. Building and deciding allocate only for a list of over about
- * 1,000 records or 8,000 values, and then only if it is larger than any before it. */
+ * 1,000 records or 8,000 values, and then only if it is larger than any before it, or to give one
+ * that is kept a cache. */
 typedef struct glb_records glb_records;
 
 glb_status glb_records_create(const glb_bandit* bandit, glb_records** records);

@@ -51,6 +51,8 @@ struct RowArms : DenseCall {
     SearchSpace& space = *scratch.search;
     const Allowed arms = allowed();
     const bool searches = CatalogueSearch::suits(input, contest);
+    if (searches && rule.radius > 0)
+      scratch.tighten_for(input.candidates ? input.candidates.count : count(), model);
     // A context changes the widths, and a draw of θ needs none.
     const bool is_estimate = &rule.theta == &model.ellipsoids[0].centre;
     const bool remembers = searches && !input.context && is_estimate;

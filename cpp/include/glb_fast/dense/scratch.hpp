@@ -52,6 +52,14 @@ class DenseScratch final : public PolicyScratch {
     if (tightening_.subject() < 0 && bound.is_worth_tightening(metric)) tightening_.start(ellipsoid, metric);
   }
 
+  // Before a search of this many arms. After a surprise, it would otherwise compute all their widths.
+  void tighten_for(Index arms, const DenseModel& model) noexcept {
+    const Metric& metric = model.ellipsoids[0].metric;
+    if (!scorer->tools.bound.is_too_loose_for(arms, metric)) return;
+    tightening_.start(0, metric);
+    go_on_tightening(model, arms);
+  }
+
   // After a call that has computed so many widths.
   void go_on_tightening(const DenseModel& model, Index widths) noexcept {
     const Index subject = tightening_.subject();

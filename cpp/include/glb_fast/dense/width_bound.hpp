@@ -48,6 +48,12 @@ class WidthBound {
             metric.log_growth() - log_growth_ > 2 * kLoosened);
   }
 
+  // Whether it is so loose that this many arms would repay tightening it before they are read.
+  bool is_too_loose_for(Index arms, const Metric& metric) const noexcept {
+    return double(arms) > kMissesPerFeature * double(metric.dim()) &&
+           (information_ < 0 || metric.log_growth() - log_growth_ > 2 * kLoosened);
+  }
+
   // Takes a multiple of these variances, which held for a metric with this log growth and information.
   void tighten(double multiple, const Vector& variances, Index dim, double log_growth,
                double information) noexcept {
