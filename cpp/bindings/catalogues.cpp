@@ -25,17 +25,24 @@ void make_arms(py::handle self, Rows given) {
   Box<SharedArms>::fill(self, std::move(made));
 }
 
-// A read-only copy, as a view would dangle after a change.
+// A copy, as a view would dangle after a change. What NumPy would have made a view of is read-only, since
+// writing to it would not change the catalogue.
 py::object read_arms(py::handle self, py::handle index) {
   const auto arms = Box<SharedArms>::open(self).read();
   const Rows rows = *arms;
   const bool is_one_row =
       PyLong_CheckExact(index.ptr()) && index >= py::int_(0) && index < py::int_(rows.count());
   py::object part = rows.visit([&](const auto* data) -> py::object {
-    if (is_one_row) return py::array(rows.dim(), data + index.cast<Index>() * rows.dim());
-    return py::array({rows.count(), rows.dim()}, data, self)[index].attr("copy")();
+    if (is_one_row) return py::array(rows.dim(), data + index.cast<Index>() * rows.dim(), self);
+    return py::array({rows.count(), rows.dim()}, data, self)[index];
   });
-  if (py::isinstance<py::array>(part)) part.attr("setflags")(false);
+  if (!py::isinstance<py::array>(part)) return part;
+  const auto* const first = rows.visit([](const auto* data) { return reinterpret_cast<const char*>(data); });
+  const py::array array = part;
+  const auto* const at = static_cast<const char*>(array.data());
+  if (at < first || at >= first + rows.count() * rows.dim() * array.itemsize()) return part;
+  part = part.attr("copy")();
+  part.attr("setflags")(false);
   return part;
 }
 

@@ -38,6 +38,11 @@ void make(py::handle self, py::handle dim, py::handle arms, py::handle intercept
                                        with_intercept, to_landmarks(landmarks)));
 }
 
+// For an object that is not built yet.
+void make_wider(py::handle self, Self narrow, Index dim, const std::vector<Index>& places) {
+  build(self, narrow.hold(Gil::kLong, [&](const Bandit& bandit) { return bandit.widened(dim, places); }));
+}
+
 // Runs work(bandit, scratch), which returns a Status, as one decision.
 template <class Work>
 EIGEN_ALWAYS_INLINE void decide(Self self, Work&& work, Index passes = 1) {
@@ -280,6 +285,7 @@ void bind_contextual(py::module_& module) {
           .def("rank", contextual::rank, "context"_a, "k"_a, among, values, costs)
           .def("scores", contextual::scores, "context"_a)
           .def("predict", contextual::predict, "context"_a)
+          .def("_widen", contextual::make_wider)
           .def("predict_many", contextual::predict_many, "contexts"_a)
           .def("interval", contextual::interval, "context"_a)
           .def("update", contextual::update, "context"_a, "arm"_a, "reward"_a, "weight"_a = 1.0)

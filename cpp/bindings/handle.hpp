@@ -41,6 +41,9 @@ struct Handle {
   Relaxed<Index> models;
   Relaxed<bool> forgets;
 
+  // Of a RecordBandit: what Converters::spelling_in gave for its columns, or null. The GIL guards it.
+  py::object spelling;
+
   ScratchPool pool;
   Concurrent<> guard;
   std::thread::id in_signal_handler;  // the thread, if any, that runs one in the middle of a batch

@@ -75,6 +75,11 @@ void set_metadata(Any self, py::handle text) {
 
 void set_columns(Any self, const std::string& text) {
   self.write(0, [&](Ranker& bandit) { bandit.set_columns(text); });
+  self.handle().spelling = py::object();
+}
+
+void set_seen(Any self, const std::string& text) {
+  self.write(0, [&](Ranker& bandit) { bandit.set_seen(text); });
 }
 
 auto setter(void (Ranker::*set)(double), const char* name) {
@@ -104,6 +109,7 @@ void bind_learner(py::module_& module) {
   Class::holding<Handle>(module, "glb_fast._core.Learner", "The state of any learner.")
       .property("_built", [](py::handle self) { return Box<Handle>::slot(self) != nullptr; })
       .property("_columns", quick(&Ranker::columns), set_columns)
+      .property("_seen", quick(&Ranker::seen), set_seen)
       .property("rounds", quick(&Ranker::rounds))
       .property("changes", quick(&Ranker::changes))
       .property("alarms", quick(&Ranker::alarms))

@@ -16,14 +16,32 @@ void make(py::handle self, const Categorical& categorical, py::handle max_memory
                                        RecordOptions{categorical, to_integer(max_memory, "max_memory")}));
 }
 
+// A bandit that was fitted on a table reads records as it read that. `method` is of its Spelling.
+py::object as_fitted(Self self, const char* method, py::handle value) {
+  py::object& known = self.handle().spelling;
+  if (!known) known = Converters::spelling_in(self.read(std::mem_fn(&Ranker::columns)));
+  if (known.is_none() || Box<SharedRecords>::is_one(value)) return py::reinterpret_borrow<py::object>(value);
+  return known.attr(method)(value);
+}
+
+RecordsArgument read_one(Self self, py::handle value, Side side) {
+  const py::object record = as_fitted(self, side == Side::context ? "context" : "action", value);
+  return RecordsArgument::one(self.handle().categorical, record, side);
+}
+
+RecordsArgument read_many(Self self, py::handle value, Side side, Index most) {
+  const py::object records = as_fitted(self, side == Side::context ? "contexts" : "actions", value);
+  return RecordsArgument::many(self.handle().categorical, records, side, most);
+}
+
 // The arguments of a deciding call.
 class Arguments {
  public:
   Arguments(Self self, py::handle context, py::handle actions, py::handle rows = py::none(),
             py::handle allowed = py::none(), py::handle values = py::none(), py::handle costs = py::none())
       : self_(self),
-        context_(RecordsArgument::one(self.handle().categorical, context, Side::context)),
-        actions_(RecordsArgument::many(self.handle().categorical, actions, Side::action, limits::kActions)),
+        context_(read_one(self, context, Side::context)),
+        actions_(read_many(self, actions, Side::action, limits::kActions)),
         rows_(rows),
         mask_(allowed, count()),
         stakes_(values, costs, count()) {}
@@ -111,15 +129,13 @@ py::tuple answer(Self self, py::handle context, py::handle actions, py::handle s
 py::object decide_many(Self self, py::handle contexts, py::handle actions, py::handle masks,
                        py::handle values, py::handle costs, py::handle rows, py::handle threads,
                        bool samples) {
-  const auto& categorical = self.handle().categorical;
-  const auto visitors = RecordsArgument::many(categorical, contexts, Side::context, limits::kArmsPerCall);
+  const auto visitors = read_many(self, contexts, Side::context, limits::kArmsPerCall);
   const PerRequest given(actions);
   Converted<RecordsArgument> offered;
   Restrictions restrictions(masks, values, costs, rows);
   const auto convert = [&](Index first, Index count) {
-    offered.fill(given.is_shared(), first, count, [&](Index n) {
-      return RecordsArgument::many(categorical, given[n], Side::action, limits::kActions);
-    });
+    offered.fill(given.is_shared(), first, count,
+                 [&](Index n) { return read_many(self, given[n], Side::action, limits::kActions); });
     restrictions.convert(first, count, given.is_shared(), [&](Index n) { return offered[n]->count(); });
     SliceSize size{1, 1};
     for (Index n = first; n < first + count; ++n) {
@@ -206,8 +222,8 @@ Index to_slot(py::handle value, const char* name) {
 
 void update(Self self, py::handle context, py::handle action, py::handle reward, py::handle weight,
             py::handle slot) {
-  const auto shown_to = RecordsArgument::one(self.handle().categorical, context, Side::context);
-  const auto shown = RecordsArgument::one(self.handle().categorical, action, Side::action);
+  const auto shown_to = read_one(self, context, Side::context);
+  const auto shown = read_one(self, action, Side::action);
   const double r = to_real(reward, "reward");
   const double w = to_real(weight, "weight");
   self.learn(kCostOfAPair * double(shown_to->terms(0) * shown->terms(0)),
@@ -222,7 +238,7 @@ void update_many(Self self, py::handle contexts, py::handle actions, py::handle 
   const Index rows = to_array(rewards, "rewards", 1, "biuf", "real numbers").size();
   raise_unless_ok(check_count("the number of rows", rows, 0, limits::kArmsPerCall));
   const auto read = [&](py::handle value, Side side) {
-    return RecordsArgument::many(self.handle().categorical, value, side, rows + limits::kActions);
+    return read_many(self, value, side, rows + limits::kActions);
   };
   const auto shown = read(actions, Side::action);
   const auto shown_to = read(contexts.is_none() ? py::list() : contexts, Side::context);
@@ -254,8 +270,8 @@ py::dict to_dict(const std::vector<Share>& shares) {
 }
 
 py::dict explain(Self self, py::handle context, py::handle action) {
-  const auto shown_to = RecordsArgument::one(self.handle().categorical, context, Side::context);
-  const auto shown = RecordsArgument::one(self.handle().categorical, action, Side::action);
+  const auto shown_to = read_one(self, context, Side::context);
+  const auto shown = read_one(self, action, Side::action);
   return to_dict(self.read([&](const Bandit& bandit) { return bandit.explain({*shown_to, *shown}, 0); }));
 }
 

@@ -422,7 +422,8 @@ typedef struct {
   const double* context;             /* for a shared bandit: dim numbers that multiply every arm */
 
   /* Distinct candidates. No other row is read, and a chosen arm is still a row of all the arms. Scores, means
-   * and probabilities are written for the candidates, in their order. */
+   * and probabilities are written for the candidates, in their order. NULL means every row, so test for an
+   * empty list of candidates yourself. */
   const size_t* rows;
   size_t row_count;
 

@@ -147,9 +147,10 @@ def _entries(value: Any, dimensions: int) -> Entries:
 
 
 def _dimensions(value: Any, most: int) -> int:
-    """By its first entries alone, since the requests may differ in size. A record is a row."""
-    if isinstance(value, list | tuple):
-        return 1 + (_dimensions(value[0], most - 1) if value and most > 1 else 0)
+    """By its first entries that are not None, since the requests may differ in size. A record is a row."""
+    if isinstance(value, list | tuple | range):
+        first = next((entry for entry in value if entry is not None), None)
+        return 1 + (_dimensions(first, most - 1) if most > 1 else 0)
     if isinstance(value, _core.ArmSet):
         return 2
     return 1 if isinstance(value, dict) else len(getattr(value, "shape", ()))

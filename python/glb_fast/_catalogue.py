@@ -7,9 +7,12 @@ from typing import Any
 
 from glb_fast import _core
 from glb_fast._types import Action, Actions
+from glb_fast.schema import Schema
+from glb_fast.schema._columns import Column
 from glb_fast.schema._frames import records_in
+from glb_fast.schema._spelling import Spelling
 
-# So that two threads cannot leave the actions in another order than their codes.
+# So that no thread sees the actions differ from their codes.
 _CHANGING = threading.RLock()
 
 
@@ -20,40 +23,46 @@ class Catalogue(_core.Catalogue):
     as an ``ArmSet`` does.
     """
 
-    def __init__(self, actions: Actions, categorical: Sequence[str] = ()) -> None:
+    def __init__(
+        self, actions: Actions, categorical: Sequence[str] = (), columns: Sequence[Column] | None = None
+    ) -> None:
         rows = islice(records_in(actions, "actions"), _core.limits.actions + 1)
         copies = [row.copy() if isinstance(row, dict) else row for row in rows]
-        super().__init__(copies, set(categorical))
+        super().__init__(
+            Spelling(Schema(action=columns)).actions(copies) if columns else copies, set(categorical)
+        )
         self._actions = copies
-        self._categorical = tuple(categorical)
+        self._encoding = tuple(categorical), columns
         if isinstance(actions, Catalogue):
             self.__setstate__(actions.removed)
 
     def append(self, actions: Actions) -> None:
         """Add a list of actions, which take the next row numbers."""
-        added = Catalogue(actions, self._categorical)
+        added = Catalogue(actions, *self._encoding)
         with _CHANGING:
             self._append(added)
-            self._actions += added
+            self._actions += added._actions
 
     def replace(self, row: int, action: Action) -> None:
         """Put another action in a row. It also brings back a row that was removed."""
-        replacement = Catalogue([action], self._categorical)
+        replacement = Catalogue([action], *self._encoding)
         with _CHANGING:
             self._replace(row, replacement)
             self._actions[row] = replacement[0]
 
     def __len__(self) -> int:
-        return len(self._actions)
+        with _CHANGING:
+            return len(self._actions)
 
     def __getitem__(self, row: int) -> Action:
-        return self._actions[row]
+        with _CHANGING:
+            return self._actions[row]
 
     def __iter__(self) -> Iterator[Action]:
         return iter(self._actions)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._actions, self._categorical), self.removed
+        return type(self), (self._actions, *self._encoding), self.removed
 
     def __setstate__(self, removed: list[int]) -> None:
         for row in removed:

@@ -39,6 +39,7 @@ def set_converters(
     records_in: Callable[[Any, str], Iterable[Any]],
     features_in: Callable[[Any, str, str, int], Any],
     columns_in: Callable[[Any], str],
+    spelling_in: Callable[[str], Any],
     /,
 ) -> None: ...
 def adopt_shortcuts(cls: type) -> None: ...
@@ -74,6 +75,7 @@ class Learner:
     half_life: float | None
     """The updates after which an observation counts half. It can be assigned, which costs O(d³)."""
     _columns: str
+    _seen: str
     @property
     def family(self) -> Family:
         """The kind of reward."""
@@ -231,6 +233,7 @@ class GLBOMD(Policy):
         """The same as a loop of ``update``, but all or nothing."""
 
 class ContextualBandit(Dense):
+    def _widen(self, narrow: ContextualBandit, dim: int, places: list[int], /) -> None: ...
     def __init__(
         self,
         dim: int,

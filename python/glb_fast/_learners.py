@@ -13,11 +13,13 @@ from glb_fast._batches import ArmBatches, RecordBatches
 from glb_fast._catalogue import Catalogue
 from glb_fast._log import Log
 from glb_fast._requests import Answer, LabelRequest, RecordRequest
+from glb_fast._seen import Seen
 from glb_fast._types import Actions, Array, Family, Label, Options, Record, RecordOptions
 from glb_fast.regions import Ball, Box
 from glb_fast.schema import Schema
 from glb_fast.schema._columns import Rows
 from glb_fast.schema._frames import features_in, records_in, schema_of, slices
+from glb_fast.schema._spelling import Spelling, spelling_of
 
 _MOST_MERGED = 100_000
 _ASSIGNABLE = ("epsilon", "confidence_scale", "half_life")
@@ -158,7 +160,8 @@ class ContextualBandit(_Portable, _core.ContextualBandit):
                     self.add_arm(known.setdefault(str(arm), arm))
             names = [known[str(name)] for name in names]
         for rows, contexts in self._parts_of(log):
-            self.update_many(contexts, names[rows], log.rewards[rows])
+            weights = None if log.weights is None else log.weights[rows]
+            self.update_many(contexts, names[rows], log.rewards[rows], weights)
 
     def _request(self, context: Any, actions: list[Label]) -> LabelRequest:
         return LabelRequest(self, context, actions)
@@ -247,7 +250,7 @@ class RecordBandit(_Portable, RecordBatches, _core.RecordBandit):
 
     def prepare(self, actions: Actions) -> Catalogue:
         """Encodes actions that will be offered again and again. Every call takes it in place of them."""
-        return Catalogue(actions, self.categorical)
+        return Catalogue(actions, self.categorical, self.schema.action if self._columns else None)
 
     @property
     def takes_records(self) -> bool:
@@ -278,9 +281,11 @@ class RecordBandit(_Portable, RecordBatches, _core.RecordBandit):
 
     def learn(self, log: Log) -> None:
         """Learn each row of a log, in its slot. All are learned, or none."""
-        categorical = self.categorical
-        contexts, played = _checked(log)._encoded_for(categorical) or (self._contexts_in(log), log.played)
-        self.update_many(contexts, played, log.rewards, None, log.slots)
+        encoded = _checked(log)._encoded_for(self.categorical)
+        if encoded is None or _spelling_by_json(self._columns):
+            encoded = self._contexts_in(log), log.played
+        contexts, played = encoded
+        self.update_many(contexts, played, log.rewards, log.weights, log.slots)
 
     def _request(self, context: Record | None, actions: Actions) -> RecordRequest:
         return RecordRequest(self, context, actions)
@@ -329,8 +334,12 @@ def _json_of_columns(value: Any) -> str:
     return schema.to_json() if schema else ""
 
 
+def _spelling_by_json(columns: str) -> Spelling | None:
+    return spelling_of(Schema.from_json(columns))
+
+
 # The extension keeps a schema as text that it never reads, and calls back for any argument that has names.
-_core.set_converters(records_in, _features_by_json, _json_of_columns)
+_core.set_converters(records_in, _features_by_json, _json_of_columns, _spelling_by_json)
 
 
 def _restore(cls: Any, snapshot: bytes) -> Any:
@@ -370,7 +379,9 @@ def merge(learners: Iterable[_Same], base: _Same | None = None) -> _Same:
         if not isinstance(learner, _CLASSES):
             raise TypeError(f"learners and base must be glb_fast learners, got {type(learner).__name__}")
     _refuse_other_columns(parts if base is None else [*parts, base])
-    return _core.merge(parts, base, lambda _: type(parts[0]))
+    merged = _core.merge(parts, base, lambda _: type(parts[0]))
+    Seen.of(*parts).keep_in(merged)
+    return merged
 
 
 def _refuse_other_columns(learners: Iterable[Learner]) -> None:

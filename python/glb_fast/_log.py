@@ -1,6 +1,7 @@
 """Logged decisions."""
 
 import json
+import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from operator import getitem
@@ -13,11 +14,14 @@ from glb_fast import _core
 from glb_fast._types import Action, Array, Label
 from glb_fast.schema._frames import records_in
 
+_BY_ROW = ("arms", "rewards", "propensities", "actions", "slots", "excluded", "weights", "places")
+_OF_THE_WHOLE = ("labels", "has_page_rewards", "journal")
+
 
 class Log:
     """Logged rounds: what was seen, what was played, what it earned, and how likely that play was.
 
-    A log cannot be changed. Each argument up to `labels` is an attribute too.
+    A log cannot be changed. Each argument but the last two is an attribute too.
 
     Args:
         contexts: What the policy is given in each round: a context for a `ContextualBandit` or a
@@ -30,8 +34,12 @@ class Log:
         actions: The actions that were on offer in each round, as records or labels.
         slots: For slates, which take a row for each slot: 0 in a slate's first row, then 1, and so on. A
             propensity is given the slots before it.
-        excluded: For each row, the rows of its `actions` that were not allowed.
+        excluded: For each row, the rows of its `actions`, or else of `labels`, that were not allowed.
         labels: Every arm that the log could name, for a policy that has no arms of its own.
+        weights: How many rounds each row stands for, in a log that was thinned.
+        has_page_rewards: Whether a slate has one reward for all its slots, which each of its rows repeats.
+        journal: The name of the journal that it is from.
+        places: Each row's place in the order in which that journal's loop learned.
         names: Each row's arm by name, where its action has no `id` to say that.
         encoded_for: The `categorical` of a `RecordBandit`. The records are then checked and encoded now, and
             not when it learns them.
@@ -45,6 +53,10 @@ class Log:
     slots: NDArray[np.intp] | None
     excluded: Sequence[Sequence[int]] | None
     labels: Sequence[Label] | None
+    weights: Array | None
+    has_page_rewards: bool
+    journal: str | None
+    places: NDArray[np.int64] | None
     _names: Sequence[Label] | None = None
     _encoded: tuple[set[str], Any, Any] | None = None
 
@@ -59,6 +71,10 @@ class Log:
         slots: ArrayLike | None = None,
         excluded: Sequence[Sequence[int]] | None = None,
         labels: Sequence[Label] | None = None,
+        weights: ArrayLike | None = None,
+        has_page_rewards: bool = False,
+        journal: str | None = None,
+        places: ArrayLike | None = None,
         names: Sequence[Label] | None = None,
         encoded_for: Collection[str] | None = None,
     ) -> None:
@@ -69,11 +85,15 @@ class Log:
             contexts=contexts,
             arms=_column("arms", arms, object, rows).tolist(),
             rewards=_column("rewards", rewards, float, rows),
-            propensities=None if propensities is None else _column("propensities", propensities, float, rows),
+            propensities=_optional("propensities", propensities, float, rows),
             actions=actions,
-            slots=None if slots is None else _column("slots", slots, np.intp, rows),
+            slots=_optional("slots", slots, np.intp, rows),
             excluded=excluded,
             labels=None if labels is None else list(labels),
+            weights=_optional("weights", weights, float, rows),
+            has_page_rewards=has_page_rewards,
+            journal=journal,
+            places=_optional("places", places, np.int64, rows),
             _names=None if names is None else _column("names", names, object, rows).tolist(),
         )
         self._check()
@@ -88,8 +108,13 @@ class Log:
         if self.propensities is not None:
             valid = (self.propensities > 0) & (self.propensities <= 1)
             require("propensities", self.propensities, valid, "above 0 and at most 1")
-        if self.excluded is not None and (self.actions is None or len(self.excluded) != len(self)):
-            raise ValueError(f"excluded must be {len(self)} lists of rows, and needs actions")
+        if self.weights is not None:
+            require(
+                "weights", self.weights, (self.weights > 0) & np.isfinite(self.weights), "above 0 and finite"
+            )
+        has_offers = self.actions is not None or self.labels is not None
+        if self.excluded is not None and (not has_offers or len(self.excluded) != len(self)):
+            raise ValueError(f"excluded must be {len(self)} lists of rows, and needs actions or labels")
         if self.actions is not None:
             _check_offers(self.actions, self.arms)
         if self.slots is not None:
@@ -97,7 +122,7 @@ class Log:
             require("slots", self.slots, follows, "0, or one more than in the row before")
 
     def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a Log cannot be changed: make another with the {name} that you want")
+        raise AttributeError(f"a Log cannot be changed: make another, as by replace({name}=...)")
 
     def __len__(self) -> int:
         return len(self.arms)
@@ -116,21 +141,16 @@ class Log:
         contexts = self.records if hasattr(self.contexts, "columns") else self.contexts
         return self._part(lambda column: [column[row] for row in self.starts], contexts)
 
-    def _part(self, choose: Callable[[Any], Any], contexts: Any) -> "Log":
-        def chosen(column: Any) -> Any:
-            return None if column is None else choose(column)
+    def replace(self, **changes: Any) -> "Log":
+        """A log with these arguments in place of its own."""
+        own = {name: getattr(self, name) for name in ("contexts", *_BY_ROW, *_OF_THE_WHOLE)}
+        arguments: dict[str, Any] = own | {"names": self._names} | changes
+        return Log(**arguments)
 
-        return Log(
-            choose(contexts),
-            choose(self.arms),
-            choose(self.rewards),
-            chosen(self.propensities),
-            actions=chosen(self.actions),
-            slots=chosen(self.slots),
-            excluded=chosen(self.excluded),
-            labels=self.labels,
-            names=chosen(self._names),
-        )
+    def _part(self, choose: Callable[[Any], Any], contexts: Any) -> "Log":
+        columns = {name: getattr(self, name) for name in _BY_ROW} | {"names": self._names}
+        chosen = {name: choose(column) for name, column in columns.items() if column is not None}
+        return self.replace(contexts=choose(contexts), **chosen)
 
     @property
     def rounds(self) -> int:
@@ -157,6 +177,29 @@ class Log:
         if self.actions is None:
             return self.arms
         return list(map(name_of, map(getitem, self.actions, self.arms)))
+
+    @cached_property
+    def codes(self) -> NDArray[np.uint64]:
+        """A number for each row's arm, which is the same in any process, and for 7 and "7"."""
+        arms = self._names or self.arms
+        if self._names is None and self.actions is not None:
+            ids = (action.get("id") if isinstance(action, dict) else action for action in self.played)
+            arms = [name if isinstance(name, str | int) else row for name, row in zip(ids, arms, strict=True)]
+        codes = {arm: code_of(arm) for arm in set(arms)}
+        return np.fromiter(map(codes.__getitem__, arms), np.uint64, len(self))
+
+    def choices(self, arms: int) -> NDArray[np.intp]:
+        """How many each row could choose from. `arms` is their number in a log without `actions`."""
+        counts = (
+            np.full(len(self), arms) if self.actions is None else np.fromiter(map(len, self.actions), np.intp)
+        )
+        if self.excluded is None:
+            return counts if self.slots is None else counts - self.slots
+        for row, excluded in enumerate(self.excluded):
+            slot = 0 if self.slots is None else self.slots[row]
+            earlier = self.arms[row - slot : row]
+            counts[row] -= len(excluded) + slot - sum(arm in excluded for arm in earlier if self.actions)
+        return counts
 
     @property
     def records(self) -> Sequence[Any]:
@@ -191,6 +234,14 @@ def _column(name: str, values: Any, dtype: type, rounds: int) -> NDArray[Any]:
         raise ValueError(f"{name} must have shape ({rounds},), one per context, got {column.shape}")
     column.flags.writeable = False
     return column
+
+
+def _optional(name: str, values: Any, dtype: type, rounds: int) -> NDArray[Any] | None:
+    return None if values is None else _column(name, values, dtype, rounds)
+
+
+def code_of(arm: Label) -> int:
+    return zlib.crc32(str(arm).encode(errors="replace"))
 
 
 def _check_offers(actions: Sequence[Sequence[Any]], arms: list[Any]) -> None:

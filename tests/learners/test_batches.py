@@ -84,6 +84,7 @@ def test_a_refused_batch_names_the_first_bad_request_and_changes_nothing(threads
 def test_the_arguments_of_a_batch_must_agree(rng):
     bandit, arms = glb_fast.GLBOMD(4), rng.normal(size=(9, 4))
     assert bandit.select_many(arms, contexts=[]).tolist() == []
+    assert bandit.select_many(arms, rows=[None, range(4, 5), [2]]).tolist()[1:] == [4, 2]
     with pytest.raises(ValueError, match="a batch needs contexts"):
         bandit.select_many(arms)
     with pytest.raises(ValueError, match="mask must have 9 entries, one for each request, got 2"):

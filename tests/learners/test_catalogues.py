@@ -74,6 +74,27 @@ def test_a_removed_arm_keeps_its_row_and_is_never_chosen(rng):
     assert sorted(bandit.sample_slate(catalogue, 3)[0]) == [0, 2]
     with pytest.raises(ValueError, match="not been removed"):
         bandit.select(catalogue, rows=[1])
+    assert bandit.scores(catalogue, rows=[1]).tolist() == [-np.inf]
+
+
+def test_chosen_rows_are_a_copy_that_can_be_written():
+    catalogue = glb_fast.GLBOMD(2).prepare(np.ones((3, 2)))
+    rows = catalogue[[0, 2]]
+    rows *= 2
+    assert catalogue[:].tolist() == [[1, 1]] * 3
+
+
+def test_prepared_actions_keep_their_weights_in_a_merge_of_a_full_table(rng):
+    actions = items(0, 1500)
+    full = glb_fast.RecordBandit(max_memory=2**18)
+    played = [actions[row] for row in rng.integers(1500, size=20_000)]
+    full.update_many([{"user": f"u{n % 5}"} for n in range(20_000)], played, rng.random(20_000) < 0.3)
+    merged = glb_fast.from_bytes(glb_fast.merge([glb_fast.RecordBandit(), full]).to_bytes())
+    catalogue = merged.prepare(actions)
+    for _ in range(2):
+        assert np.array_equal(
+            merged.scores({"user": "u1"}, catalogue), merged.scores({"user": "u1"}, actions)
+        )
 
 
 def test_a_refused_change_changes_nothing():

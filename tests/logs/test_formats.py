@@ -61,7 +61,7 @@ def test_cb_text(read):
     log = read("a.vw", CB)
     assert log.contexts == [
         {"age": 34, "features": "vip"},
-        {"user.age": 22, "user.country": "PT", "user.city": "Porto", "words": ["red", "sale"]},
+        {"user.age": 22, "user.country=PT": 2, "user.city=Porto": 2, "words": ["red", "sale"]},
         {"x": -0.01},
     ]
     vw = vowpalwabbit.Workspace("--cb 3 --quiet")
@@ -219,7 +219,7 @@ BAD_LINES = [
     ("a.dsjson", json.dumps(DSJSON)[:-30], "cut short"),
     ("a.dsjson", json.dumps(DSJSON | {"c": {}}), "no '_multi'"),
     ("a.vw", "1:0:0.", "cut short"),
-    ("a.vw", "1:0 | a", "action:cost:probability"),
+    ("a.vw", "1:0:0.5:1 | a", "action:cost:probability"),
     ("a.vw", "1:0:0.5 | a:", "has no value"),
     ("a.vw", "ccb shared | a", "ccb example"),
 ]
@@ -312,7 +312,8 @@ def test_each_format_fits_evaluates_and_reports(command, name):
     command(f"fit {name} -o model.glb")
     model = glb_fast.load("model.glb")
     assert [model.select({"user": user}, ["i0", "i1", "i2"]) for user in ("u0", "u1")] == [0, 1]
-    assert offline.evaluate(model, logs.read(name)).estimates["snips"].value == 1
+    with pytest.raises(ValueError, match="has learned rounds of this log"):
+        offline.evaluate(model, logs.read(name))
     assert (
         json.loads(command(f"evaluate {name} --holdout 0.5 --json").out)["estimates"]["snips"]["value"] == 1
     )

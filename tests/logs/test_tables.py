@@ -226,22 +226,6 @@ def test_bad_rows_are_skipped_and_counted_on_request_across_blocks(save):
     assert features == [[i] for i in range(1, 300_001) if i % 1000]
 
 
-@pytest.mark.parametrize(
-    ("name", "first", "likeness"),
-    [
-        ("when", 1_700_000_000, "times"),
-        ("ms", 1_700_000_000_000, "times"),
-        ("user_id", 7, "an identifier"),
-        ("userId", 7, "an identifier"),
-    ],
-)
-def test_numbers_that_are_no_amounts_get_a_warning_with_the_way_out(save, name, first, likeness):
-    path = save(f"{name},paid,label\n" + "".join(f"{first + 5 * i},{i},{i % 2}\n" for i in range(9)))
-    with pytest.warns(TableWarning, match=f"{name!r} looks like {likeness}.*--ignore") as caught:
-        read(path)
-    assert len(caught) == 1
-
-
 def test_ignore_takes_patterns_and_an_exact_name_wins(save):
     path = save("a1,a2,a[1],b*,bb,label\n1,2,3,4,5,p\n1,2,3,4,5,q\n")
     assert read(path, ignore=["A?"])[0][0] == [3, 4, 5]

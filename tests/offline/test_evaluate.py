@@ -131,8 +131,9 @@ def test_on_an_easy_log_intervals_are_about_the_normal_ones():
     result = evaluate(
         TARGET.__getitem__, simulate(3000, np.random.default_rng(5)), reward_model=MEANS.__getitem__
     )
-    for _, low, high, error in result.estimates.values():
-        assert high - low == pytest.approx(2 * 1.96 * error, rel=0.05)
+    for method, (_, low, high, error) in result.estimates.items():
+        least = result.estimates["snips"].standard_error if method == "ips" else error
+        assert high - low == pytest.approx(2 * 1.96 * least, rel=0.05)
 
 
 def test_clipping_widens_the_interval_by_what_it_leaves_out():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from glb_fast.offline import Log, report
+from glb_fast.offline import Log, evaluate, report
 from glb_fast.offline._report import Standings
 
 
@@ -94,3 +94,47 @@ def test_an_arm_added_after_a_bad_spell_does_not_win():
     result = report(spells)
     assert result.winner is None
     assert "no chance" in result.warnings[0]
+
+
+def even_split(rng, rounds, rates):
+    arms = rng.integers(len(rates), size=rounds)
+    return arms, rng.random(rounds) < np.take(rates, arms), np.full(rounds, 1 / len(rates))
+
+
+def log_of(arms, rewards, propensities, **more):
+    return Log([None] * len(arms), arms, rewards, propensities, **more)
+
+
+@pytest.mark.parametrize(("rounds", "rate"), [(3000, 0.5), (20_000, 0.2), (100_000, 0.05)])
+def test_lost_rows_make_no_winner(rounds, rate):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        arms, clicks, propensities = even_split(rng, rounds, [rate, rate])
+        kept = (arms == 0) | clicks | (rng.random(rounds) > 1 / 6)
+        assert report(log_of(arms[kept], clicks[kept], propensities[kept])).winner is None
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_an_interval_covers_the_rounds_in_which_an_arm_hardly_had_a_chance(count):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        arms, clicks, propensities = even_split(rng, 4000, [0.1] * count)
+        arms[:400] = rng.integers(1, count, size=400)  # where arm 0 would always be clicked
+        propensities[:400] = 0.9995 / (count - 1)
+        first = report(log_of(arms, clicks, propensities)).arms[0]
+        assert first.low < 0.19 < first.high < 0.4
+
+
+def test_a_thinned_row_counts_for_those_that_were_dropped():
+    log = log_of(["a", "a", "b", "b"], [1, 0, 1, 0], [0.5] * 4, weights=[3, 1, 1, 3])
+    assert [arm.value for arm in report(log).arms.values()] == [0.75, 0.25]
+    estimates = evaluate(lambda _: [1, 0], log.replace(labels=["a", "b"])).estimates
+    assert [estimates[method].value for method in ("logged", "ips", "snips")] == [0.5, 0.75, 0.75]
+
+
+def test_of_many_arms_the_table_shows_those_with_evidence():
+    arms = [f"once{n}" for n in range(1200)] + ["x" * 100_000] * 500 + ["Banner", "banner"]
+    result = report(log_of(arms, [1] * 1450 + [0] * 252, [1 / 2000] * 1200 + [0.3] * 500 + [0.001] * 2))
+    assert len(result.table()) < 3000
+    assert "xxx…xxx" in result.table()
+    assert any("'Banner' and 'banner'" in warning for warning in result.warnings)

@@ -349,7 +349,7 @@ def test_whatever_was_served_can_be_read(open_loop, clock, command):
     command("fit state.db --output model.glb")
     assert glb_fast.load("model.glb").rounds == 40
     assert set(json.loads(command("report state.db --json").out)["arms"]) == {"a", "b"}
-    assert "40" in command("evaluate state.db --policy model.glb").out
+    assert "40 rounds" in command("evaluate state.db").out
     assert "20" in command("evaluate state.db --holdout 0.5").out
 
 
@@ -371,8 +371,39 @@ def test_the_commands_read_a_journal_in_use_and_skip_its_open_windows(open_loop,
     assert fitted.rounds == 900
     assert fitted.predict(*request) == pytest.approx(loop.learner.predict(*request), rel=1e-9)
     assert json.loads(command("report state.db --json").out)["winner"] == "b"
-    assert "900" in command("evaluate state.db --policy model.glb").out
+    command("fit state.db --output start.glb --rows 300")
+    assert "600 rounds" in command("evaluate state.db --policy start.glb").out
     assert loop.reward(loop.decide(context, ITEMS).event_id, 1)
+
+
+def test_a_loops_own_learner_is_judged_on_later_rounds_alone(open_loop, clock, command):
+    loop, clicks = open_loop(RecordBandit(epsilon=0.5, seed=0)), np.random.default_rng(0)
+    for k in range(1500):
+        decision = loop.decide(None, ["a", "b"])
+        loop.reward(decision.event_id, clicks.random() < (0.7 if decision.actions == ["b"] else 0.2))
+        clock.now += 1
+        loop.settle()
+        if k == 509:
+            loop.learner.save("early.glb")
+    loop.learner.save("late.glb")
+    result = json.loads(command("evaluate state.db --policy early.glb --json").out)
+    assert result["rounds"] == loop.learner.rounds - glb_fast.load("early.glb").rounds
+    assert result["estimates"]["progressive"]["value"] == pytest.approx(0.575, abs=0.05)
+    with pytest.raises(SystemExit, match=r"has learned all .* the loop earned 0\.5"):
+        command("evaluate state.db --policy late.glb")
+
+
+def test_a_holdout_is_split_by_places_while_its_journal_is_pruned(open_loop, clock, tmp_path):
+    loop = open_loop(retention=1000, checkpoint_every=0)
+    for k in range(100):
+        loop.reward(loop.decide(None, ["a", "b"]).event_id, k % 2)
+        clock.now += 10
+        loop.settle()
+    start, rest = logs.LogFile(tmp_path / "state.db").split(0.3)
+    clock.now += 200
+    loop.settle()
+    assert start.count() < 70
+    assert np.concatenate([log.places for log in rest.batches()]).tolist() == list(range(71, 101))
 
 
 def test_a_reader_knows_what_was_excluded(open_loop, clock, tmp_path):

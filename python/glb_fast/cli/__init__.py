@@ -3,6 +3,7 @@
 import gc
 import sys
 
+from glb_fast.cli._text import printable
 from glb_fast.extras import needs_extra
 
 __all__ = ["main"]
@@ -18,6 +19,6 @@ def main() -> None:
         with plain_warnings():
             app(prog_name="glb-fast")
     except (ValueError, OSError, ModuleNotFoundError) as error:
-        sys.exit("error: " + " ".join(str(error).splitlines()))
+        sys.exit("error: " + printable(" ".join(str(error).splitlines())))
     except KeyboardInterrupt:
         sys.exit(130)

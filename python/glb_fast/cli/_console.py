@@ -9,10 +9,12 @@ from functools import cache
 from rich.console import Console
 from rich.progress import Progress
 
+from glb_fast.cli._text import printable
+
 
 @cache  # each warning is given once
 def warn(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(f"warning: {printable(message)}", file=sys.stderr)
 
 
 @contextmanager

@@ -7,8 +7,13 @@ from typer import Argument, Option
 
 from glb_fast import Family
 
-File = Annotated[Path, Argument(help="A table: CSV, Parquet or JSON lines, gzipped or not.")]
-LogPath = Annotated[Path, Argument(help="A log: a table, JSON lines, .vw, .dsjson, or a server's journal.")]
+File = Annotated[Path, Argument(help="A table: CSV, Parquet or JSON lines, compressed or not.")]
+LogPaths = Annotated[
+    list[Path],
+    Argument(
+        metavar="LOG...", help="Files or folders of a log: tables, JSON lines, Vowpal Wabbit's, or a journal."
+    ),
+]
 Snapshot = Annotated[Path, Argument(help="A saved learner.")]
 ArmColumn = Annotated[str, Option(metavar="COLUMN", help="The arm that was played.")]
 RewardColumn = Annotated[str, Option(metavar="COLUMN", help="The reward that it earned.")]
@@ -18,6 +23,16 @@ Ignore = Annotated[
 ]
 Categorical = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Treat this column's values as categories. Repeatable.")
+]
+Feature = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN",
+        help="Keep this column, though it looks like a clock, an id or an outcome. Repeatable.",
+    ),
+]
+SlotColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="Each row's place in its slate, from 0 or 1.")
 ]
 DecimalComma = Annotated[bool, Option("--decimal-comma", help="Numbers are written like 12,5.")]
 Rows = Annotated[int | None, Option(metavar="N", min=1, help="Read only the first N rows.")]
@@ -29,7 +44,10 @@ Landmarks = Annotated[
 PropensityColumn = Annotated[
     str | None,
     Option(
-        metavar="COLUMN", show_default="propensity", help="The probability with which the arm was played."
+        metavar="COLUMN",
+        show_default="propensity",
+        help="The probability with which the arm was played. Without such a column: the one number, or "
+        "'even'.",
     ),
 ]
 Separator = Annotated[

@@ -13,6 +13,7 @@ from typer import Option
 from glb_fast import logs
 from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import progress
+from glb_fast.cli._text import printable
 from glb_fast.schema import column_key
 
 
@@ -66,8 +67,11 @@ def decide(
 
 
 def _inert(cell: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+    """Neither a terminal nor a spreadsheet obeys it. What would be a formula gets an apostrophe."""
+    if not isinstance(cell, str):
+        return cell
+    cell = printable(cell)
+    if cell.lstrip().startswith(("=", "+", "-", "@")):
         try:
             float(cell.replace(",", "."))
         except ValueError:

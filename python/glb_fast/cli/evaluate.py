@@ -14,10 +14,13 @@ from glb_fast.cli._console import progress, warn
 
 
 def evaluate(
-    file: options.LogPath,
+    files: options.LogPaths,
     policy: Annotated[
         list[Path] | None,
-        Option(metavar="SNAPSHOT", help="A learner fitted on other rows. Give several to compare them."),
+        Option(
+            metavar="SNAPSHOT",
+            help="A learner, which is judged on the rows that it has not learned. Repeatable.",
+        ),
     ] = None,
     holdout: Annotated[
         float | None,
@@ -28,6 +31,7 @@ def evaluate(
     arm: options.ArmColumn = "arm",
     reward: options.RewardColumn = "reward",
     propensity: options.PropensityColumn = None,
+    slot: options.SlotColumn = None,
     reward_range: options.RewardRange = None,
     clip: Annotated[float | None, Option(help="Cap the importance weights here.")] = None,
     records: options.Records = False,
@@ -38,6 +42,7 @@ def evaluate(
     landmarks: options.Landmarks = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    feature: options.Feature = None,
     separator: options.Separator = None,
     decimal_comma: options.DecimalComma = False,
     skip_bad_lines: options.SkipBadLines = False,
@@ -47,7 +52,9 @@ def evaluate(
 ) -> None:
     """Estimate from a log the mean reward of saved policies, or of a fresh learner as it learns."""
     choices: dict[str, Any] = dict(family=family, epsilon=epsilon, half_life=half_life, landmarks=landmarks)
-    has_choices = records or ignore or categorical or any(value is not None for value in choices.values())
+    has_choices = (
+        records or ignore or categorical or feature or any(value is not None for value in choices.values())
+    )
     is_replay = not policy and holdout is None
     if policy and holdout is None and has_choices:
         raise ValueError(
@@ -59,14 +66,18 @@ def evaluate(
         arm=arm,
         reward=reward,
         propensity=propensity,
+        slot=slot,
         actions=actions,
         separator=separator,
         decimal_comma=decimal_comma,
         skip_bad_lines=skip_bad_lines,
         rows=rows,
     )
-    learning = reading | logs.Options(ignore=ignore, categorical=categorical)
-    log = logs.LogFile(file, propensities="required", **(learning if is_replay else reading))
+    learning = reading | logs.Options(ignore=ignore, categorical=categorical, feature=feature)
+    log = logs.LogFile(files, propensities="required", **(reading if policy else learning))
+
+    def new_learner(log: logs.LogFile) -> Any:
+        return log.new_learner(records=records, seed=seed, **choices)
 
     models = {}
     for path in policy or []:
@@ -74,42 +85,58 @@ def evaluate(
             raise ValueError(f"--policy names {path} twice")
         models[str(path)] = logs.load_learner(path)
         log.check(models[str(path)], str(path))
-    fitted = 0
     if holdout is not None:
-        fitted = _rounds_before(holdout, log.count())
-        start = logs.LogFile(file, **(learning | logs.Options(rows=fitted)))
-        models["fitted"] = start.new_learner(records=records, seed=seed, **choices)
-        with progress("Fitting", fitted) as advance:
-            start.teach(models["fitted"], lambda batch, _: advance(batch.rounds))
-    elif is_replay:
-        models["fresh"] = log.new_learner(records=records, seed=seed, **choices)
-
-    batches = log.batches(list(models.values()))
+        start, log = log.split(holdout)
+        if policy and (ignore or categorical or feature):  # which the other policies do not share
+            start, _ = logs.LogFile(files, **learning).split(holdout)
+        with progress("Fitting", None) as advance:
+            models["fitted"] = start.taught(
+                new_learner(start), lambda batch, total: advance(batch.rounds, total)
+            )
     if is_replay:
-        lowest = min(batch.propensities[batch.starts].min() for batch in log.batches())
-        result = offline.replay(
-            models["fresh"], _after(0, batches), min_propensity=lowest, seed=seed, reward_range=reward_range
-        )
-        comparison = offline.Comparison({"fresh": result}, {})
+        models["fresh"] = new_learner(log)
+        comparison = _replayed(models["fresh"], log, seed, reward_range)
     else:
-        comparison = offline.compare(models, _after(fitted, batches), clip=clip, reward_range=reward_range)
+        log = _unseen(log, models)
+        batches = _with_progress(log.batches(list(models.values())))
+        comparison = offline.compare(models, batches, clip=clip, reward_range=reward_range)
+    for name, model in models.items() if log.is_journal else ():
+        estimate = offline.progressive(model, _with_progress(log.batches([model])), reward_range=reward_range)
+        comparison.evaluations[name].estimates["progressive"] = estimate
     _show(comparison, as_json)
 
 
-def _rounds_before(holdout: float, rounds: int) -> int:
-    if not 0 < holdout < 1:
-        raise ValueError(f"--holdout must be a share between 0 and 1, got {holdout}")
-    if not 0 < (before := rounds - round(holdout * rounds)) < rounds:
-        raise ValueError(f"--holdout {holdout} leaves nothing to fit or to evaluate, of {rounds:,} rounds")
-    return before
+def _replayed(
+    learner: Any, log: logs.LogFile, seed: int, reward_range: tuple[float, float] | None
+) -> offline.Comparison:
+    log.require_order()
+    firsts = map(offline.Log.first_slots, log.batches())
+    lowest = min((each.propensities / (1 if each.weights is None else each.weights)).min() for each in firsts)
+    batches = _with_progress(log.batches([learner]))
+    result = offline.replay(learner, batches, min_propensity=lowest, seed=seed, reward_range=reward_range)
+    return offline.Comparison({"fresh": result}, {})
 
 
-def _after(skipped: int, batches: Iterable[offline.Log]) -> Iterator[offline.Log]:
+def _unseen(log: logs.LogFile, models: dict[str, Any]) -> logs.LogFile:
+    rest, seen = log.unseen_by(list(models.values()))
+    if not seen:
+        return log
+    who = next(iter(models)) if len(models) == 1 else "one of the policies"
+    if rest.count() > 0:
+        warn(f"{who} has learned {seen:,} of these rounds, so they are left out")
+        return rest
+    advice = "evaluate it on a later log, or use --holdout"
+    if log.is_journal:
+        earned = offline.logged(log.batches())
+        interval = f"{earned.low:.4g} to {earned.high:.4g}"
+        advice += f". While it learned them, the loop earned {earned.value:.4g} a round ({interval})"
+    raise ValueError(f"{who} has learned all {seen:,} of these rounds, and they would flatter it: {advice}")
+
+
+def _with_progress(batches: Iterable[offline.Log]) -> Iterator[offline.Log]:
     with progress("Evaluating", None) as advance:
         for batch in batches:
-            if skipped < batch.rounds:
-                yield batch[skipped:] if skipped else batch
-            skipped = max(0, skipped - batch.rounds)
+            yield batch
             advance(batch.rounds)
 
 

@@ -14,11 +14,12 @@ _FEW_REWARDS_PER_ARM = 10
 
 
 def fit(
-    file: options.LogPath,
+    files: options.LogPaths,
     output: Annotated[Path, Option("--output", "-o", metavar="SNAPSHOT", help="Where to save the learner.")],
     arm: options.ArmColumn = "arm",
     reward: options.RewardColumn = "reward",
     propensity: options.PropensityColumn = None,
+    slot: options.SlotColumn = None,
     records: options.Records = False,
     actions: options.Actions = None,
     family: options.FamilyOption = None,
@@ -30,13 +31,14 @@ def fit(
     ] = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    feature: options.Feature = None,
     separator: options.Separator = None,
     decimal_comma: options.DecimalComma = False,
     skip_bad_lines: options.SkipBadLines = False,
     rows: options.Rows = None,
 ) -> None:
     """Learn from a log of contexts, arms and rewards, and save the learner."""
-    _check_output(output, [file, *([actions] if actions else [])])
+    _check_output(output, [*files, *([actions] if actions else [])])
     rounds = rewarded = 0
 
     def count(batch: Log, total: int | None) -> None:
@@ -47,7 +49,7 @@ def fit(
 
     with progress("Fitting", None) as advance:
         model = logs.fit(
-            file,
+            files,
             records=records,
             family=family,
             epsilon=epsilon,
@@ -58,9 +60,11 @@ def fit(
             arm=arm,
             reward=reward,
             propensity=propensity,
+            slot=slot,
             actions=actions,
             ignore=ignore,
             categorical=categorical,
+            feature=feature,
             separator=separator,
             decimal_comma=decimal_comma,
             skip_bad_lines=skip_bad_lines,
@@ -88,5 +92,7 @@ def _check_output(output: Path, inputs: list[Path]) -> None:
         raise OSError(f"cannot save to {output}: --output must name a file in a folder that exists")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise ValueError("--output names the log itself, or its table of actions")
+    if any(path.is_dir() and output.resolve().is_relative_to(path.resolve()) for path in inputs):
+        raise ValueError("--output is in the log's folder, where it would be read as a part of the log")
     if output.is_file() and logs.is_journal(output):
         raise ValueError(f"--output names {output}, which is a journal or another SQLite database")

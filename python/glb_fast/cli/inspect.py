@@ -7,6 +7,7 @@ import numpy as np
 
 import glb_fast
 from glb_fast.cli import _table_options as options
+from glb_fast.cli._text import printable
 from glb_fast.schema import Schema
 
 _SHOWN = 20
@@ -38,7 +39,7 @@ def inspect(snapshot: options.Snapshot, as_json: options.Json = False) -> None:
         print(json.dumps({**facts, "importance": shares}))
         return
     for name, fact in facts.items():
-        print(f"{name:<16}{json.dumps(fact, ensure_ascii=False)}")
+        print(f"{name:<16}{printable(json.dumps(fact, ensure_ascii=False))}")
     for place, (name, share) in enumerate(list(shares.items())[:_SHOWN]):
         heading = "" if place else "importance"
         print(f"{heading:<16}{share:>6.1%}  {name if name.isprintable() else repr(name)}")

@@ -78,6 +78,7 @@ class Outcome(NamedTuple):
     choice: Choice
     rewards: list[float] | None
     actions: list[Any] | None  # if they were asked for
+    size: int  # in bytes, with its actions unless the one before has the same
 
 
 class Checkpoint(NamedTuple):

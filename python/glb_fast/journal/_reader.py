@@ -25,14 +25,15 @@ class Reader:
             self.learner: dict[str, Any] = json.loads(
                 database.execute("SELECT learner FROM checkpoint").fetchone()[0]
             )
-            self.last_place = last_place(database)
+            (first,) = database.execute("SELECT coalesce(min(place), 1) FROM outcomes").fetchone()
+            self.places = range(first, last_place(database) + 1)
 
-    def outcomes(self) -> Iterator[Outcome]:
-        """Those that were settled when it was opened, with their actions."""
-        place = 0
+    def outcomes(self, places: range) -> Iterator[Outcome]:
+        """With their actions. Those that have been deleted since it was opened are left out."""
+        place = places.start - 1
         while True:
             with self._connected() as database:
-                page = read_page(database, place, self.last_place, with_actions=True)
+                page = read_page(database, place, places.stop - 1, with_actions=True)
             if not page:
                 return
             yield from page
@@ -64,12 +65,15 @@ def read_page(database: sqlite3.Connection, after: int, last: int, with_actions:
     size = 0
     with closing(database.execute(query, (after, last, _PAGE_ROWS))) as rows:
         for place, choice, rewards, offer in rows:
+            own_size = len(choice)
             if with_actions and offer not in offers:
                 (text,) = database.execute("SELECT actions FROM offers WHERE id = ?", (offer,)).fetchone()
                 offers[offer] = json.loads(text)
-                size += len(text)
-            page.append(Outcome(place, Choice(*json.loads(choice)), json.loads(rewards), offers.get(offer)))
-            size += len(choice)
+                own_size += len(text)
+            page.append(
+                Outcome(place, Choice(*json.loads(choice)), json.loads(rewards), offers.get(offer), own_size)
+            )
+            size += own_size
             if size > _PAGE_BYTES:
                 break
     return page

@@ -163,9 +163,11 @@ class Writer(File):
                 )
                 database.execute(f"DELETE FROM windows WHERE {these}", parameters)
 
-    def outcomes(self, after: int) -> Iterator[Outcome]:
+    def last_place(self) -> int:
         with self.locked() as database:
-            last = last_place(database)
+            return last_place(database)
+
+    def outcomes(self, after: int, last: int) -> Iterator[Outcome]:
         while after < last:
             with self.locked() as database:
                 page = read_page(database, after, last, with_actions=False)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from glb_fast.logs._bytes import BadLines, is_zipped, opened, warn
+from glb_fast.logs._bytes import BadLines, compression_of, opened, warn
 from glb_fast.schema import column_key
 
 _SEPARATORS = ",;\t|"
@@ -85,7 +85,7 @@ class CsvFile:
 
         schema = pa.schema((str(place), pa.string()) for place in range(self._width))
         number = self._head.lines + 1  # of the next row, as Arrow counts
-        with pa.input_stream(self._path.absolute(), "gzip" if is_zipped(self._path) else None) as stream:
+        with pa.input_stream(self._path.absolute(), compression_of(self._path)) as stream:
             reader = pyarrow.csv.open_csv(
                 stream,
                 pyarrow.csv.ReadOptions(
@@ -132,18 +132,27 @@ class CsvFile:
         for column in batch.columns[self._needed :]:
             for place in np.flatnonzero(pc.not_equal(column, "")).tolist():
                 faults[place] = f"this row does not have the {self._needed} cells of the header"
-        # A quote left open in the last column draws the rows below into its cell, and the row looks whole.
         last = batch.column(self._needed - 1)
         if self._skip_bad_lines and self._ends_in_a_role:
             for place in np.flatnonzero(np.asarray(pc.equal(last, "")) & _is_filled(batch)).tolist():
                 faults[place] = f"this row ends before its {self.names[-1]!r}"
-        for place in np.flatnonzero(pc.match_substring(last, "\n")).tolist():
-            cell = last[place].as_py()
-            if cell.count(self._head.separator) >= (self._needed - 1) * cell.rstrip().count("\n") > 0:
-                raise ValueError(
-                    f"{self._path}: a row opens a quote and never closes it, before {cell!r:.100}"
-                )
+        for place, column in enumerate(batch.columns[: self._needed]):
+            texts = column.buffers()[2]
+            if texts is not None and b"\n" in texts.to_pybytes():  # far quicker than a search of each cell
+                for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+                    self._refuse_swallowed_rows(cell, is_last=place == self._needed - 1)
         return faults
+
+    def _refuse_swallowed_rows(self, cell: str, is_last: bool) -> None:
+        """A stray quote draws the rows below into its cell, and the row that is left may look whole."""
+        separators = cell.count(self._head.separator)
+        breaks = cell.rstrip().count("\n")
+        in_rows = (self._needed - 1) * breaks
+        could_be_prose = self._head.separator == "," and separators < 4
+        if in_rows > 0 and (
+            separators >= in_rows if is_last else separators == in_rows and not could_be_prose
+        ):
+            raise ValueError(f"{self._path}: a row opens a quote and never closes it, before {cell!r:.100}")
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

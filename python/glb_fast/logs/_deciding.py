@@ -10,11 +10,12 @@ from glb_fast._learners import ContextualBandit, RecordBandit
 from glb_fast._log import as_action, name_of
 from glb_fast._types import Label
 from glb_fast.logs._bytes import BadLines, require_file
+from glb_fast.logs._files import format_of
 from glb_fast.logs._ignorer import Ignorer
 from glb_fast.logs._json import request_in
-from glb_fast.logs._log_file import Learner
 from glb_fast.logs._open import layout_of, requests
 from glb_fast.logs._source import Options, listed
+from glb_fast.logs._teaching import Learner
 from glb_fast.schema._cells import as_text
 from glb_fast.schema._columns import Rows
 from glb_fast.schema._frames import slices
@@ -57,8 +58,8 @@ def decide(
     else:
         choose = _choosing_labels(learner)
     require_file(path)
-    layout = layout_of(path, options)
-    if layout.has_requests:
+    layout = layout_of([path], format_of(path), options)
+    if not layout.is_a_table:
         asked = _from_lines(learner, path, keep, rows)
     else:
         asked = _from_table(learner, path, keep, options, layout.keys)
@@ -125,7 +126,7 @@ def _from_table(
 
 def _from_lines(learner: Learner, path: Path, keep: Sequence[str], rows: int | None) -> Iterator[Row]:
     ignorer = Ignorer(learner.schema.ignore)
-    for number, line in islice(requests(path, BadLines(path, skip=False)), rows):
+    for number, _, line in islice(requests(path, BadLines(path, skip=False)), rows):
         try:
             context, offer = request_in(line, ("arm", "reward", "propensity"))
         except ValueError as error:

@@ -9,7 +9,7 @@ from glb_fast._log import Log
 from glb_fast.logs._source import Options, listed
 from glb_fast.logs._survey import Survey
 from glb_fast.logs._table import Table
-from glb_fast.schema._columns import Column, Rows
+from glb_fast.schema._columns import Column, Rows, TextColumn
 
 
 class Items:
@@ -26,7 +26,8 @@ class Items:
 
     @cached_property
     def columns(self) -> list[Column]:
-        return Survey(self.table.frames(self._names), categorical=self.categorical).record_columns()
+        _, *others = Survey(self.table.frames(self._names), categorical=self.categorical).record_columns()
+        return [TextColumn(self.key), *others]  # keys that differ in letter case are two items
 
     def actions(self, columns: Sequence[Column] | None) -> dict[str, dict[str, Any]]:
         """By key. `columns` are those that a learner was fitted on, if it knows any."""
@@ -48,13 +49,6 @@ class Items:
                 rows = [places[str(name)] for name in log.names]
             except KeyError as error:
                 raise ValueError(f"{self.table.path} has no row for the arm {error}") from None
-            offers = [offer] * len(log)
-            yield Log(
-                log.contexts,
-                rows,
-                log.rewards,
-                log.propensities,
-                actions=offers,
-                slots=log.slots,
-                names=log.names,
+            yield log.replace(
+                arms=rows, actions=[offer] * len(log), excluded=None, labels=None, names=log.names
             )

@@ -1,23 +1,26 @@
 """A loop's journal as a log: the decisions that were settled when it was opened."""
 
+import copy
 from collections.abc import Iterator
 from pathlib import Path
 
 from glb_fast._types import Label
 from glb_fast.journal import Reader
-from glb_fast.logs._bytes import BadLines
-from glb_fast.logs._round_log import Line, RoundLog
-from glb_fast.logs._source import Options, Propensities
+from glb_fast.logs._bytes import BadLines, Example
+from glb_fast.logs._round_log import RoundLog
+from glb_fast.logs._source import Options, Propensities, Source, rounds_before
 from glb_fast.schema._schema import Schema, plain_numbers
 
 
 class JournalLog(RoundLog):
-    def __init__(self, path: Path, options: Options, propensities: Propensities) -> None:
-        super().__init__(path, options, propensities, self._settled, lambda parsed: parsed)
-        self._journal = Reader(path)
+    def __init__(self, path: Path, files: list[Path], options: Options, propensities: Propensities) -> None:
+        super().__init__(path, files, options, propensities, self._settled, lambda parsed: parsed)
+        self._journal = Reader(files[0])
+        self._places = self._journal.places
         self._learner = self._journal.learner
-        if self._journal.last_place == 0:
+        if not self._places:
             raise ValueError(f"{path} has no settled decision: each is settled once its window has closed")
+        self._of_the_whole = {"journal": self._learner.get("journal")}
         self.family = self._learner["family"]
         self.categorical += self._learner.get("categorical", [])
         self.has_vectors = "dim" in self._learner
@@ -33,8 +36,20 @@ class JournalLog(RoundLog):
             schema = plain_numbers([f"x{j}" for j in range(self._learner["dim"])])
         return schema, self._learner["arms"]
 
-    def _settled(self, _: BadLines) -> Iterator[Line]:
-        for place, choice, rewards, actions in self._journal.outcomes():
+    def split(self, share: float) -> tuple[Source, Source]:
+        """By places, which stay as they are while its loop deletes old decisions."""
+        places = self._places[: self.most_rounds]
+        first = rounds_before(share, len(places))
+        return self._part(places[:first]), self._part(places[first:])
+
+    def _part(self, places: range) -> "JournalLog":
+        part = copy.copy(self)
+        part._places = places
+        part._examples = part._settled
+        return part
+
+    def _settled(self, _: Path, __: BadLines) -> Iterator[Example]:
+        for place, choice, rewards, actions, size in self._journal.outcomes(self._places):
             if rewards is not None:
                 slate = zip(choice.rows, rewards, choice.probabilities, choice.excluded, strict=True)
-                yield place, (choice.context, actions, list(slate))
+                yield place, size, (choice.context, actions, list(slate), {"places": place})

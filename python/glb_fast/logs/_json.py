@@ -9,10 +9,8 @@ from typing import Any
 from msgspec import DecodeError
 from msgspec.json import decode
 
-from glb_fast.logs._bytes import BadLines, filled_lines
-
-# A context, the actions if it lists them, and each slot's arm, reward and propensity, yet to be checked.
-Round = tuple[Any, Sequence[Any] | None, Sequence[tuple[Any, ...]]]
+from glb_fast.logs._bytes import BadLines, Example, filled_lines
+from glb_fast.logs._rounds import Round
 
 
 def _object(line: bytes) -> dict[str, Any]:
@@ -28,21 +26,20 @@ def _object(line: bytes) -> dict[str, Any]:
     return parsed
 
 
-def objects(path: Path, bad_lines: BadLines) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its line's number."""
-    for number, line in filled_lines(path):
+def objects(path: Path, bad_lines: BadLines) -> Iterator[Example]:
+    for number, size, line in filled_lines(path):
         try:
             parsed = _object(line)
         except ValueError as error:
             bad_lines.meet(number, error)
         else:
-            yield number, parsed
+            yield number, size, parsed
 
 
 def first_objects(path: Path, rows: int | None, skip_bad_lines: bool) -> Iterator[dict[str, Any]]:
     """So many, or all."""
     bad_lines = BadLines(path, skip_bad_lines)
-    yield from (line for _, line in islice(objects(path, bad_lines), rows))
+    yield from (line for _, _, line in islice(objects(path, bad_lines), rows))
     bad_lines.sum_up()
 
 
@@ -65,7 +62,7 @@ def plain_round(arm: str, reward: str, propensity: str, line: dict[str, Any]) ->
     rewards = line[reward]
     propensities = line.get(propensity)
     if not isinstance(arms, list):
-        return context, actions, [(_row_of(arms, actions), rewards, propensities)]
+        return context, actions, [(_row_of(arms, actions), rewards, propensities, None)], None
     if propensities is None:
         propensities = [None] * len(arms)
     if not arms or not all(
@@ -73,7 +70,7 @@ def plain_round(arm: str, reward: str, propensity: str, line: dict[str, Any]) ->
     ):
         raise ValueError(f"a slate must have lists of one length for {arm!r}, {reward!r} and {propensity!r}")
     rows = [_row_of(each, actions) for each in arms]
-    return context, actions, list(zip(rows, rewards, propensities, strict=True))
+    return context, actions, list(zip(rows, rewards, propensities, [None] * len(rows), strict=True)), None
 
 
 def _row_of(arm: Any, actions: list[Any] | None) -> Any:

@@ -1,57 +1,57 @@
 """A log on disk: reading it, making a learner that suits it, and teaching it to one."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
-from typing import Any, Unpack
-
-import numpy as np
+from typing import Any, Literal, Unpack
 
 from glb_fast._learners import ContextualBandit, RecordBandit, load
 from glb_fast._log import Log
+from glb_fast._seen import Overlap
 from glb_fast._types import Family
+from glb_fast.logs._files import Paths
+from glb_fast.logs._journal_log import JournalLog
+from glb_fast.logs._levels import with_new_levels
 from glb_fast.logs._open import open_source
-from glb_fast.logs._source import MOST_LISTED_ARMS, Options, Propensities, checked_options
+from glb_fast.logs._order import Order
+from glb_fast.logs._source import MOST_LISTED_ARMS, Options, Source, checked_options
+from glb_fast.logs._teaching import Learner, taught
 from glb_fast.schema import Schema, column_key
 
-Learner = ContextualBandit | RecordBandit
 Progress = Callable[[Log, int | None], None]
 
-_FEWEST_SORTED = 100  # rewards, which chance seldom puts in order
-_NEVER = 1e49  # a half-life under which nothing fades, and no change is followed
 _NO_COLUMNS = "does not say which columns its features are: make it with `glb-fast fit`"
 
 
-def read(path: str | PathLike[str], **columns: Unpack[Options]) -> Iterator[Log]:
+def read(path: Paths, **columns: Unpack[Options]) -> Iterator[Log]:
     """A log's rounds, in batches, in memory that does not grow with it.
 
-    The name gives the format: `.parquet`, `.jsonl` or `.json`, `.vw`, `.dsjson`, and CSV for any other. A
-    further `.gz` means gzip. A journal is known by its content. Each context is a record, which a learner
-    fitted on such columns takes as it is. A bad file raises `ValueError` with the row or line, and what is
-    passed over gives a `TableWarning`.
+    A log is CSV, Parquet, JSON lines, Vowpal Wabbit's text or JSON, or a journal. Each context is a record,
+    which a learner fitted on such columns takes as it is. A bad file raises `ValueError` with the row or
+    line, and what is passed over gives a `TableWarning`.
 
     Args:
-        path: The file.
+        path: A file, a list of files, or a folder of them.
         **columns: All are optional.
 
-            - `arm`, `reward`, `propensity`: these columns or keys, if they have other names.
+            - `arm`, `reward`, `propensity`: these columns or keys, if they have other names. For a log with
+              no propensities, `propensity` is the one number, or `"even"` for an even split.
+            - `slot`: the column of a table that has each row's place in its slate.
             - `ignore`: names, or patterns such as `"debug_*"`, to leave out of the contexts and actions.
             - `categorical`: columns whose numbers are names.
+            - `feature`: columns to keep as they are, though they look like a clock, an id or an outcome.
             - `actions`: the path of a table with a row for each arm, whose columns become its features.
             - `separator`, `decimal_comma`: how a CSV file is written.
             - `rows`: read only so many.
             - `skip_bad_lines`: pass over lines that are cut or malformed, and warn of their number.
     """
-    source = open_source(Path(path), checked_options(columns), "optional")
+    source = open_source(path, checked_options(columns), "optional")
     return source.batches(source.record_schema())
 
 
 def fit(
-    path: str | PathLike[str],
+    path: Paths,
     *,
     records: bool = False,
     family: Family | None = None,
@@ -64,7 +64,7 @@ def fit(
 ) -> Learner:
     """The learner that `glb-fast fit` would save for this log. It knows the log's columns.
 
-    A table gives a `ContextualBandit`, and a log of requests a `RecordBandit`. Propensities are not read.
+    A table gives a `ContextualBandit`, and a log of requests a `RecordBandit`. Propensities are not needed.
     Errors and warnings are as for `read`.
 
     Args:
@@ -85,10 +85,10 @@ def fit(
         learner = log.new_learner(records=records, **options)
     else:
         is_given = any(value is not None for value in options.values())
-        if is_given or columns.get("ignore") or columns.get("categorical"):
+        if is_given or columns.get("ignore") or columns.get("categorical") or columns.get("feature"):
             raise ValueError(
                 "--resume keeps the snapshot's --family, --epsilon, --half-life, --landmarks, "
-                "--ignore and --categorical"
+                "--ignore, --categorical and --feature"
             )
         if isinstance(resume, Learner):
             name = "the learner"
@@ -99,8 +99,8 @@ def fit(
         if isinstance(learner, ContextualBandit) and (records or columns.get("actions")):
             raise ValueError(f"{name} is a ContextualBandit, so it cannot take --records or --actions")
         log.check(learner, name)
-    log.teach(learner, progress)
-    return learner
+        learner = with_new_levels(learner, log.batches())
+    return log.taught(learner, progress)
 
 
 def load_learner(path: str | PathLike[str], *, by_name: bool = False) -> Learner:
@@ -125,27 +125,72 @@ class LogFile:
 
     def __init__(
         self,
-        path: str | PathLike[str],
+        path: Paths,
         *,
-        propensities: Propensities = "optional",
+        propensities: Literal["ignored", "optional", "required"] = "optional",
         **columns: Unpack[Options],
     ) -> None:
         if propensities not in ("ignored", "optional", "required"):
             raise ValueError(
                 f'propensities must be "ignored", "optional" or "required", got {propensities!r}'
             )
-        self._source = open_source(Path(path), checked_options(columns), propensities)
+        self._source = open_source(path, checked_options(columns), propensities)
 
     def count(self) -> int:
         """The number of rounds. It takes a pass over the file."""
         return self._source.count()
+
+    @property
+    def is_journal(self) -> bool:
+        """Whether a loop wrote it."""
+        return isinstance(self._source, JournalLog)
+
+    def split(self, share: float) -> tuple["LogFile", "LogFile"]:
+        """Its start, and this last share of it."""
+        self.require_order()
+        start, rest = self._source.split(share)
+        return self._with(start), self._with(rest)
+
+    def require_order(self) -> None:
+        """Raise `ValueError` if it was sorted by its rewards or its arms."""
+        order = Order()
+        for log in self.batches():
+            order.add(log)
+        if order.is_by_reward or order.is_by_arm:
+            raise ValueError(
+                f"{self._source.path} is sorted by its {'rewards' if order.is_by_reward else 'arms'}, so "
+                "its start "
+                "says nothing of its end: put its rows in the order of time, or shuffle them"
+            )
+
+    def unseen_by(self, learners: Sequence[Learner]) -> tuple["LogFile", int]:
+        """The log without the rounds that any of these has learned, and the number of those."""
+        overlap = Overlap(learners)
+        if not overlap.is_possible:
+            return self, 0
+        whole = copy.copy(self._source)
+        whole.skipped = ()
+        for log in whole.batches(Schema([])):
+            overlap.add(log)
+        if not overlap.spans:
+            return self, 0
+        whole.skipped = [*self._source.skipped, *overlap.spans]
+        return self._with(whole), self.count() - whole.count()
+
+    def _with(self, source: Source) -> "LogFile":
+        other = copy.copy(self)
+        other._source = source
+        return other
 
     def batches(self, learners: Sequence[Learner] = ()) -> Iterator[Log]:
         """The rounds, as all these learners would decide on them. With none, a table's records are empty."""
         families = {learner.family for learner in learners}
         family = families.pop() if len(families) == 1 else None
         schemas = [learner.schema for learner in learners if isinstance(learner, RecordBandit)]
-        return self._source.batches(self._shared(schemas) if schemas else Schema([]), family)
+        if schemas:
+            return self._source.batches(self._shared(schemas), family)
+        arms = {str(arm): arm for learner in learners for arm in getattr(learner, "arms", ())}
+        return self._source.batches(Schema([], arms=list(arms.values()) or None), family)
 
     def _shared(self, schemas: list[Schema]) -> Schema:
         """How to read the log for the `RecordBandit`s that have these schemas."""
@@ -199,57 +244,24 @@ class LogFile:
         if learner.schema.action is not None and source.items is None and not source.needs_records:
             raise ValueError(f"{name} was fitted with --actions: give that table again")
 
-    def teach(self, learner: Learner, progress: Progress | None = None) -> None:
-        """Have a learner learn every round. `progress` is as for `fit`."""
-        if isinstance(learner, ContextualBandit):
-            self._teach(
-                learner, self._source.batches(Schema([], arms=learner.arms), learner.family), progress
-            )
-            return
+    def taught(self, learner: Learner, progress: Progress | None = None) -> Learner:
+        """A copy of the learner that has learned every round. `progress` is as for `fit`."""
+        source = self._source
         schema = learner.schema
         arms = dict.fromkeys(schema.arms or [])
 
-        def noting_arms(batch: Log) -> Log:
-            if batch.actions is None and len(arms) <= MOST_LISTED_ARMS:
+        def batches() -> Iterator[Log]:
+            if isinstance(learner, ContextualBandit):
+                return source.batches(Schema([], arms=learner.arms), learner.family)
+            return source.batches(schema, learner.family, learner.categorical)
+
+        def watch(batch: Log) -> None:
+            if arms and batch.actions is None and len(arms) <= MOST_LISTED_ARMS:
                 arms.update(dict.fromkeys(batch.arms))
-            return batch
+            if progress:
+                progress(batch, source.known_rounds)
 
-        batches = self._source.batches(schema, learner.family, learner.categorical)
-        self._teach(learner, map(noting_arms, batches), progress)
-        if schema.arms:
-            learner._keep_schema(replace(schema, arms=list(arms) if len(arms) <= MOST_LISTED_ARMS else None))
-
-    def _teach(self, learner: Learner, batches: Iterable[Log], progress: Progress | None) -> None:
-        """On a second thread, so that a batch is read while the one before it is learned."""
-        rounds = self._source.known_rounds
-        with _keeping_half_life(learner), ThreadPoolExecutor(1) as thread:
-            learning = thread.submit(lambda: None)
-            try:
-                for batch in batches:
-                    learning.result()
-                    if batch.rounds != rounds:  # a lone batch is scrambled by the learner itself
-                        _stop_following_if_sorted(learner, batch)
-                    learning = thread.submit(learner.learn, batch)
-                    if progress:
-                        progress(batch, rounds)
-                learning.result()
-            except TypeError as error:  # such as a field that no record can hold, which is the log's fault
-                raise ValueError(str(error)) from error
-
-
-def _stop_following_if_sorted(learner: Learner, batch: Log) -> None:
-    """A log that is sorted by reward would look like a change, and only its end would be kept."""
-    steps = np.diff(np.ravel(batch.rewards))
-    is_sorted = len(steps) >= _FEWEST_SORTED and (steps.min() >= 0 or steps.max() <= 0)
-    if is_sorted and learner.half_life is None and learner.options.get("tuning", "practical") == "practical":
-        learner.half_life = _NEVER
-
-
-@contextmanager
-def _keeping_half_life(learner: Learner) -> Iterator[None]:
-    half_life = learner.half_life
-    try:
-        yield
-    finally:
-        if learner.half_life != half_life:
-            learner.half_life = half_life
+        result = taught(learner, batches, source.is_sorted_by_a_feature, watch)
+        if arms:
+            result._keep_schema(replace(schema, arms=list(arms) if len(arms) <= MOST_LISTED_ARMS else None))
+        return result

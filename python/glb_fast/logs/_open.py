@@ -1,70 +1,84 @@
-"""Which reader a file gets."""
+"""Which reader a log gets."""
 
 from collections.abc import Iterator
-from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glb_fast.journal import is_journal
-from glb_fast.logs._bytes import JSON_LINES, PARQUET, BadLines, filled_lines, format_of, require_file, warn
+from glb_fast._core import limits
+from glb_fast.logs._bytes import BadLines, Example, filled_lines, warn
 from glb_fast.logs._dsjson import dsjson_round
+from glb_fast.logs._files import Format, Paths, common_format, files_in, format_of
 from glb_fast.logs._journal_log import JournalLog
-from glb_fast.logs._json import first_objects, objects, plain_round
+from glb_fast.logs._json import first_objects, objects
+from glb_fast.logs._request_log import RequestLog
 from glb_fast.logs._round_log import RoundLog
 from glb_fast.logs._source import Options, Propensities, Source, listed, roles_in
-from glb_fast.logs._vw import text_examples, text_round
+from glb_fast.logs._vw import TextReader
 
 
-def open_source(path: Path, options: Options, propensities: Propensities) -> Source:
-    require_file(path)
-    suffix = format_of(path)
-    if suffix == ".vw":
-        return RoundLog(path, options, propensities, lambda _: text_examples(path), text_round)
-    if suffix == ".dsjson":
-        return RoundLog(path, options, propensities, lambda _: filled_lines(path), dsjson_round)
-    if suffix not in (".csv", ".tsv", *JSON_LINES, *PARQUET) and is_journal(path):
-        return JournalLog(path, options, propensities)
-    layout = layout_of(path, options)
-    if layout.has_requests:
-        roles = roles_in(options)
-        _warn_of_unread_keys(path, roles)
-        return RoundLog(path, options, propensities, partial(requests, path), partial(plain_round, *roles))
-    from glb_fast.logs._table_log import TableLog  # only now, since Arrow takes a while to load
+def open_source(paths: Paths, options: Options, propensities: Propensities) -> Source:
+    files = files_in(paths)
+    path = Path(paths if isinstance(paths, str | PathLike) else paths[0])
+    arguments = path, files, options, propensities
+    kind = common_format(files)
+    layout = layout_of(files, kind, options)
+    if layout.is_a_table:
+        from glb_fast.logs._table_log import TableLog  # only now, since Arrow takes a while to load
 
-    return TableLog(path, options, propensities, layout.keys)
+        return TableLog(*arguments, layout.keys)
+    if options.get("slot"):
+        raise ValueError(f"--slot is for a table, and {path} gives the slots of its slates itself")
+    if kind == "Vowpal Wabbit's text":
+        text = TextReader(files[0])
+        return RoundLog(*arguments, lambda file, _: text.examples(file), text.round_of)
+    if kind == "Vowpal Wabbit's JSON":
+        return RoundLog(*arguments, lambda file, _: filled_lines(file), dsjson_round)
+    if kind == "a journal":
+        return JournalLog(*arguments)
+    _warn_of_unread_keys(files[0], roles_in(options))
+    return RequestLog(*arguments, requests)
 
 
 class Layout(NamedTuple):
-    has_requests: bool  # whether the rows hold records or lists, and so are not those of a table
+    is_a_table: bool  # and not of rows that hold records or lists
     keys: list[str] | None = None  # of flat JSON lines, so that no second pass has to find them
 
 
-def layout_of(path: Path, options: Options) -> Layout:
+def layout_of(files: list[Path], kind: Format, options: Options) -> Layout:
     ignore = set(listed(options.get("ignore")))
-    if format_of(path) in JSON_LINES:
+    if kind == "JSON lines":
         seen: dict[str, Any] = {}
-        for line in first_objects(path, options.get("rows"), options.get("skip_bad_lines", False)):
-            has_nesting = not {dict, list}.isdisjoint(map(type, line.values()))  # a quick test that most fail
-            if has_nesting and any(isinstance(line[key], dict | list) for key in line.keys() - ignore):
-                return Layout(True)
-            seen |= line
-        return Layout(False, list(seen))
-    if format_of(path) in PARQUET:
+        lines = values = 0
+        for file in files:
+            for line in first_objects(file, options.get("rows"), options.get("skip_bad_lines", False)):
+                has_nesting = not {dict, list}.isdisjoint(
+                    map(type, line.values())
+                )  # a quick test that most fail
+                if has_nesting and any(isinstance(line[key], dict | list) for key in line.keys() - ignore):
+                    return Layout(False)
+                seen |= line
+                lines += 1
+                values += len(line)
+        # As columns, these would take the time of their product, and be too many for a dense learner.
+        is_sparse = 2 * len(seen) > limits.dim and 10 * values < lines * len(seen)
+        return Layout(not is_sparse, list(seen))
+    if kind == "Parquet":
         from glb_fast.logs._table import nested_columns
 
-        return Layout(bool({"context", "actions"} & nested_columns(path) - ignore))
-    return Layout(False)
+        return Layout(not {"context", "actions"} & nested_columns(files[0]) - ignore)
+    return Layout(kind == "CSV")
 
 
-def requests(path: Path, bad_lines: BadLines) -> Iterator[tuple[int, dict[str, Any]]]:
-    if format_of(path) in JSON_LINES:
+def requests(path: Path, bad_lines: BadLines) -> Iterator[Example]:
+    if format_of(path) != "Parquet":
         return objects(path, bad_lines)
     from glb_fast.logs._table import parquet_rows
 
-    return enumerate(parquet_rows(path), start=1)
+    return parquet_rows(path)
 
 
 def _warn_of_unread_keys(path: Path, roles: tuple[str, ...]) -> None:
-    _, first = next(requests(path, BadLines(path, skip=True)), (0, {}))
+    _, _, first = next(requests(path, BadLines(path, skip=True)), (0, 0, {}))
     if "context" in first and (unread := [key for key in first if key not in {"context", "actions", *roles}]):
         warn(f"{path} has a 'context', so {unread!r:.200} are not read: move any features into it")

@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 from glb_fast._core import limits
 from glb_fast._types import Label
 from glb_fast.logs._bytes import warn
-from glb_fast.logs._source import MOST_LISTED_ARMS, as_labels
+from glb_fast.logs._levels import MOST_LEVELS, first_spellings
+from glb_fast.logs._screening import Sample
+from glb_fast.logs._source import MOST_LISTED_ARMS, as_labels, warn_of_twins
 from glb_fast.logs._table import ArrowCells
 from glb_fast.schema import NumberColumn, Schema, TextColumn
 from glb_fast.schema._cells import LARGEST, Frame, column_key, level, spelling
 from glb_fast.schema._columns import Column
 
-_MAX_LEVELS = 1_000
 _SPELLINGS = 3  # that are allowed for, of each value
 
 # 2024-01-31, 31.01.2024, 31 Jan 2024, Jan 31, 2024 or 12:30, with anything after it.
@@ -29,7 +30,9 @@ _DATE = (
 # 1,234.5, 12,5, $12, 12% or 12 kg.
 _DRESSED_NUMBER = r"^\s*[-+]?\p{Sc}?\d[\d.,'\pZ]*(%|\p{Sc}|\pZ[A-Za-z°]{1,3})?\s*$"
 _NAME_OF_AN_ID = re.compile(r"(?i:(^|[\W_])(id|uid|userid|itemid|key|sku|zip|(zip|post)?code))$|[a-z]I[dD]$")
-_EPOCH_SECONDS = (9.4e8, 2.6e9)  # the years 2000 to 2050
+_NAME_OF_A_PERSON = re.compile(r"user|customer|visitor|mail|phone|name", re.IGNORECASE)
+_FEWEST_REPEATS = 10  # of a value on average, for a record's levels to be kept
+_MOST_ROUGH_LEVELS = 300
 
 
 @dataclass
@@ -76,8 +79,16 @@ class Profile:
     def filled(self) -> int:
         return self.numbers + self.texts
 
-    def values(self) -> set[str] | None:
-        return None if self.cells is None else set(map(spelling, self.cells.to_pylist())) - {""}
+    @property
+    def holds_numbers(self) -> bool:
+        """Any other cell is then refused when it is read."""
+        return 2 * (self.numbers + self.dressed_numbers) > self.filled
+
+    def values(self) -> list[str] | None:
+        """In the order in which they first came."""
+        if self.cells is None:
+            return None
+        return [value for value in dict.fromkeys(map(spelling, self.cells.to_pylist())) if value]
 
 
 class Survey:
@@ -88,18 +99,64 @@ class Survey:
     ) -> None:
         self.rows, self._arm, self._categorical = 0, arm, categorical
         self._profiles: dict[str, Profile] = {}
+        # What screen() finds
+        self.is_sorted = False  # by a column that is kept
+        self._left_out: set[str] = set()
+        self._rough: set[str] = set()
+        self._amounts: Collection[str] = ()  # whatever their names
         for frame in frames:
             self.rows += frame.size
             for name, cells in frame.columns.items():
-                most_cells = _SPELLINGS * (MOST_LISTED_ARMS if name == arm else _MAX_LEVELS)
+                most_cells = _SPELLINGS * (MOST_LISTED_ARMS if name == arm else MOST_LEVELS)
                 self._profiles.setdefault(name, Profile(most_cells)).add(cells)  # type: ignore[arg-type]
+
+    def screen(self, sample: Sample, kept: Collection[str], index: Collection[str]) -> None:
+        """Leave out what would mislead, unless it is `kept`, and find the numbers that are names."""
+        for name, profile in self._profiles.items():
+            if name == self._arm or profile.filled == 0 or 2 * profile.dates > profile.filled:
+                continue
+            is_amount = profile.holds_numbers and name not in self._categorical
+            if name in kept:
+                pass
+            elif is_amount and name in index and not self._has_few(name, MOST_LEVELS):
+                warn(f"column {name!r} is left out: it is a data frame's index (--feature keeps it)")
+                self._left_out.add(name)
+            elif sample.misleads(name, is_amount and not self._is_named_as_an_id(name)):
+                self._left_out.add(name)
+            elif (
+                is_amount
+                and profile.whole
+                and self._has_few(name, _MOST_ROUGH_LEVELS)
+                and sample.is_rough(name)
+            ):
+                self._rough.add(name)
+            if is_amount and name not in self._left_out and sample.is_in_order(name):
+                self.is_sorted = True
+        self._amounts = kept
 
     def record_columns(self) -> list[Column]:
         """The columns as the fields of a record, in which true and false are categories."""
-        return [
-            TextColumn(name) if is_text or self._profiles[name].boolean else NumberColumn(name)
-            for name, is_text in self._texts().items()
-        ]
+        columns: list[Column] = []
+        for name, is_text in self._texts().items():
+            if self._profiles[name].boolean:
+                columns.append(TextColumn(name, ["false", "true"]))
+            elif is_text or self._is_named_as_an_id(name):
+                columns.append(TextColumn(name, self._spellings(name)))
+            else:
+                columns.append(NumberColumn(name))
+        return columns
+
+    def _spellings(self, name: str) -> list[str]:
+        """The first of each level that has others.
+
+        A snapshot keeps them, so there are none for people or ids.
+        """
+        values = self._profiles[name].values()
+        if values is None or len(values) > min(MOST_LEVELS, max(20, self.rows / _FEWEST_REPEATS)):
+            return []
+        if _NAME_OF_A_PERSON.search(name) and len(values) > 20:
+            return []
+        return first_spellings(values)
 
     def encoding(self, advice: str = "learn it with --records, or leave it out with --ignore") -> Schema:
         """The dense schema. Its columns are sorted by name, so that their order in a file does not matter."""
@@ -107,8 +164,10 @@ class Survey:
         texts = []
         for name, is_text in sorted(self._texts().items(), key=lambda pair: column_key(pair[0])):
             profile = self._profiles[name]
-            if is_text:
-                levels = set(map(level, self._few(name, _MAX_LEVELS, advice)))
+            if not is_text and self._is_named_as_an_id(name) and not self._has_few(name, MOST_LEVELS):
+                warn(f"column {name!r} is left out: it looks like an identifier, which --records can learn")
+            elif is_text or name in self._rough or self._is_named_as_an_id(name):
+                levels = set(map(level, self._few(name, MOST_LEVELS, advice)))
                 texts.append(TextColumn(column_key(name), sorted(levels)))
             else:
                 mean = profile.total / max(profile.numbers, 1)
@@ -125,7 +184,10 @@ class Survey:
     def labels(self) -> list[Label] | None:
         """The arms, unless they are too many to list."""
         names = self._profiles[self._arm or ""].values()
-        return None if names is None or len(names) > MOST_LISTED_ARMS else as_labels(names)
+        if names is None or len(names) > MOST_LISTED_ARMS:
+            return None
+        warn_of_twins(names, f"column {self._arm!r}")
+        return as_labels(names)
 
     def arms(self) -> list[Label]:
         """The arms, if each can have a model of its own."""
@@ -134,17 +196,14 @@ class Survey:
         if len(names) < 2:
             found = f"only {min(names)!r}" if names else "no value"
             raise ValueError(f"column {column!r} holds {found}: a bandit needs two arms or more")
-        first_spelling: dict[str, str] = {}
-        for name in sorted(names):
-            if (twin := first_spelling.setdefault(level(name).rstrip("."), name)) != name:
-                warn(f"column {column!r} holds both {twin!r} and {name!r}: each is an arm of its own")
+        warn_of_twins(names, f"column {column!r}")
         return as_labels(names)
 
     def _texts(self) -> dict[str, bool]:
         """For each column that is kept, whether it holds text and not numbers."""
         is_text = {}
         for name, profile in self._profiles.items():
-            if name == self._arm:
+            if name == self._arm or name in self._left_out:
                 continue
             if name in self._categorical:
                 is_text[name] = True
@@ -152,33 +211,25 @@ class Survey:
                 warn(f"column {name!r} is left out: it is empty")
             elif 2 * profile.dates > profile.filled:
                 warn(f"column {name!r} is left out: it holds dates or times")
-            elif 2 * (profile.numbers + profile.dressed_numbers) > profile.filled:
-                is_text[name] = False  # any other cell is refused when read
-                _warn_unless_an_amount(name, profile)
             else:
-                is_text[name] = True
+                is_text[name] = not profile.holds_numbers
         return is_text
 
-    def _few(self, name: str, limit: int, advice: str) -> set[str]:
+    def _is_named_as_an_id(self, name: str) -> bool:
+        profile = self._profiles[name]
+        is_whole = profile.holds_numbers and profile.whole and profile.most - profile.least > 1
+        return is_whole and name not in self._amounts and bool(_NAME_OF_AN_ID.search(name))
+
+    def _has_few(self, name: str, limit: int) -> bool:
+        values = self._profiles[name].values()
+        return values is not None and len(values) <= min(limit, max(20, 0.9 * self._profiles[name].filled))
+
+    def _few(self, name: str, limit: int, advice: str) -> list[str]:
         values, rows = self._profiles[name].values(), self._profiles[name].filled
-        if values is None or len(values) > min(limit, max(20, 0.9 * rows)):
+        if values is None or not self._has_few(name, limit):
             found = f"more than {limit:,}" if values is None or len(values) > limit else f"{len(values):,}"
             raise ValueError(
                 f"column {name!r} looks like an identifier, with {found} different values in {rows:,} "
                 f"rows: {advice}"
             )
         return values
-
-
-def _warn_unless_an_amount(name: str, profile: Profile) -> None:
-    first, last = _EPOCH_SECONDS
-    if any(first * unit < profile.least <= profile.most < last * unit for unit in (1, 1e3, 1e6, 1e9)):
-        warn(
-            f"column {name!r} looks like times since 1970, and is read as an amount: leave it out with "
-            "--ignore, and add the hour or the weekday if they matter"
-        )
-    elif profile.whole and profile.most - profile.least > 1 and _NAME_OF_AN_ID.search(name):
-        warn(
-            f"column {name!r} looks like an identifier, and is read as an amount: name it in --categorical, "
-            "with --records if it has many values, or leave it out with --ignore"
-        )

@@ -1,13 +1,13 @@
 """Judge policies and arms on logged decisions.
 
-`evaluate` and `compare` are for fixed policies, `replay` for one that learns as it goes, and `report` for the
-arms of a running test. All take a log whole or as a stream of batches, and keep only running sums.
+`evaluate` and `compare` are for fixed policies, `replay` and `progressive` for one that learns as it goes,
+and `report` for the arms of a running test. All take a log whole or in batches, and keep only running sums.
 """
 
 from glb_fast._log import Log
-from glb_fast.offline._evaluate import Comparison, Evaluation, compare, evaluate, replay
+from glb_fast.offline._evaluate import Comparison, Evaluation, compare, evaluate, logged, progressive, replay
 from glb_fast.offline._intervals import Estimate
-from glb_fast.offline._report import ArmReport, Report, Standings, report
+from glb_fast.offline._report import ArmReport, Report, Standings, report, short_name
 
 __all__ = [
     "ArmReport",
@@ -19,6 +19,9 @@ __all__ = [
     "Standings",
     "compare",
     "evaluate",
+    "logged",
+    "progressive",
     "replay",
     "report",
+    "short_name",
 ]

@@ -11,14 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glb_fast._log import Log, require
+from glb_fast._seen import Overlap
 from glb_fast.offline._intervals import Estimate, Range, Terms, check_range, quantile
 from glb_fast.offline._log import batches
-from glb_fast.offline._policies import questions
-from glb_fast.offline._weighing import Rewards, Weighing, difference
+from glb_fast.offline._policies import answers, questions
+from glb_fast.offline._weighing import Rewards, Weighing, difference, times_of
 
 _FEW_ROUNDS = 100
 _FEW_REWARDS = 30
 _FEW_CARRIERS = 20
+_SHORTEST_STRETCH = 32
+_STRETCHES_SO_FAR = 50  # so that a progressive learner lags by a fiftieth of the rounds
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,11 @@ def evaluate(
       μ, and the better μ is, the less it varies.
 
     All three need the logging policy to give every arm that π plays a chance, and neither π nor μ may have
-    been fitted on these rounds. For slates they are of the mean reward per slot.
+    been fitted on these rounds. A learner that has learned some of them from a file or in a loop is refused.
+
+    For slates they are of the mean reward per slot, and `"by_slot"` weighs each slot by its own ratio alone.
+    That is far steadier, and assumes that a slot's reward and the policy's choice in it hardly depend on the
+    others.
 
     Args:
         policy: A learner, which is not changed, or a function from a context to each arm's probability. If
@@ -125,14 +132,22 @@ def compare(
     if not isinstance(policies, Mapping) or not policies:
         raise ValueError("policies must map at least one name to a policy")
     rewards = Rewards(reward_range, policies.values())
-    weighings = {name: Weighing(policy, reward_model, clip) for name, policy in policies.items()}
+    weighings = {
+        name: Weighing(bool(reward_model) or hasattr(policy, "predict"), clip)
+        for name, policy in policies.items()
+    }
+    overlap = Overlap(policies.values())
     gaps = {pair: Terms() for pair in combinations(policies, 2)}
     for log in batches(logs):
         rewards.add(log)
-        terms = {name: weighing.add(log) for name, weighing in weighings.items()}
+        _refuse_seen_rounds(overlap, log)
+        terms = {
+            name: weighings[name].add(log, answers(policy, reward_model, log))
+            for name, policy in policies.items()
+        }
         for (a, b), gap in gaps.items():
             method = "doubly_robust" if weighings[a].has_model and weighings[b].has_model else "ips"
-            gap.add(terms[a][method] - terms[b][method])
+            gap.add(terms[a][method] - terms[b][method], times=times_of(log))
 
     evaluations = {}
     for name, weighing in weighings.items():
@@ -152,6 +167,53 @@ def compare(
         differences[a, b] = gain
         differences[b, a] = Estimate(-gain.value, -gain.high, -gain.low, gain.standard_error)
     return Comparison(evaluations, differences)
+
+
+def logged(logs: Log | Iterable[Log], *, level: float = 0.95, reward_range: Range | None = None) -> Estimate:
+    """The mean reward of the policy that wrote the log. The arguments are as for `evaluate`."""
+    check_range(reward_range)
+    rewards = Rewards(reward_range, [])
+    for log in batches(logs):
+        rewards.add(log)
+    return rewards.estimate(rewards.terms, quantile(level))
+
+
+def _refuse_seen_rounds(overlap: Overlap, log: Log) -> None:
+    if overlap.is_possible:
+        overlap.add(log)
+    if overlap.spans:
+        first, _ = min(overlap.spans)
+        raise ValueError(
+            f"a policy has learned rounds of this log, from round {first:,} on, and would be flattered by "
+            "them: "
+            "evaluate it on others, as logs.LogFile.unseen_by gives"
+        )
+
+
+def progressive(
+    learner: Any, logs: Log | Iterable[Log], *, level: float = 0.95, reward_range: Range | None = None
+) -> Estimate:
+    """Estimate the mean reward of a learner that goes on learning from the log, as a loop's own does.
+
+    A copy of it is judged on each stretch of rounds, and then learns them. The estimate is doubly robust. The
+    arguments are as for `evaluate`, with a `RecordBandit` or a `ContextualBandit` for the policy.
+    """
+    z = quantile(level)
+    check_range(reward_range)
+    rewards = Rewards(reward_range, [learner])
+    overlap = Overlap([learner])
+    learner = copy.copy(learner)
+    weighing = Weighing(True, None)
+    for log in batches(logs):
+        _refuse_seen_rounds(overlap, log)
+        done = 0
+        while done < log.rounds:
+            stretch = log[done : done + max(_SHORTEST_STRETCH, rewards.terms.count // _STRETCHES_SO_FAR)]
+            rewards.add(stretch)
+            weighing.add(stretch, answers(learner, None, stretch))
+            learner.learn(stretch)
+            done += stretch.rounds
+    return weighing.estimates(z, rewards.range)["doubly_robust"]
 
 
 def replay(
@@ -191,10 +253,12 @@ def replay(
     kept = Terms()
     for log in map(Log.first_slots, batches(logs)):
         rewards.add(log)
-        min_propensity = min_propensity or float(log.propensities.min())
+        # In a thinned log, a round had to be kept too.
+        chances = log.propensities if log.weights is None else log.propensities / log.weights
+        min_propensity = min_propensity or float(chances.min())
         wanted = f"at least min_propensity ({min_propensity:g})"
-        require("propensities", log.propensities, log.propensities >= min_propensity, wanted)
-        shown = random.random(len(log)) < min_propensity / log.propensities
+        require("propensities", chances, chances >= min_propensity, wanted)
+        shown = random.random(len(log)) < min_propensity / chances
         matches = []
         for row, question in enumerate(questions(learner, log)):
             if not shown[row] or question.is_empty:

@@ -50,21 +50,27 @@ class Terms:
         self._keys = np.zeros(0, np.uint64)
         self._sums = np.zeros((6, 0))  # of 1, x, w, x², x·w and w²
         self.least, self.most = math.inf, -math.inf
+        self._most_times = 1.0
 
     @property
     def count(self) -> int:
         return round(self._sums[0].sum())
 
-    def add(self, x: Array, w: Array | None = None) -> None:
+    def add(self, x: Array, w: Array | None = None, times: Array | None = None) -> None:
+        """In a thinned log, a term stands for itself so many `times`."""
         if len(x) == 0:
             return
         ones = np.ones(len(x))
         w = ones if w is None else w
+        self.least, self.most = min(self.least, float(x.min())), max(self.most, float(x.max()))
+        if times is not None:
+            x = x * times
+            w = w * times
+            self._most_times = max(self._most_times, float(times.max()))
         keys = np.append(self._keys, _bin(x) << np.uint64(14) | _bin(w))
         self._keys, bins = np.unique(keys, return_inverse=True)
         sums = np.hstack([self._sums, [ones, x, w, x * x, x * w, w * w]])
         self._sums = np.array([np.bincount(bins, row) for row in sums])
-        self.least, self.most = min(self.least, float(x.min())), max(self.most, float(x.max()))
 
     def effective_size(self) -> float:
         """(Σ|x|)²/Σx²: how many equal terms would be as steady as these."""
@@ -93,7 +99,9 @@ class Terms:
         estimate = self.normal(z)
         if math.isnan(estimate.value):
             return estimate._replace(low=ratios[0], high=ratios[1])
-        low, high = (self._end(estimate.value, bound, weight, z * z / 2) for bound in ratios)
+        low, high = (
+            self._end(estimate.value, bound, weight * self._most_times, z * z / 2) for bound in ratios
+        )
         return estimate._replace(low=low, high=high)
 
     def _end(self, value: float, bound: float, weight: float, deviance: float) -> float:

@@ -64,7 +64,10 @@ def _by_label(policy: Any, log: Log) -> Iterator[Question]:
     contexts = policy._contexts_in(log) if hasattr(policy, "_contexts_in") else _as_logged(log)
     for row, context in enumerate(contexts):
         if log.actions is None:
-            mask = _without([place for place in _ruled_out(log, played, row) if place is not None], len(arms))
+            out = _earlier(log, played, row)
+            if log.excluded is not None and log.labels is not None:
+                out += [place_of(log.labels[at]) for at in log.excluded[row]]
+            mask = _without([place for place in out if place is not None], len(arms))
         else:
             out = _ruled_out(log, log.arms, row)
             offer = (place_of(name_of(action)) for at, action in enumerate(log.actions[row]) if at not in out)
@@ -99,9 +102,13 @@ def _played_rows(log: Log) -> list[Any]:
     return [places[arm] for arm in log.arms]
 
 
+def _earlier(log: Log, played: list[Any], row: int) -> list[Any]:
+    return [] if log.slots is None else played[row - log.slots[row] : row]
+
+
 def _ruled_out(log: Log, played: list[Any], row: int) -> list[Any]:
     """What an earlier slot took, and what the log excludes."""
-    earlier = [] if log.slots is None else played[row - log.slots[row] : row]
+    earlier = _earlier(log, played, row)
     return earlier if log.excluded is None else [*earlier, *log.excluded[row]]
 
 

@@ -1,16 +1,15 @@
 """The running sums of one policy's estimates, and the bounds that their intervals need."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from glb_fast._log import Log, require
 from glb_fast._types import Array
 from glb_fast.offline._intervals import UNKNOWN, Estimate, Range, Terms
-from glb_fast.offline._policies import answers
+from glb_fast.offline._policies import Answers
 
 # After no event at all, a 95% interval ends at about this many.
 _UNSEEN_EVENTS = 3.4
@@ -29,7 +28,7 @@ class Rewards:
         if self._given:
             require("rewards", log.rewards, inside, f"within their range, from {low:g} to {high:g}")
         self._are_shares &= bool(inside.all())
-        self.terms.add(per_round(log, log.rewards))
+        self.terms.add(per_round(log, log.rewards), times=times_of(log))
 
     @property
     def range(self) -> Range | None:
@@ -43,35 +42,48 @@ class Rewards:
 
 
 class Weighing:
-    """A round's terms are means over its slots. A slot's weight is the product of the ratios up to it."""
+    """A round's terms are means over its slots. A slot's weight is the product of the ratios up to it.
 
-    def __init__(
-        self, policy: Any, reward_model: Callable[..., ArrayLike] | None, clip: float | None
-    ) -> None:
-        self._policy, self._reward_model, self._clip = policy, reward_model, clip or math.inf
-        self.has_model = reward_model is not None or hasattr(policy, "predict")
+    Where a page has one reward, every slot has the product of them all.
+    """
+
+    def __init__(self, has_model: bool, clip: float | None) -> None:
+        self.has_model = has_model
+        self._clip = clip or math.inf
         self.ips, self.snips, self.robust, self.weights, self._unclipped = (Terms() for _ in range(5))
+        self._by_slot = Terms()
+        self._has_page_rewards = False
         self._top_chance, self._least_propensity, self._slots = 0.0, 1.0, 1
         self._means = (math.inf, -math.inf)
 
-    def add(self, log: Log) -> dict[str, Array]:
+    def add(self, log: Log, said: Answers) -> dict[str, Array]:
         """Gives this batch's terms, by method."""
-        said = answers(self._policy, self._reward_model, log)
-        unclipped, before = said.chance / log.propensities, np.ones(len(log))
+        ratios = said.chance / log.propensities
+        unclipped = ratios.copy()
+        before = np.ones(len(log))
         slots = 1 if log.slots is None else 1 + int(log.slots.max())
         for slot in range(1, slots):
             rows = np.flatnonzero(log.slots == slot)
             before[rows] = np.minimum(unclipped[rows - 1], self._clip)
             unclipped[rows] *= unclipped[rows - 1]
+        if log.has_page_rewards:
+            sizes = np.diff(log.starts, append=len(log))
+            unclipped = np.repeat(unclipped[log.starts + sizes - 1], sizes)
+            before[:] = 1
+            # The pseudo-inverse estimate (Swaminathan and others 2017) weighs a page by 1 + Σ(ratio − 1).
+            ratios = 1 + np.repeat(sizes, sizes) * (ratios - 1)
+            self._has_page_rewards = True
         weights = np.minimum(unclipped, self._clip)
         ips = per_round(log, weights * log.rewards)
         robust = per_round(log, before * said.expected + weights * (log.rewards - said.predicted))
 
-        self.ips.add(ips)
-        self.snips.add(ips, per_round(log, weights))
-        self.robust.add(robust)
-        self.weights.add(per_round(log, weights))
-        self._unclipped.add(per_round(log, unclipped))
+        times = times_of(log)
+        self.ips.add(ips, times=times)
+        self.snips.add(ips, per_round(log, weights), times)
+        self.robust.add(robust, times=times)
+        self.weights.add(per_round(log, weights), times=times)
+        self._unclipped.add(per_round(log, unclipped), times=times)
+        self._by_slot.add(per_round(log, ratios * log.rewards), per_round(log, ratios), times)
         self._top_chance = max(self._top_chance, float(said.top_chance.max()))
         self._least_propensity = min(self._least_propensity, float(log.propensities.min()))
         self._slots = max(self._slots, slots)
@@ -101,8 +113,8 @@ class Weighing:
 
     @property
     def lost(self) -> float:
-        """The share of the policy's play that the weights leave out: clipped away, or absent from the log."""
-        return max(0.0, (1 if self.is_off else self.mean_weight.value) - self.weights.normal(0).value)
+        """The share of the policy's play that the weights miss: clipped, absent or counted twice."""
+        return abs((1 if self.is_off else self.mean_weight.value) - self.weights.normal(0).value)
 
     def term_range(self, method: str, rewards: Range) -> Range:
         least, most = self._means if method == "doubly_robust" else (0.0, 0.0)
@@ -114,17 +126,31 @@ class Weighing:
         methods = {"ips": self.ips, "snips": self.snips} | (
             {"doubly_robust": self.robust} if self.has_model else {}
         )
+        by_slot = {"by_slot": self._estimate_by_slot(z, rewards)} if self._slots > 1 else {}
         if rewards is None:
-            return {method: _normal(terms, self.ips, z) for method, terms in methods.items()}
+            return {method: _normal(terms, self.ips, z) for method, terms in methods.items()} | by_slot
         estimates = {
             method: terms.likelihood(z, rewards, self.largest_weight)
             if method == "snips"
             else terms.likelihood(z, self.term_range(method, rewards))
             for method, terms in methods.items()
         }
-        return {
-            method: _within(each, rewards, self.lost * _span(rewards)) for method, each in estimates.items()
-        }
+        # Both are of one mean, and the second uses that the weights average 1.
+        if estimates["snips"].standard_error < estimates["ips"].standard_error:
+            estimates["ips"] = estimates["snips"]._replace(
+                value=estimates["ips"].value, standard_error=estimates["ips"].standard_error
+            )
+        slack = self.lost * _span(rewards)
+        return {method: _within(each, rewards, slack) for method, each in estimates.items()} | by_slot
+
+    def _estimate_by_slot(self, z: float, rewards: Range | None) -> Estimate:
+        if rewards is None:
+            return _normal(self._by_slot, self._by_slot, z)
+        if self._has_page_rewards:  # whose weights may be negative
+            return _within(_normal(self._by_slot, self._by_slot, z), rewards)
+        return _within(
+            self._by_slot.likelihood(z, rewards, self._top_chance / self._least_propensity), rewards
+        )
 
 
 def difference(gap: Terms, first: Weighing, second: Weighing, z: float, rewards: Range | None) -> Estimate:
@@ -139,6 +165,11 @@ def difference(gap: Terms, first: Weighing, second: Weighing, z: float, rewards:
     return _within(
         gap.likelihood(z, (low, high)), (-width, width), (first.lost + second.lost) * _span(rewards)
     )
+
+
+def times_of(log: Log) -> Array | None:
+    """How many rounds each one stands for."""
+    return None if log.weights is None else log.weights[log.starts]
 
 
 def per_round(log: Log, values: Array) -> Array:

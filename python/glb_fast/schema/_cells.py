@@ -4,7 +4,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
@@ -22,7 +22,7 @@ LARGEST = limits.magnitude
 # Each is a whole cell, in any letter case, without its outer spaces. Python and Arrow both run them.
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?"
 WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(
-    ["", "?", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"], math.nan
+    ["", "?", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "\\n"], math.nan
 )
 
 
@@ -45,6 +45,14 @@ def spelling(cell: str) -> str:
 def level(cell: str) -> str:
     """A feature's value is never printed, so it can lose more: letter case, and the kind of each space."""
     return " ".join(unicodedata.normalize("NFKC", spelling(cell)).lower().split())
+
+
+def twins_in(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The pairs of arms' names that may be one, spelt in two ways."""
+    firsts: dict[str, str] = {}
+    for name in sorted(names):
+        if (first := firsts.setdefault(level(name).rstrip("."), name)) != name:
+            yield first, name
 
 
 def as_text(value: Any) -> str:

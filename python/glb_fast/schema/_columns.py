@@ -18,7 +18,7 @@ from glb_fast.schema._cells import LARGEST, Frame, TableWarning, as_number, as_t
 
 _NOT_A_NUMBER = f"is not a number of size up to {LARGEST:g}".replace("e+", "e")
 _ADVICE_FOR_FILES = " (for 12,5 use --decimal-comma; for text, --categorical or --ignore)"
-_WORDS_IN_RECORDS = {"true": True, "false": False, "": None}
+_WORDS_IN_RECORDS = {"true": True, "false": False, "": None, "\\n": None}
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,14 @@ class NumberColumn:
         values = self._checked(frame, may_be_missing=True)
         return np.where(np.isnan(values), np.array(None), values).tolist()
 
+    def _field(self, value: Any) -> Any:
+        if type(value) is float:
+            return value
+        number = as_number(value)
+        if math.isinf(number):
+            raise ValueError(f"column {self.name!r}: {value!r:.60} {_NOT_A_NUMBER}")
+        return value if type(value) is int else number
+
     def _checked(self, frame: Frame, may_be_missing: bool) -> Array:
         values = frame.cells(self.name).numbers
         valid = ~(np.abs(values) > LARGEST) if may_be_missing else np.abs(values) <= LARGEST
@@ -63,7 +71,10 @@ class NumberColumn:
 
 @dataclass(frozen=True)
 class TextColumn:
-    """One feature per level. An empty cell or an unknown level sets none of them. Records need no levels."""
+    """One feature per level. An empty cell or an unknown level sets none of them.
+
+    In records, a text that differs from a level only in letter case or spaces is that level. Ids have none.
+    """
 
     name: str
     levels: list[str] = field(default_factory=list)
@@ -85,17 +96,33 @@ class TextColumn:
 
     def _fields(self, frame: Frame) -> list[Any]:
         cells = frame.cells(self.name)
-        texts = map(spelling, cells.coded[0])
         if cells.nested:
-            return cells.spread([json.loads(text or "null") for text in texts])
-        return cells.spread([_WORDS_IN_RECORDS.get(text.lower(), text) for text in texts])
+            return cells.spread([json.loads(spelling(text) or "null") for text in cells.coded[0]])
+        return cells.spread(list(map(self._field, cells.coded[0])))
+
+    def _field(self, value: Any) -> Any:
+        if isinstance(value, list | tuple | set | frozenset | dict | np.ndarray):
+            return value
+        text = as_text(value)
+        if text not in self._places:
+            text = spelling(text)
+            text = self._spellings.get(level(text), text) if self.levels else text
+        return _WORDS_IN_RECORDS.get(text.lower(), text)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return _synonyms({level(text): text for text in self.levels})
 
     @cached_property
     def _places(self) -> dict[str, int]:
         return {level: place for place, level in enumerate(self.levels)}
 
+    @cached_property
+    def _places_by_level(self) -> dict[str, int]:
+        return _synonyms(self._places)
+
     def _place(self, cell: str) -> int:
-        place = self._places[cell] if cell in self._places else self._places.get(level(cell), -1)
+        place = self._places[cell] if cell in self._places else self._places_by_level.get(level(cell), -1)
         if place < 0 and spelling(cell):
             message = (
                 f"column {self.name!r} has values that the model has not seen; they count as empty cells"
@@ -105,6 +132,12 @@ class TextColumn:
 
 
 Column = NumberColumn | TextColumn
+
+
+def _synonyms(by_level: dict[str, Any]) -> dict[str, Any]:
+    """True is 1 and false is 0, in a column that has just one way to say each."""
+    pairs = [("true", "1"), ("1", "true"), ("false", "0"), ("0", "false")]
+    return {other: by_level[word] for word, other in pairs if word in by_level} | by_level
 
 
 class Rows(Sequence[dict[str, Any]]):

@@ -17,7 +17,6 @@ from glb_fast.schema._columns import Column, NumberColumn, TextColumn
 PANDAS_INDEX = "__index_level_"
 _DENSE_FORMAT = "glb-fast columns 1"
 _RECORDS_FORMAT = "glb-fast fields 1"
-_KINDS: dict[str, type[Column]] = {"number": NumberColumn, "text": TextColumn}
 
 
 @dataclass(frozen=True)
@@ -105,16 +104,6 @@ class Schema:
             warnings.warn(message, TableWarning, stacklevel=1)
         return features
 
-    def respelled(self, record: dict[str, Any]) -> dict[str, Any]:
-        """The record with its names as the table spelt them, since a `RecordBandit` minds letter case."""
-        if self.dense or not self.context:
-            return record
-        return {self._spellings.get(name) or name: value for name, value in record.items()}
-
-    @cached_property
-    def _spellings(self) -> Names:
-        return Names(self.names, "the schema")
-
     def difference_from(self, other: "Schema") -> str | None:
         """In words, why two dense schemas do not make the same features. Their means may differ."""
         if lone := set(self.names) ^ set(other.names):
@@ -135,7 +124,10 @@ class Schema:
             texts = list(map(asdict, self.texts))
             return json.dumps({"format": _DENSE_FORMAT, "numbers": numbers, "texts": texts})
         tables = {"context": _kinds_of(self.context), "action": _kinds_of(self.action)}
-        return json.dumps({"format": _RECORDS_FORMAT, **tables, "arms": self.arms, "ignore": self.ignore})
+        levels = {"context": _levels_of(self.context), "action": _levels_of(self.action)}
+        return json.dumps(
+            {"format": _RECORDS_FORMAT, **tables, "levels": levels, "arms": self.arms, "ignore": self.ignore}
+        )
 
     @staticmethod
     @lru_cache(maxsize=16)  # a learner asks at every call that has names in it
@@ -144,8 +136,8 @@ class Schema:
         try:
             saved = json.loads(text)
             if saved["format"] == _RECORDS_FORMAT:
-                context = _columns_of(saved.get("context"))
-                return Schema(context, _columns_of(saved.get("action")), saved.get("arms"), saved["ignore"])
+                context = _columns_of(saved, "context")
+                return Schema(context, _columns_of(saved, "action"), saved.get("arms"), saved["ignore"])
             if saved["format"] == _DENSE_FORMAT:
                 numbers = [NumberColumn(**column) for column in saved["numbers"]]
                 texts = [TextColumn(**column) for column in saved["texts"]]
@@ -166,5 +158,15 @@ def _kinds_of(columns: Sequence[Column] | None) -> dict[str, str] | None:
     return {column.name: "text" if isinstance(column, TextColumn) else "number" for column in columns}
 
 
-def _columns_of(kinds: dict[str, str] | None) -> list[Column] | None:
-    return None if kinds is None else [_KINDS[kind](name) for name, kind in kinds.items()]
+def _levels_of(columns: Sequence[Column] | None) -> dict[str, list[str]]:
+    return {column.name: column.levels for column in columns or [] if isinstance(column, TextColumn)}
+
+
+def _columns_of(saved: dict[str, Any], table: str) -> list[Column] | None:
+    if saved.get(table) is None:
+        return None
+    levels = saved.get("levels", {}).get(table, {})
+    return [
+        TextColumn(name, levels.get(name, [])) if kind == "text" else NumberColumn(name)
+        for name, kind in saved[table].items()
+    ]

@@ -156,7 +156,7 @@ class Personalizer:
     def _context(self, request: Rank) -> dict[str, Any] | None:
         if isinstance(self._learner, ContextualBandit) and not self._learner.dim:
             return None
-        return self._schema.respelled(record_of(merged(request.context_features)))
+        return record_of(merged(request.context_features))
 
     def _arms(self, request: Rank) -> list[int | str]:
         arms = {str(arm): arm for arm in self._learner.arms}

@@ -24,7 +24,7 @@ from glb_fast.journal import Choice, Entry, Times, Window, Writer
 from glb_fast.serving import _learners
 from glb_fast.serving._learners import Learner, Offer
 from glb_fast.serving._options import Options, checked_id, checked_reward
-from glb_fast.serving._student import Student, restored
+from glb_fast.serving._student import Student, new_journal_name, restored
 from glb_fast.serving._timeline import Timeline
 
 _MOST_REPLAYED = 100_000  # a few seconds of a restart
@@ -120,7 +120,9 @@ class Loop:
         }
         given = {name: value for name, value in arguments.items() if value is not None}
         self._options = Options(**given)
-        self._student = Student(RecordBandit(epsilon=0.05) if learner is None else learner, 0)
+        self._student = Student(
+            RecordBandit(epsilon=0.05) if learner is None else learner, 0, new_journal_name()
+        )
         self.counts: Counter[str] = Counter()
         self._learning = threading.RLock()
         self._counting = threading.Lock()
@@ -168,7 +170,7 @@ class Loop:
     @learner.setter
     def learner(self, learner: Learner) -> None:
         with self._learning:
-            self._student = Student(learner, self._student.place)
+            self._student = Student(learner, self._student.place, self._student.journal_name)
 
     @property
     def options(self) -> dict[str, Any]:

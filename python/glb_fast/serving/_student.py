@@ -1,17 +1,20 @@
 """A learner that keeps up with a journal's outcomes, and learns each exactly once."""
 
 import math
+import secrets
 from collections.abc import Callable
 
 from glb_fast._learners import from_bytes
+from glb_fast._seen import Seen
 from glb_fast.journal import Checkpoint, Outcome, Writer
 from glb_fast.serving import _learners
 from glb_fast.serving._learners import Learner
 
 
 class Student:
-    def __init__(self, learner: Learner, place: int) -> None:
+    def __init__(self, learner: Learner, place: int, journal_name: str) -> None:
         self.learner = learner
+        self.journal_name = journal_name
         # The place before an update, the learner's rounds then, and the place after. It is one value, so that
         # Ctrl-C cannot come between its parts.
         self._progress = place, math.inf, place
@@ -24,7 +27,12 @@ class Student:
 
     def catch_up(self, journal: Writer, count: Callable[[str], None]) -> None:
         """One decision at a time, so that no other waits for more than that."""
-        for outcome in journal.outcomes(self.place):
+        last = journal.last_place()
+        if last > self.place:  # first, so that no snapshot holds a round that it does not know of
+            seen = Seen.of(self.learner)
+            seen.note_journal(self.journal_name, last)
+            seen.keep_in(self.learner)
+        for outcome in journal.outcomes(self.place, last):
             self._progress = self.place, self.learner.rounds, outcome.place
             result = self._learn(outcome)
             self._progress = outcome.place, math.inf, outcome.place
@@ -32,7 +40,7 @@ class Student:
 
     def checkpoint(self) -> Checkpoint:
         description = _learners.describe(self.learner)  # first: the snapshot has at least these arms
-        return Checkpoint(self.learner.to_bytes(), self.place, description)
+        return Checkpoint(self.learner.to_bytes(), self.place, description | {"journal": self.journal_name})
 
     def _learn(self, outcome: Outcome) -> str:
         if outcome.rewards is None:
@@ -42,6 +50,10 @@ class Student:
         except (ValueError, TypeError, KeyError, MemoryError):  # no one decision may block all the later ones
             return "unlearnable"
         return "learned"
+
+
+def new_journal_name() -> str:
+    return secrets.token_hex(8)
 
 
 def restored(journal: Writer) -> tuple[Student, Checkpoint]:
@@ -56,4 +68,5 @@ def restored(journal: Writer) -> tuple[Student, Checkpoint]:
         ) from error
     assert isinstance(learner, Learner)
     learner.reseed()  # its saved stream has been drawn from since
-    return Student(learner, checkpoint.place), checkpoint
+    checkpoint.learner.setdefault("journal", new_journal_name())
+    return Student(learner, checkpoint.place, checkpoint.learner["journal"]), checkpoint

@@ -86,6 +86,25 @@ class ContextualBandit final : public detail::PolicyOn<DenseRanker, Offer> {
     engine().remove_arm(arm);
   }
 
+  // For the library's own use: a copy with more features, as if they had been 0 in every row so far. `places`
+  // says where each of this one's goes.
+  std::unique_ptr<ContextualBandit> widened(Index dim, std::vector<Index> places) const {
+    if (layout().intercept) places.push_back(dim);
+    const bool rise =
+        std::adjacent_find(places.begin(), places.end(), std::greater_equal<>()) == places.end();
+    require(check(layout().landmarks == 0, "a bandit that gains features", "have no landmarks"));
+    require(check(Index(places.size()) == layout().width() && rise && places.front() >= 0 &&
+                      places.back() < dim + layout().intercept,
+                  "places", "rise, with one for each feature"));
+    ContextualBandit narrow(*this);
+    narrow.set_half_life({});  // since what forgetting holds of a prior depends on the width
+    auto wide = std::make_unique<ContextualBandit>(dim, labels_, narrow.options(), layout().intercept);
+    wide->engine().widen_from(narrow.engine(), places);
+    wide->set_half_life(options().half_life);
+    wide->resume(stream());
+    return wide;
+  }
+
  private:
   Status check_arm(Index arm) const noexcept {
     return check_position("arm", arm, models(), Code::unknown_arm);

@@ -46,6 +46,14 @@ class Ranker {
     summary_->columns = std::move(text);
   }
 
+  // Which logs it has learned, as JSON that only Python reads. It may be empty.
+  const std::string& seen() const noexcept { return summary_->seen; }
+  void set_seen(std::string text) {
+    require(
+        check_count("the size of the list of logs in bytes", Index(text.size()), 0, limits::kMetadataBytes));
+    summary_->seen = std::move(text);
+  }
+
   // For one more deciding thread. It has the room of the bandit's own scratch, and another random stream:
   // without a seed, from the operating system.
   Scratch new_scratch(std::optional<std::uint64_t> seed = {}) const {

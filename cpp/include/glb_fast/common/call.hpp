@@ -51,6 +51,7 @@ struct CallOn {
   Scratch& scratch;
   const Input& input;
   Mask mask;
+  bool chooses = true;  // and so needs an arm that is allowed
 
   Index count() const noexcept { return model.count_arms(input); }
   Allowed allowed() const noexcept { return {count(), mask, input.present, input.candidates}; }
@@ -86,7 +87,7 @@ struct CallOn {
         return {Code::invalid_value, "rows", "not hold a row twice", double(row)};
       scratch.places[row] = std::uint32_t(n);
     }
-    if (allowed().any()) return {};
+    if (!chooses || allowed().any()) return {};
     if (!input.present) return {Code::invalid_value, "mask", "allow at least one arm"};
     return {Code::invalid_value, "the call", "allow at least one arm that has not been removed"};
   }

@@ -45,6 +45,7 @@ struct Summary {
   bool intact = false;  // whether the options and the data so far leave a proof of coverage intact
   std::string metadata;
   std::string columns;
+  std::string seen;
 };
 
 // The part of a scratch that is alike in all.

@@ -106,7 +106,7 @@ class PolicyEngine : public Interface {
   template <class Write>
   Status describe(AnyScratch& any, const Input& input, Bonus bonus, Write&& write) const noexcept {
     return with_scratch(any, [&](Scratch& scratch) {
-      const Call call{{model, scratch, input, nullptr}};
+      const Call call{{model, scratch, input, nullptr, false}};
       GLB_FAST_TRY(
           with_arms(call, [&](const auto& arms) { return arms.shortlist(bonus, {Contest::kEveryArm}); }));
       for (Index at = 0; input.present && at < call.outputs(); ++at) write(at, nullptr);

@@ -155,6 +155,16 @@ class Columns {
     }
   }
 
+  // For new columns. Another's go to these places, and the rest have only ever been 0.
+  void take_in(const Columns& other, const std::vector<Index>& places) noexcept {
+    Column zeros;
+    for (int row = 0; row < practical::kYouth; ++row) zeros.scale.observe(0);
+    std::fill(columns_.begin(), columns_.end(), zeros);
+    for (Index j = 0; j < other.size(); ++j) columns_[places[j]] = other[j];
+    for (Index j = 0; j < size(); ++j) note_reach(j);
+    met_far_ = other.met_far_;
+  }
+
   // After a column has been written from outside.
   void note_reach(Index j) noexcept {
     centres_[j] = columns_[j].scale.centre;

@@ -8,6 +8,7 @@
 #include "glb_fast/dense/duels.hpp"
 #include "glb_fast/dense/landmark_learner.hpp"
 #include "glb_fast/dense/merger.hpp"
+#include "glb_fast/dense/widening.hpp"
 
 namespace glb_fast::detail {
 
@@ -55,6 +56,9 @@ class DenseEngine final : public PolicyEngine<DenseInterface, DenseCall> {
   }
   void add_arm() override { model.add_arm(); }
   void remove_arm(Index arm) noexcept override { model.remove_arm(arm); }
+  void widen_from(const DenseInterface& narrow, const std::vector<Index>& places) override {
+    widen(static_cast<const DenseEngine&>(narrow).model, places, model);
+  }
 
   Status best_arm(AnyScratch& any, const Offer& arms, Index& arm, Mask mask) const noexcept override {
     return with_scratch(any,
@@ -81,7 +85,7 @@ class DenseEngine final : public PolicyEngine<DenseInterface, DenseCall> {
 
   Status predict_outcomes(AnyScratch& any, const Offer& arms, double* chances) const noexcept override {
     return with_scratch(any, [&](DenseScratch& scratch) {
-      const DenseCall call{{model, scratch, arms, nullptr}};
+      const DenseCall call{{model, scratch, arms, nullptr, false}};
       if (arms.candidates || arms.context) GLB_FAST_TRY(call.check_arms());
       GLB_FAST_TRY(arms.check_offered("arms", model.layout.dim));
       const Index outcomes = model.layout.outcomes + 1;

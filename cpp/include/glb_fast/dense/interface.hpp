@@ -40,6 +40,7 @@ class DenseInterface : public EngineOn<Offer> {
   virtual Status predict_contexts(AnyScratch&, Rows contexts, double* means) const noexcept = 0;
   virtual void add_arm() = 0;
   virtual void remove_arm(Index arm) noexcept = 0;
+  virtual void widen_from(const DenseInterface& narrow, const std::vector<Index>& places) = 0;
 
   // Duels
   virtual Status best_arm(AnyScratch&, const Offer& arms, Index& arm, Mask) const noexcept = 0;

@@ -136,6 +136,16 @@ class Watch {
     }
   }
 
+  // The noises of another's coefficients, which go to these places.
+  void take_in(const Watch& other, const std::vector<Index>& places) noexcept {
+    for (Index j = 0; j < Index(places.size()); ++j) {
+      const OwnNoise<Block>& from = other.blocks_[j / kBlock].noise;
+      OwnNoise<Block>& to = blocks_[places[j] / kBlock].noise;
+      to.squares[places[j] % kBlock] = from.squares[j % kBlock];
+      to.degrees[places[j] % kBlock] = from.degrees[j % kBlock];
+    }
+  }
+
   template <class Archive>
   void transfer(Archive& archive) {
     for (Watched& some : blocks_) {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "glb_fast/numerics/random.hpp"
 #include "glb_fast/numerics/vectors.hpp"
@@ -168,6 +169,14 @@ class Metric {
   void pass_on_block(Index first, Index size, double share) noexcept {
     for (Index row = 0; row < first; row += size)
       factor_.block(row, first, size, size) = share * factor_.block(first, first, size, size);
+  }
+
+  // For H = I. Its coordinates at `places`, which rise, become another metric's. The rest get these
+  // precisions.
+  void take_in(const Metric& other, const std::vector<Index>& places, const Vector& precisions) {
+    diagonal_.head(dim_) = precisions.head(dim_).cwiseInverse();
+    diagonal_(places) = other.diagonal_.head(other.dim_);
+    factor_(places, places) = other.factor_.topLeftCorner(other.dim_, other.dim_);
   }
 
   // H *= discount

@@ -139,6 +139,7 @@ inline void read_format_2(Archive<Input>& archive, SparseModel& model, Random& s
     model.fields.transfer(archive, [&](NumberScale& scale) { read_number_scale(archive, scale); });
   });
   transfer_weights(archive, model);
+  model.weights.is_whole = false;
   read_columns_text(archive, model);
 }
 

@@ -26,6 +26,7 @@ void transfer_first_sections(Archive& archive, Model& model, Random& stream, dou
   archive.section("PLAY", [&] { model.played.transfer(archive); });
   archive.section("CHNG", [&] { archive.count(model.changes, limits::kRounds); });
   archive.section("COLS", [&] { archive.text(model.columns, limits::kMetadataBytes); });
+  archive.section("SEEN", [&] { archive.text(model.seen, limits::kMetadataBytes); });
 }
 
 template <class Archive>

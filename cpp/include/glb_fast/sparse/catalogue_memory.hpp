@@ -2,7 +2,7 @@
 //
 // Most categories of a large catalogue, such as its ids, have never been played. They have no weights, so
 // those of one field all have the same sum over any context, and one blank term stands for them. A term that
-// has been played has a weight with the context's constant, unless that was pushed out of a full table.
+// has been played has a weight with the context's constant, as long as the table is whole.
 #pragma once
 
 #include "glb_fast/features/records/terms.hpp"
@@ -32,11 +32,12 @@ class RecordMemory {
     const std::vector<Category>& categories = actions.categories();
     const Key constant = constant_key(Side::context);
     const bool starts_anew = model.identity.number() != model_ || actions.fields().size() != fields_ ||
-                             table.is_full() != was_full_ || table.size() - weights_seen_ > categories.size();
+                             model.weights.is_whole != was_whole_ ||
+                             table.size() - weights_seen_ > categories.size();
     model_ = 0;  // until nothing can throw
     if (starts_anew) {
       fields_ = actions.fields().size();
-      was_full_ = table.is_full();
+      was_whole_ = model.weights.is_whole;
       weights_seen_ = table.size();
       keys_.clear();
       played.clear();
@@ -53,7 +54,7 @@ class RecordMemory {
       const Key key = constant ^ on_side(Side::action, categories[at].key);
       keys_.find_or_add(key, [&] { return Keyed{key}; });
       term_of.push_back(1 + categories[at].field);
-      if (was_full_ || table.find(key)) note_played(at);
+      if (!was_whole_ || table.find(key)) note_played(at);
     }
     term_of.resize(distinct_terms(actions));
     terms.reserve(actions.most_terms());
@@ -87,7 +88,7 @@ class RecordMemory {
   std::uint64_t model_ = 0;
   std::size_t fields_ = 0;
   Position weights_seen_ = 0;
-  bool was_full_ = false;
+  bool was_whole_ = true;
   Interned<Keyed> keys_{0};  // of each category's weight with the context's constant
 };
 

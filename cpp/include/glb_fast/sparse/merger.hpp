@@ -40,6 +40,7 @@ class RecordMerger {
   };
 
   Part take_in(const SparseModel& model) {
+    merged_.weights.is_whole &= model.weights.is_whole;
     std::vector<Position> fields(model.fields.size() + 1);
     for (Position at = 1; at <= model.fields.size(); ++at)
       fields[at] = merged_.fields.take_in(model.fields, at);

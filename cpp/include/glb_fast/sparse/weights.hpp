@@ -146,6 +146,7 @@ struct Weights {
   }
   template <class Archive>
   void transfer_watch(Archive& archive) {
+    archive.choice(is_whole, true);
     for (Position at = 1; at <= table.size(); ++at) {
       surprises[at].transfer(archive);
       if (!have_own_noises()) continue;
@@ -163,7 +164,8 @@ struct Weights {
   Position swept = 0;
   Position sweep_end = 0;
   Position revised = 0;
-  Random lottery;  // for room in a full table
+  Random lottery;        // for room in a full table
+  bool is_whole = true;  // if it is sure that no weight was ever pushed out, or turned away
 
  private:
   void watch_all() {
@@ -186,6 +188,7 @@ struct Weights {
   // coming gets in.
   [[gnu::noinline]] Position make_way_for(const Weight& weight, double noise) noexcept {
     constexpr int kCandidates = 8;
+    is_whole = false;
     Position candidates[kCandidates];
     Position weakest = 0;
     for (Position& at : candidates) {

@@ -1,0 +1,71 @@
+"""Teaching a log to a learner: in one pass, unless that shows that its order misleads."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from glb_fast._learners import ContextualBandit, RecordBandit
+from glb_fast._log import Log
+from glb_fast._seen import Trail
+from glb_fast._types import Array
+from glb_fast.logs._order import Order, shuffled
+from glb_fast.logs._seasons import Seasons
+
+Learner = ContextualBandit | RecordBandit
+
+
+def taught(
+    start: Learner, batches: Callable[[], Iterable[Log]], is_sorted: bool, watch: Callable[[Log], None]
+) -> Learner:
+    """A copy of `start` that has learned the batches. `is_sorted` says that a feature gives their order."""
+    trail = Trail()
+    order = Order()
+    seasons = Seasons(start.family)
+
+    def watched() -> Iterator[Log]:
+        for log in batches():
+            yield log
+            for add in trail.add, order.add, seasons.add, watch:
+                add(log)
+
+    learner = _learned(start, watched())
+    if is_sorted or order.is_by_reward or order.is_by_arm:
+        learner = _learned(start, shuffled(batches(), order.rounds, start))
+    elif seasons.levels() is not None:
+        seasons = Seasons(start.family)
+        for log in batches():
+            seasons.add(log, _predictions(learner, log))
+        if (levels := seasons.levels()) is not None:
+            learner = _learned(start, seasons.levelled(batches(), levels))
+    trail.keep_in(learner)
+    return learner
+
+
+def _learned(start: Learner, batches: Iterable[Log]) -> Learner:
+    """On a second thread, so that a batch is read while the one before it is learned."""
+    learner = copy.copy(start)
+    with ThreadPoolExecutor(1) as thread:
+        learning = thread.submit(lambda: None)
+        try:
+            for batch in batches:
+                learning.result()
+                learning = thread.submit(learner.learn, batch)
+            learning.result()
+        except TypeError as error:  # such as a field that no record can hold, which is the log's fault
+            raise ValueError(str(error)) from error
+    return learner
+
+
+def _predictions(learner: Learner, log: Log) -> Array:
+    """For the arm that each row played."""
+    contexts = learner._contexts_in(log)
+    if isinstance(learner, RecordBandit):
+        return np.array(
+            [learner.predict(x, [action])[0] for x, action in zip(contexts, log.played, strict=True)]
+        )
+    places = {str(arm): place for place, arm in enumerate(learner.arms)}
+    return np.array(
+        [learner.predict(x)[places[str(arm)]] for x, arm in zip(contexts, log.names, strict=True)]
+    )
