@@ -10,6 +10,7 @@ import pytest
 import vowpalwabbit
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from test_vowpal_wabbit import CCB, CCB_JSON, SLATES, SLATES_JSON
 
 import glb_fast
 from glb_fast import logs, offline
@@ -241,6 +242,12 @@ def test_a_fault_within_an_example_has_its_own_lines_number(read):
 
 
 SAMPLES = {
+    "ccb.vw": "\n".join(CCB),
+    "slates.vw": "\n".join(SLATES),
+    "ccb.json": json.dumps(CCB_JSON),
+    "slates.json": json.dumps(SLATES_JSON | {"pdrop": 0.5}),
+    "own.json": json.dumps({"_multi": [{"a": 1}, {"_label": "0:-1:0.5"}], "_label": {"Action": 1}}),
+    "allowed.vw": "1:0:0.5 2 |e :0.5 :1 a\n2:0 |u:2 a",
     "cb.vw": CB,
     "adf.vw": ADF,
     "a.dsjson": json.dumps(DSJSON),

@@ -130,9 +130,9 @@ def test_a_sorted_log_has_no_holdout(table, command):
     "options", [{}, {"records": True}, {"family": "poisson"}, {"family": "gaussian"}], ids=str
 )
 def test_an_arm_that_was_ramped_up_in_a_sale_gets_no_credit_for_it(options, fit, rng):
-    late = np.arange(20_000) >= 10_000
-    is_b = rng.random(20_000) < np.where(late, 0.9, 0.1)
-    reward = 1 * (rng.random(20_000) < np.where(late, 0.3, 0.2) * np.where(is_b, 0.8, 1))
+    late = np.arange(60_000) >= 30_000
+    is_b = rng.random(60_000) < np.where(late, 0.9, 0.1)
+    reward = 1 * (rng.random(60_000) < np.where(late, 0.3, 0.2) * np.where(is_b, 0.8, 1))
     learner = fit(pd.DataFrame({"arm": np.where(is_b, "b", "a"), "reward": reward}), **options)
     a, b = learner.predict(None, *[["a", "b"]] * ("records" in options))
     assert b / a == pytest.approx(0.8, abs=0.07)  # by counting, it is 1.12

@@ -17,7 +17,7 @@ from glb_fast.logs._screening import Sample
 from glb_fast.logs._source import MOST_LISTED_ARMS, as_labels, warn_of_twins
 from glb_fast.logs._table import ArrowCells
 from glb_fast.schema import NumberColumn, Schema, TextColumn
-from glb_fast.schema._cells import LARGEST, Frame, column_key, level, spelling
+from glb_fast.schema._cells import LARGEST, Frame, column_key, level, spelling, twins_in
 from glb_fast.schema._columns import Column
 
 _SPELLINGS = 3  # that are allowed for, of each value
@@ -168,6 +168,8 @@ class Survey:
                 warn(f"column {name!r} is left out: it looks like an identifier, which --records can learn")
             elif is_text or name in self._rough or self._is_named_as_an_id(name):
                 levels = set(map(level, self._few(name, MOST_LEVELS, advice)))
+                for first, other in twins_in(levels):
+                    warn(f"column {name!r} holds both {first!r:.60} and {other!r:.60}, which are two values")
                 texts.append(TextColumn(column_key(name), sorted(levels)))
             else:
                 mean = profile.total / max(profile.numbers, 1)

@@ -48,7 +48,7 @@ def level(cell: str) -> str:
 
 
 def twins_in(names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """The pairs of arms' names that may be one, spelt in two ways."""
+    """The pairs of names that may be one, spelt in two ways."""
     firsts: dict[str, str] = {}
     for name in sorted(names):
         if (first := firsts.setdefault(level(name).rstrip("."), name)) != name:
