@@ -15,6 +15,7 @@ learner_tests = $(patsubst %,tests/learners/test_%.py,$(1))
 demo: .venv/demo.ready
 	$(BIN)/python examples/shop.py
 	$(BIN)/python examples/demo.py
+	$(BIN)/python examples/launch.py
 
 # Everything on the best build of the extension, and the tests of its arithmetic again on the baseline build.
 test: .venv/test.ready

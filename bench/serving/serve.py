@@ -1,6 +1,6 @@
 """How fast is `glb-fast serve`, and does it stay so? This process sends it the shop's requests on loopback.
 
-    python -m bench.serving.serve [rate] [checkpoints] [growth] [stalls] [--quick]
+    python -m bench.serving.serve [rate] [stored] [reading] [checkpoints] [growth] [stalls] [--quick]
 
 Windows last a second, so the server learns as fast as it decides. `growth` writes about 8 GB.
 """
@@ -10,6 +10,7 @@ import asyncio
 import http.client
 import json
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -32,7 +33,8 @@ from starlette.routing import Route
 from bench.shared.command import add_parts, make_parser
 from bench.shared.measuring import resident_bytes
 from bench.shared.record_problems import shop
-from glb_fast import RecordBandit, server
+from glb_fast import RecordBandit, logs, page, server
+from glb_fast.serving import Loop
 
 RANK = "/personalizer/v1.0/rank"
 PARSERS = {"msgspec": msgspec.json.decode, "json": json.loads}
@@ -92,17 +94,19 @@ class Running:
             time.sleep(0.01)
         return longest
 
-    def load(self, calls: int, connections: int = 4) -> tuple[float, np.ndarray]:
+    def load(
+        self, calls: int, connections: int = 4, bodies: list[bytes] | None = None
+    ) -> tuple[float, np.ndarray]:
         """Ranks a second, and each one's seconds. One in twenty is also rewarded."""
         latencies: list[float] = []
-        bodies = requests()
+        sent = bodies or requests()
 
         async def connection() -> None:
             reader, writer = await asyncio.open_connection("127.0.0.1", self._port)
             while len(latencies) < calls:
                 start = time.perf_counter()
                 number = next(self._sent)
-                writer.write(bodies[number % len(bodies)])
+                writer.write(sent[number % len(sent)])
                 head = await reader.readuntil(b"\r\n\r\n")
                 assert head.startswith(b"HTTP/1.1 201"), head
                 reply = await reader.readexactly(int(head.split(b"content-length: ")[1].split()[0]))
@@ -149,6 +153,46 @@ def rate(folder: Path, scale: float) -> None:
     for name, each_rate in rates.items():
         share = np.median(rates["glb-fast serve"]) / np.median(each_rate)
         print(f"{name:<28}{np.median(each_rate):>8,.0f} ranks a second; ours over it: {share:.2f}")
+
+
+def stored(folder: Path, scale: float) -> None:
+    """The top 10 of 5,000 stored items."""
+    turns = list(shop(0, 2000))
+    kinds = [action for turn in turns[:100] for action in turn.actions]
+    with Loop(state := folder / "stored.db") as loop:
+        loop.put([action | {"id": f"item{n}"} for n, action in enumerate(kinds)])
+    empty = state.stat().st_size
+    calls = int(15_000 * scale)
+    with running(*ours(state)) as each:
+        bodies = [post("/v1/rank", {"context": turn.context, "top": 10}) for turn in turns]
+        each.load(calls // 3, bodies=bodies)
+        speed = each.load(calls, bodies=bodies)[0]
+    with closing(sqlite3.connect(state)) as database:
+        (snapshots,) = database.execute("SELECT sum(length(bytes)) FROM parts").fetchone()
+    size = (state.stat().st_size - empty - snapshots) / (calls + calls // 3)
+    with running("-m", "bench.serving.serve", "--only-parse", "msgspec") as each:
+        parsing = each.load(calls, bodies=[post(RANK, {"context": turn.context}) for turn in turns])[0]
+    print(
+        f"Top 10 of {len(kinds):,}: {speed:,.0f} ranks a second, {speed / parsing:.2f} of only parsing, "
+        f"{size:,.0f} bytes each"
+    )
+
+
+def reading(folder: Path, scale: float) -> None:
+    """The page of a launch, beside only reading its journal."""
+    with Loop(state := folder / "reading.db", window=0, share=0.5, unit="user") as loop:
+        loop.put([f"item{n}" for n in range(50)])
+        for turn in range(int(200_000 * scale)):
+            loop.decide({"user": turn % 5000, "country": f"c{turn % 7}"})
+        loop.settle()
+    start = time.perf_counter()
+    rounds = sum(log.rounds for log in logs.read(state))
+    middle = time.perf_counter()
+    page.render(page.summarise(logs.LogFile(state, propensities="required")))
+    ratio = (time.perf_counter() - middle) / (middle - start)
+    print(
+        f"Reading {rounds:,} decisions takes {middle - start:.1f} s, and their page {ratio:.2f} times as long"
+    )
 
 
 def checkpoints(folder: Path, scale: float) -> None:
@@ -224,7 +268,7 @@ def stalls(folder: Path, scale: float) -> None:
 
 def main() -> None:
     parser = make_parser(__doc__, quick="on a two-hundredth of the requests")
-    add_parts(parser, [rate, checkpoints, growth, stalls])
+    add_parts(parser, [rate, stored, reading, checkpoints, growth, stalls])
     parser.add_argument("--only-parse", choices=PARSERS, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.only_parse:

@@ -277,6 +277,11 @@ py::dict explain(Self self, py::handle context, py::handle action) {
 
 py::dict importance(Self self) { return to_dict(self.hold(Gil::kLong, std::mem_fn(&Bandit::importance))); }
 
+void erase(Self self, py::handle contexts) {
+  const auto values = read_many(self, contexts, Side::context, limits::kActions);
+  self.write(Gil::kLong, [&](Bandit& bandit) { bandit.engine().erase(*values); });
+}
+
 py::tuple categorical(Self self) {
   py::list names;
   for (const std::string& name : *self.handle().categorical) names.append(to_name(name));
@@ -309,6 +314,7 @@ void bind_records(py::module_& module) {
           .def("probabilities", records::probabilities, context, actions, mask, values, costs, rows)
           .def("_answer", records::answer, context, actions, "slots"_a, "masks"_a)
           .def("_decide_many", records::decide_many)
+          .def("_erase", records::erase)
           .def("count_pairs", records::pairs, context, actions)
           .def("rank", records::rank, context, actions, "k"_a, mask, values, costs, rows)
           .def("scores", records::scores, context, actions, rows)

@@ -32,6 +32,7 @@ class Catalogue(_core.Catalogue):
             Spelling(Schema(action=columns)).actions(copies) if columns else copies, set(categorical)
         )
         self._actions = copies
+        self._revision = 0  # how often its actions have changed
         self._encoding = tuple(categorical), columns
         if isinstance(actions, Catalogue):
             self.__setstate__(actions.removed)
@@ -42,6 +43,7 @@ class Catalogue(_core.Catalogue):
         with _CHANGING:
             self._append(added)
             self._actions += added._actions
+            self._revision += 1
 
     def replace(self, row: int, action: Action) -> None:
         """Put another action in a row. It also brings back a row that was removed."""
@@ -49,6 +51,7 @@ class Catalogue(_core.Catalogue):
         with _CHANGING:
             self._replace(row, replacement)
             self._actions[row] = replacement[0]
+            self._revision += 1
 
     def __len__(self) -> int:
         with _CHANGING:

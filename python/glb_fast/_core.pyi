@@ -527,5 +527,6 @@ class RecordBandit(Learner):
 
         ``None`` is a side's constant, so ``(None, "brand")`` is the brand's effect on everyone.
         """
+    def _erase(self, contexts: list[Record], /) -> None: ...
     def importance(self) -> dict[tuple[str | None, str | None], float]:
         """How much each pair of fields has mattered, as shares that sum to 1, largest first."""

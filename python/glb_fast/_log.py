@@ -14,7 +14,8 @@ from glb_fast import _core
 from glb_fast._types import Action, Array, Label
 from glb_fast.schema._frames import records_in
 
-_BY_ROW = ("arms", "rewards", "propensities", "actions", "slots", "excluded", "weights", "places")
+_OF_A_JOURNAL = ("places", "times", "event_ids", "groups", "shares", "units", "predictions")
+_BY_ROW = ("arms", "rewards", "propensities", "actions", "slots", "excluded", "weights", *_OF_A_JOURNAL)
 _OF_THE_WHOLE = ("labels", "has_page_rewards", "journal")
 
 
@@ -40,6 +41,12 @@ class Log:
         has_page_rewards: Whether a slate has one reward for all its slots, which each of its rows repeats.
         journal: The name of the journal that it is from.
         places: Each row's place in the order in which that journal's loop learned.
+        times: When each was decided, in seconds. NaN if that is not known.
+        event_ids: Each one's name.
+        groups: Whose choice each was, `"learner"` or `"baseline"`.
+        shares: The chance that it would be the learner's.
+        units: A whole number that is the same in all the rounds that share one draw of the group.
+        predictions: The mean reward that the learner expected of the first slot.
         names: Each row's arm by name, where its action has no `id` to say that.
         encoded_for: The `categorical` of a `RecordBandit`. The records are then checked and encoded now, and
             not when it learns them.
@@ -57,6 +64,12 @@ class Log:
     has_page_rewards: bool
     journal: str | None
     places: NDArray[np.int64] | None
+    times: Array | None
+    event_ids: NDArray[Any] | None
+    groups: NDArray[Any] | None
+    shares: Array | None
+    units: NDArray[np.int64] | None
+    predictions: Array | None
     _names: Sequence[Label] | None = None
     _encoded: tuple[set[str], Any, Any] | None = None
 
@@ -75,6 +88,12 @@ class Log:
         has_page_rewards: bool = False,
         journal: str | None = None,
         places: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        event_ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        shares: ArrayLike | None = None,
+        units: ArrayLike | None = None,
+        predictions: ArrayLike | None = None,
         names: Sequence[Label] | None = None,
         encoded_for: Collection[str] | None = None,
     ) -> None:
@@ -94,6 +113,12 @@ class Log:
             has_page_rewards=has_page_rewards,
             journal=journal,
             places=_optional("places", places, np.int64, rows),
+            times=_optional("times", times, float, rows),
+            event_ids=_optional("event_ids", event_ids, object, rows),
+            groups=_optional("groups", groups, object, rows),
+            shares=_optional("shares", shares, float, rows),
+            units=_optional("units", units, np.int64, rows),
+            predictions=_optional("predictions", predictions, float, rows),
             _names=None if names is None else _column("names", names, object, rows).tolist(),
         )
         self._check()
@@ -112,6 +137,11 @@ class Log:
             require(
                 "weights", self.weights, (self.weights > 0) & np.isfinite(self.weights), "above 0 and finite"
             )
+        if self.shares is not None:
+            require("shares", self.shares, (self.shares >= 0) & (self.shares <= 1), "from 0 to 1")
+        if self.groups is not None:
+            is_known = (self.groups == "learner") | (self.groups == "baseline")
+            require("groups", self.groups, is_known, '"learner" or "baseline"')
         has_offers = self.actions is not None or self.labels is not None
         if self.excluded is not None and (not has_offers or len(self.excluded) != len(self)):
             raise ValueError(f"excluded must be {len(self)} lists of rows, and needs actions or labels")
@@ -136,10 +166,19 @@ class Log:
 
     def first_slots(self) -> "Log":
         """The log without the later slots of its slates."""
-        if self.rounds == len(self):
+        return self._rows(self.starts)
+
+    def since(self, time: float) -> "Log":
+        """The rounds that were decided at this time or later."""
+        if self.times is None:
+            raise ValueError("this log has no times")
+        return self._rows(np.flatnonzero(self.times >= time))
+
+    def _rows(self, rows: NDArray[np.intp]) -> "Log":
+        if len(rows) == len(self):
             return self
         contexts = self.records if hasattr(self.contexts, "columns") else self.contexts
-        return self._part(lambda column: [column[row] for row in self.starts], contexts)
+        return self._part(lambda column: [column[row] for row in rows], contexts)
 
     def replace(self, **changes: Any) -> "Log":
         """A log with these arguments in place of its own."""

@@ -48,11 +48,16 @@ class Answer(NamedTuple):
 class Request:
     """For a learner whose one argument is a matrix, with a row for each action."""
 
-    __slots__ = ("arguments", "learner")
+    __slots__ = ("arguments", "learner", "stakes")
 
     def __init__(self, learner: Any, *arguments: Any) -> None:
         self.learner = learner
         self.arguments = arguments
+        self.stakes: dict[str, Any] = {}  # the values and the costs, as the learner takes them
+
+    def set_stakes(self, **stakes: Array | None) -> None:
+        """`values` and `costs`, with a number for each action on offer."""
+        self.stakes = {name: numbers for name, numbers in stakes.items() if numbers is not None}
 
     def select(self, mask: Mask = None) -> int:
         return self.learner.select(*self.arguments, **self._allowing(mask))
@@ -72,7 +77,22 @@ class Request:
         self.learner.update(arms[row], reward)
 
     def _allowing(self, mask: Mask) -> dict[str, Any]:
-        return {} if mask is None else {"mask": mask}
+        return self.stakes if mask is None else {"mask": mask, **self.stakes}
+
+    def _slate_in_turn(self, slots: int, masks: Mask, actions: int) -> tuple[list[int], list[float]]:
+        rows: list[int] = []
+        chances = []
+        allowed = None if masks is None else masks[0]
+        for slot in range(slots):
+            if rows:
+                allowed = np.ones(actions, bool) if masks is None else masks[slot].copy()
+                allowed[rows] = False
+                if not allowed.any():
+                    break
+            row, chance = self.sample(allowed)
+            rows.append(row)
+            chances.append(chance)
+        return rows, chances
 
 
 class RecordRequest(Request):
@@ -94,11 +114,26 @@ class RecordRequest(Request):
 
     def answer(self, slots: int, mask: ArrayLike | None, standing: bool) -> Answer:
         context, actions = self.arguments
-        masks = _masks(mask, slots, len(actions))
-        flat = None if masks is None else masks.ravel()
-        rows, chances, scores, probabilities = self.learner._answer(context, actions, slots, flat)
+        masks = masks_of(mask, slots, len(actions))
+        if self.stakes:
+            rows, chances = self._slate_by_worth(slots, masks)
+            scores = self.learner.scores(context, actions)
+            probabilities = self.probabilities(None if masks is None else masks[0])
+        else:
+            flat = None if masks is None else masks.ravel()
+            rows, chances, scores, probabilities = self.learner._answer(context, actions, slots, flat)
         chosen = [actions[row] for row in rows]
         return Answer(rows, chances, chosen, Standing(scores, probabilities) if standing else None)
+
+    def predict_rows(self, rows: list[int]) -> list[float]:
+        return self.learner.predict(*self.arguments, rows).tolist()
+
+    def _slate_by_worth(self, slots: int, masks: Mask) -> tuple[list[int], list[float]]:
+        if masks is not None and (masks != masks[0]).any():
+            return self._slate_in_turn(slots, masks, masks.shape[1])
+        allowing = self._allowing(None if masks is None else masks[0])
+        rows, chances = self.learner.sample_slate(*self.arguments, slots, **allowing)
+        return rows.tolist(), chances.tolist()
 
 
 class LabelRequest(Request):
@@ -110,6 +145,14 @@ class LabelRequest(Request):
         super().__init__(learner, context)
         self._labels = labels
         self._are_all = are_all
+
+    def set_stakes(self, **stakes: Array | None) -> None:
+        super().set_stakes(**stakes)
+        for name, numbers in self.stakes.items():
+            self.stakes[name] = dict(zip(self._labels, numbers, strict=True))
+
+    def predict_rows(self, rows: list[int]) -> list[float]:
+        return self.predict()[rows].tolist()
 
     def select(self, mask: Mask = None) -> int:
         return self._labels.index(super().select(mask))
@@ -133,7 +176,7 @@ class LabelRequest(Request):
         self.learner.update_many([context] * len(self._labels), self._labels, rewards)
 
     def answer(self, slots: int, mask: ArrayLike | None, standing: bool) -> Answer:
-        masks = _masks(mask, slots, len(self._labels))
+        masks = masks_of(mask, slots, len(self._labels))
         allowed = None if masks is None else masks[0]
         if not self._labels or (allowed is not None and not allowed.any()):
             raise ValueError("there must be an action that is allowed in the first slot")
@@ -141,23 +184,13 @@ class LabelRequest(Request):
         if standing:
             probabilities = self.probabilities(allowed)
             stood = Standing(self._offered(self.learner.scores(*self.arguments)), probabilities)
-        rows: list[int] = []
-        chances = []
-        for slot in range(slots):
-            if rows:
-                allowed = np.ones(len(self._labels), bool) if masks is None else masks[slot].copy()
-                allowed[rows] = False
-                if not allowed.any():
-                    break
-            row, chance = self.sample(allowed)
-            rows.append(row)
-            chances.append(chance)
+        rows, chances = self._slate_in_turn(slots, masks, len(self._labels))
         return Answer(rows, chances, [self._labels[row] for row in rows], stood)
 
     def _allowing(self, mask: Mask) -> dict[str, Any]:
         if mask is not None:
-            return {"among": list(compress(self._labels, mask))}
-        return {} if self._are_all else {"among": self._labels}
+            return {"among": list(compress(self._labels, mask)), **self.stakes}
+        return self.stakes if self._are_all else {"among": self._labels, **self.stakes}
 
     def _offered(self, values: Array) -> Array:
         """From a value for each of the learner's arms, to one for each label on offer."""
@@ -167,7 +200,7 @@ class LabelRequest(Request):
         return values[[places[label] for label in self._labels]]
 
 
-def _masks(mask: ArrayLike | None, slots: int, actions: int) -> Mask:
+def masks_of(mask: ArrayLike | None, slots: int, actions: int) -> Mask:
     """A row for each slot."""
     if not isinstance(slots, int | np.integer):
         raise TypeError(f"slots must be a count, got {slots!r:.60}")

@@ -18,6 +18,7 @@ from glb_fast._log import Log
 Words = NDArray[np.uint64]
 
 _STRETCH = 32  # changes of the reward, which two logs are too unlikely to have in common
+_RARE = 400  # rounds. Half a stretch that takes this many says as much as a whole one
 _FIRST_SPACING = 256  # rounds between two marks. It doubles whenever there are too many
 _MOST_MARKS = 2048
 _FEWEST_ROUNDS = 100  # which two logs are unlikely to have in common, in another order
@@ -61,33 +62,41 @@ class Prints:
     def __init__(self) -> None:
         self.rounds = 0
         self.changes = 0
-        self.total = 0  # of the rounds' prints
+        # The sums of the rounds' prints: as they are, and mixed with their places
+        self.totals = np.zeros((2, 1), np.uint64)
         self._last_reward = np.zeros(1, np.uint64)
         self._last_change = 0
-        self._recent = np.zeros(0, np.uint64)  # the prints of the latest changes
+        self._recent = np.zeros((2, _STRETCH - 1), np.uint64)  # the latest changes' prints and gaps
 
     def add(self, log: Log) -> tuple[Words, NDArray[np.intp], Words]:
-        """Gives the total after each round, and the last round and the print of each stretch."""
+        """Gives the totals after each round, and the last round and the print of each stretch."""
         with np.errstate(over="ignore"):  # in single precision, which every format keeps
             rewards = (log.rewards[log.starts] + 0.0).astype(np.float32).view(np.uint32).astype(np.uint64)
         prints = _scrambled(log.codes[log.starts] << np.uint64(32) | rewards)
-        totals = np.cumsum(prints) + np.uint64(self.total)
+        placed = _scrambled(np.add(prints, np.arange(self.rounds, self.rounds + log.rounds, dtype=np.uint64)))
+        totals = np.cumsum([prints, placed], axis=1) + self.totals
         changed = np.flatnonzero(rewards != np.append(self._last_reward, rewards[:-1]))
         rounds = self.rounds + changed
         gaps = np.diff(rounds, prepend=self._last_change).astype(np.uint64)
-        stretches = np.append(self._recent, _scrambled(prints[changed] + gaps))
+        changes = np.hstack([self._recent, [_scrambled(prints[changed] + gaps), gaps]])
+        counts = self.changes + np.arange(len(changed))  # of the changes before each
 
         self.rounds += log.rounds
         self.changes += len(changed)
-        self.total = int(totals[-1])
+        self.totals = totals[:, -1:]
         self._last_reward = rewards[-1:]
         self._last_change = int(rounds[-1]) if len(rounds) else self._last_change
-        self._recent = stretches[1 - _STRETCH :]
-        if len(stretches) < _STRETCH:
-            return totals, rounds[:0], stretches[:0]
-        for half in 2 ** np.arange(_STRETCH.bit_length() - 1):
-            stretches = _scrambled(stretches[:-half]) + stretches[half:]
-        return totals, rounds[-len(stretches) :], stretches
+        self._recent = changes[:, 1 - _STRETCH :]
+
+        halves, lengths = changes
+        for step in 2 ** np.arange(_STRETCH.bit_length() - 2):
+            halves = _scrambled(halves[:-step]) + halves[step:]
+            lengths = lengths[:-step] + lengths[step:]
+        half = _STRETCH // 2
+        is_rare = lengths[half:] >= _RARE
+        stretches = np.where(is_rare, halves[half:], _scrambled(halves[:-half]) + halves[half:])
+        is_whole = counts >= np.where(is_rare, half, _STRETCH)
+        return totals, rounds[is_whole], stretches[is_whole]
 
 
 class Trail:
@@ -113,7 +122,11 @@ class Trail:
     def keep_in(self, learner: Any) -> None:
         seen = Seen.of(learner)
         prints = self._prints
-        total = prints.total if prints.rounds >= _FEWEST_ROUNDS and prints.changes > 0 else None
+        # With few rewards, two logs may well have the same ones in another order.
+        blind, placed = prints.totals.ravel().tolist()
+        total = None
+        if prints.rounds >= _FEWEST_ROUNDS and prints.changes > 0:
+            total = blind if prints.changes >= _STRETCH else placed
         seen.logs.append({"rounds": prints.rounds, "total": total, "marks": self._marks})
         for journal, place in self._journals.journals.items():
             seen.note_journal(journal, place)
@@ -148,7 +161,7 @@ class Overlap:
             return
         for seen in self._seen.logs:
             place = seen["rounds"] - before - 1
-            if 0 <= place < len(totals) and int(totals[place]) == seen["total"]:
+            if 0 <= place < log.rounds and seen["total"] in totals[:, place].tolist():
                 self.spans.add((0, seen["rounds"]))
         if self._marks:
             nearest = np.searchsorted(self._stretches, stretches) % len(self._stretches)

@@ -197,3 +197,43 @@ def test_evaluate_leaves_out_the_rounds_that_were_learned(table, command):
     merged = glb_fast.merge([glb_fast.load("model.glb"), glb_fast.load("other.glb")])
     rest, seen = logs.LogFile("whole.parquet").unseen_by([merged])
     assert (seen, offline.evaluate(merged, rest.batches([merged])).rounds) == (4000, 2000)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "logistic"])
+def test_a_strong_feature_is_no_leak(family, fit, rng):
+    is_large = rng.random(3000) < 0.5
+    reward = {
+        "gaussian": np.where(is_large, 100, 20) + rng.normal(0, 8, 3000),
+        "poisson": rng.poisson(np.where(is_large, 20, 0.5)),
+        "logistic": 1 * (is_large & (rng.random(3000) < 0.6)),
+    }[family]
+    table = pd.DataFrame({"plan": np.where(is_large, "l", "s"), "arm": np.arange(3000) % 2, "reward": reward})
+    learner = fit(table, family=family)
+    assert learner.predict({"plan": "l"}) == pytest.approx([reward[is_large].mean()] * 2, rel=0.1)
+
+
+def test_a_column_that_rises_hides_no_season(fit, rng):
+    turn = np.arange(90_000)
+    is_b = rng.random(90_000) < np.where(turn > 54_000, 0.9, 0.1)
+    rates = np.where(is_b, 0.08, 0.11) * np.where((turn > 54_000) & (turn < 81_000), 3, 1)
+    table = pd.DataFrame(
+        {"month": turn // 30_000, "arm": 1 * is_b, "reward": 1 * (rng.random(90_000) < rates)}
+    )
+    a, b = fit(table).predict({"month": 2})
+    assert b < 0.9 * a
+
+
+def test_a_column_that_only_a_later_file_has_is_not_lost_in_silence(tmp_path):
+    (tmp_path / "1.csv").write_text("arm,reward\na,1\nb,0\n")
+    (tmp_path / "2.csv").write_text("vip,arm,reward\n1,a,1\n0,b,0\n")
+    with pytest.raises(ValueError, match="has a column 'vip'"):
+        logs.fit(tmp_path)
+    assert logs.fit(tmp_path, ignore="vip").rounds == 4
+
+
+def test_a_day_with_few_clicks_is_known_again(tmp_path, rng):
+    for day in "123":
+        reward = rng.permutation([1] * 14 + [0] * 1486)
+        pd.DataFrame({"arm": [0, 1] * 750, "reward": reward}).to_csv(tmp_path / f"{day}.csv", index=False)
+    learner = logs.fit([tmp_path / "1.csv", tmp_path / "2.csv"])
+    assert [logs.LogFile(tmp_path / f"{day}.csv").unseen_by([learner])[1] for day in "123"] == [1500, 1500, 0]

@@ -34,7 +34,8 @@ DIRECTLY_BELOW = {
     "offline": ["_learners"],
     "serving": ["_learners", "journal"],
     "server": [TOP, "serving", "extras"],
-    "cli": ["server", "logs", "offline", "baselines"],
+    "page": [TOP, "logs", "offline"],
+    "cli": ["server", "page", "baselines"],
 }
 
 

@@ -292,7 +292,8 @@ def test_a_journal_keeps_its_options_until_others_are_given(tmp_path):
     with pytest.raises(ValueError, match="default_reward"):
         Loop(tmp_path / "state.db", retention=1, default_reward=2)
     with Loop(tmp_path / "state.db") as loop:
-        assert loop.options == options | {"window": 0, "durable": False}
+        launch = {"share": 1, "unit": None, "value_field": None, "cost_field": None}
+        assert loop.options == options | launch | {"window": 0, "durable": False}
 
 
 def test_a_snapshot_of_many_parts_is_replaced_whole(open_loop, tmp_path):

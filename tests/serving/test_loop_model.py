@@ -34,6 +34,8 @@ class Made:
     rewards: list
     is_active: bool
     seconds_left: float  # of its window, and once it is settled, minus its age
+    time: float
+    is_void: bool = False
     rewarded: frozenset = frozenset()
     is_settled: bool = False
     is_saved: bool = False
@@ -48,7 +50,9 @@ class LoopMachine(RuleBasedStateMachine):
         self.options = options
         self.made = {}  # in the order made
         self.learned = []  # in the order learned
+        self.history = []  # the same, with those that are past the retention
         self.twin = RecordBandit()
+        self.has_forgotten = False  # which leaves a learner that no twin can be taught to be
         self.since_checkpoint = 0
         self.loop = Loop(self.path, RecordBandit(epsilon=1, seed=0), clock=lambda: self.now, **options)
 
@@ -60,6 +64,10 @@ class LoopMachine(RuleBasedStateMachine):
         made = self.made.get(event)
         return made if made and not made.is_settled and made.seconds_left > 0 else None
 
+    def teach(self, made):
+        for slot, action in enumerate(made.actions if made.is_active else []):
+            self.twin.update(made.user, action, made.rewards[slot], slot=slot)
+
     def save(self):
         self.since_checkpoint = 0
         for made in self.learned:
@@ -69,7 +77,7 @@ class LoopMachine(RuleBasedStateMachine):
     def decide(self, event, user, slots, deferred):
         decision = self.loop.decide(user, ITEMS, event_id=event, slots=slots, deferred=deferred)
         rewards = [self.options["default_reward"]] * slots
-        new = Made(user, decision.actions, rewards, not deferred, self.options["window"])
+        new = Made(user, decision.actions, rewards, not deferred, self.options["window"], self.now)
         assert decision.actions == self.made.setdefault(event, new).actions
 
     @precondition(lambda self: self.made)
@@ -89,7 +97,7 @@ class LoopMachine(RuleBasedStateMachine):
         made = self.open_window(event)
         assert self.loop.activate(event) == (made is not None)
         if made:
-            made.is_active = True
+            made.is_active = not made.is_void
 
     @rule(seconds=st.sampled_from([2, 5, 40, 3e7, -5, -3e7]), settles=st.booleans())
     def move_the_clock(self, seconds, settles):
@@ -110,8 +118,8 @@ class LoopMachine(RuleBasedStateMachine):
             made.is_settled = True
             made.seconds_left = 0
             self.learned.append(made)
-            for slot, action in enumerate(made.actions if made.is_active else []):
-                self.twin.update(made.user, action, made.rewards[slot], slot=slot)
+            self.history.append(made)
+            self.teach(made)
         is_due = self.since_checkpoint >= self.options["checkpoint_every"]
         if is_due and not all(made.is_saved for made in self.learned):
             self.save()
@@ -145,6 +153,54 @@ class LoopMachine(RuleBasedStateMachine):
             made.seconds_left -= max(self.now - self.latest, 0)
         self.latest = max(self.latest, self.now)
         self.loop = Loop(self.path, clock=lambda: self.now, **options)
+
+    @precondition(lambda self: self.made and not self.has_forgotten)
+    @rule(data=st.data(), length=st.sampled_from([1, 10, 1e9]))
+    def rollback(self, data, length):
+        since = data.draw(st.sampled_from([made.time for made in self.made.values()]))
+        voided = [
+            made for made in self.made.values() if since <= made.time < since + length and not made.is_void
+        ]
+        try:
+            assert self.loop.rollback(since, since + length) == len(voided)
+        except ValueError:
+            assert len(self.history) > len(self.learned)
+            return
+        if any(made.is_settled and made.is_active for made in voided):
+            self.save()
+        for made in voided:
+            made.is_void = True
+            made.is_active = False
+        self.twin = RecordBandit()
+        for made in self.history:
+            self.teach(made)
+
+    @rule(user=st.sampled_from(USERS))
+    def forget(self, user):
+        others = {event: made for event, made in self.made.items() if made.user != user}
+        assert self.loop.forget("user", user["user"]) == len(self.made) - len(others)
+        self.save()
+        self.made = others
+        self.learned = [made for made in self.learned if made.user != user]
+        self.twin._erase([user])
+        self.has_forgotten = True
+
+    @rule()
+    def go_on_from_a_backup(self):
+        self.move_the_clock(2, settles=True)
+        self.path = Path(tempfile.mkdtemp(dir=self.root), "state.db")
+        self.loop.backup(self.path)
+        self.loop.close()
+        self.since_checkpoint = 0
+        self.loop = Loop(self.path, clock=lambda: self.now)
+
+    @precondition(lambda self: self.made)
+    @rule(data=st.data())
+    def explain(self, data):
+        event, made = data.draw(st.sampled_from(list(self.made.items())))
+        known = self.loop.explain(event)
+        assert (known.actions, known.time, known.is_void) == (made.actions, made.time, made.is_void)
+        assert known.rewards == (made.rewards if made.is_settled and made.is_active else None)
 
     @invariant()
     def it_has_learned_what_the_twin_has(self):

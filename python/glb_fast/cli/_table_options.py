@@ -1,5 +1,8 @@
 """The options that the commands on tables share."""
 
+import re
+import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -70,3 +73,23 @@ RewardRange = Annotated[
     tuple[float, float] | None,
     Option(metavar="LOW HIGH", help="The least and the greatest possible reward, if not 0 and 1."),
 ]
+
+TIME_HELP = "Like 2026-03-14T09:30, in UTC unless it says; seconds since 1970; or so long ago: 90m, 6h, 2d."
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def seconds_of(moment: str | None) -> float | None:
+    """Since 1970."""
+    if moment is None:
+        return None
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?)([smhd])", moment):
+        return time.time() - float(found[1]) * _SECONDS_IN[found[2]]
+    if re.fullmatch(
+        r"\d{9,10}(\.\d+)?", moment
+    ):  # fewer digits are a year or a day, and more are not seconds
+        return float(moment)
+    try:
+        date = datetime.fromisoformat(moment)
+    except ValueError:
+        raise ValueError(f"{moment!r:.60} is not a time. {TIME_HELP}") from None
+    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()

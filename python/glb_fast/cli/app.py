@@ -1,4 +1,4 @@
-"""The list of commands. Each is a plain function in a module of its own."""
+"""The list of commands. Each is a plain function."""
 
 import typer
 
@@ -8,6 +8,7 @@ from glb_fast.cli.decide import decide
 from glb_fast.cli.evaluate import evaluate
 from glb_fast.cli.fit import fit
 from glb_fast.cli.inspect import inspect
+from glb_fast.cli.operate import backup, drop, explain, forget, put, rollback, share
 from glb_fast.cli.report import report
 from glb_fast.cli.run import run
 from glb_fast.cli.serve import serve
@@ -23,3 +24,5 @@ def overview() -> None:
 
 for command in (run, fit, evaluate, report, decide, inspect, serve, simulate, compare, config):
     app.command()(command)
+for operation in (share, put, drop, explain, rollback, forget, backup):
+    app.command(rich_help_panel="On a journal, served or not")(operation)

@@ -100,7 +100,7 @@ def evaluate(
         log = _unseen(log, models)
         batches = _with_progress(log.batches(list(models.values())))
         comparison = offline.compare(models, batches, clip=clip, reward_range=reward_range)
-    for name, model in models.items() if log.is_journal else ():
+    for name, model in models.items() if log.journal else ():
         estimate = offline.progressive(model, _with_progress(log.batches([model])), reward_range=reward_range)
         comparison.evaluations[name].estimates["progressive"] = estimate
     _show(comparison, as_json)
@@ -126,7 +126,7 @@ def _unseen(log: logs.LogFile, models: dict[str, Any]) -> logs.LogFile:
         warn(f"{who} has learned {seen:,} of these rounds, so they are left out")
         return rest
     advice = "evaluate it on a later log, or use --holdout"
-    if log.is_journal:
+    if log.journal:
         earned = offline.logged(log.batches())
         interval = f"{earned.low:.4g} to {earned.high:.4g}"
         advice += f". While it learned them, the loop earned {earned.value:.4g} a round ({interval})"

@@ -50,6 +50,21 @@ def serve(
         bool | None,
         Option(show_default=_KEPT + "off", help="Wait for the disk, so a power cut loses nothing."),
     ] = None,
+    share: Annotated[
+        float | None,
+        Option(
+            show_default=_KEPT + "1",
+            help="The learner's part of the traffic. The rest gets the first actions.",
+        ),
+    ] = None,
+    unit: Annotated[
+        str | None, Option(metavar="FIELD", help="A field of the context whose value keeps its group.")
+    ] = None,
+    catalogue: Annotated[
+        Path | None, Option(metavar="TABLE", help="Items to store, with an id in each row, as `put` does.")
+    ] = None,
+    value_field: Annotated[str | None, Option(metavar="FIELD", help="Each action's known value.")] = None,
+    cost_field: Annotated[str | None, Option(metavar="FIELD", help="Each action's known cost.")] = None,
     family: options.FamilyOption = None,
     epsilon: Annotated[
         float | None, Option(show_default="0.05", help="Share of decisions to spread evenly.")
@@ -68,7 +83,7 @@ def serve(
         int | None, Option(min=0, show_default="a fresh one", help="For a new journal's draws.")
     ] = None,
 ) -> None:
-    """Serve decisions and learn from their rewards, by Azure Personalizer's calls."""
+    """Serve decisions and learn from their rewards, over HTTP."""
     from glb_fast import server, serving  # only now, since they need an extra
 
     key = os.environ.get("GLB_FAST_KEY", "").strip()
@@ -84,6 +99,7 @@ def serve(
     is_resumed = state.exists() and state.stat().st_size > 0
     first = logs.load_learner(model, by_name=True) if model and not is_resumed else fresh
     first.reseed(seed)
+    items = logs.read_items(catalogue) if catalogue else []
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the loop is closed, as on Ctrl-C
     with (
@@ -97,6 +113,10 @@ def serve(
             retention=retention,
             checkpoint_every=checkpoint_every,
             durable=durable,
+            share=share,
+            unit=unit,
+            value_field=value_field,
+            cost_field=cost_field,
         ) as loop,
     ):
         learner = loop.learner
@@ -111,9 +131,16 @@ def serve(
             loop.checkpoint()
         if learner.epsilon == 0 and epsilon is None:
             warn("with an epsilon of 0, the journal cannot evaluate other policies: give --epsilon 0.05")
+        if items:
+            loop.put(items)
         address, port = listener.getsockname()[:2]
-        print(f"Serving {state} on http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
+        loop.announce(_url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port))
+        print(f"Serving {state} on {_url(address, port)}", flush=True)
         server.serve(server.create_app(loop, key), listener, keep_alive=keep_alive, on_stop=loop.pause)
+
+
+def _url(address: str, port: int) -> str:
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -26,6 +26,10 @@ _PATIENCE = 5000  # milliseconds, for a file that another program has locked
 _logger = logging.getLogger("glb_fast")
 
 
+class InUse(OSError):
+    """Another loop has the journal."""
+
+
 class File:
     """Threads may share it. It is not changed before the first transaction."""
 
@@ -44,7 +48,7 @@ class File:
             try:
                 _locks.hold(descriptor, _locks.WRITER)
             except BlockingIOError:
-                raise OSError(f"{path} is in use by another loop, and a journal has one writer") from None
+                raise InUse(f"{path} is in use by another loop, and a journal has one writer") from None
             opened.callback(_locks.release, descriptor, _locks.WRITER)  # which a forked child would keep
             try:
                 self._database = opened.enter_context(closing(connect(path, "mode=rw")))

@@ -1,5 +1,6 @@
 """What a journal holds. A decision has a row in `windows` until it is settled, and then in `outcomes`."""
 
+import json
 import sqlite3
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,26 +10,36 @@ _APPLICATION_ID = int.from_bytes(b"GLBJ")
 _OLDEST_SQLITE = (3, 22, 0)  # the first to read a write-ahead log without write access
 
 DECISION_TABLES = (
-    # The actions of one or more consecutive decisions, as JSON.
+    # The actions of one or more consecutive decisions, as JSON: a list, or a `version` of the stored
+    # catalogue with the ids `among` it.
     "CREATE TABLE offers (id INTEGER PRIMARY KEY, actions BLOB NOT NULL)",
-    # `choice` is a Choice as JSON, and `reply` what the server answered. `deadline` and `made` are uptimes.
+    # `choice` is a Choice as JSON, and `reply` what the server answered. `deadline` and `made` are uptimes,
+    # and `time` is the clock's. `version` is that of the stored catalogue then. A rollback sets `void`.
     """CREATE TABLE decisions (id INTEGER PRIMARY KEY, event TEXT NOT NULL UNIQUE, deadline REAL NOT NULL,
-                               offer INTEGER NOT NULL, choice TEXT NOT NULL, reply BLOB, made REAL)""",
+                               offer INTEGER NOT NULL, choice TEXT NOT NULL, reply BLOB, made REAL,
+                               time REAL, version INTEGER, void INTEGER)""",
     # `rewards` is a JSON list that starts as each slot's default. `rewarded` lists the slots that had one.
+    # `active` is -1 for a void decision.
     """CREATE TABLE windows (deadline REAL, decision INTEGER, active INTEGER NOT NULL, rewards TEXT NOT NULL,
                              rewarded TEXT NOT NULL, PRIMARY KEY (deadline, decision)) WITHOUT ROWID""",
-    # In the order of learning. `settled` is an age. An event that was never activated has no rewards.
+    # In the order of learning. `settled` is an age. A void or inactive event has no rewards.
     """CREATE TABLE outcomes (place INTEGER PRIMARY KEY AUTOINCREMENT, decision INTEGER NOT NULL,
                               settled REAL NOT NULL, rewards TEXT)""",
 )
 STATE_TABLES = (
     # Snapshots, cut up so that each part is a short transaction.
     "CREATE TABLE parts (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL)",
-    # One row: the snapshot that has learned every outcome up to `place`, and what a reader should know of it.
+    # Each row is a snapshot that has learned every outcome up to `place`, and what a reader should know of
+    # it.
     """CREATE TABLE checkpoint (first_part INTEGER NOT NULL, last_part INTEGER NOT NULL,
                                 place INTEGER NOT NULL, learner TEXT NOT NULL)""",
-    # One row: the loop's options as JSON, and the Times at which it was last known to run.
-    "CREATE TABLE loop (options TEXT NOT NULL, uptime REAL NOT NULL, age REAL NOT NULL, clock REAL NOT NULL)",
+    # One row: the loop's options as JSON, the Times at which it was last known to run, the counts of all its
+    # runs as JSON, and where it is served.
+    """CREATE TABLE loop (options TEXT NOT NULL, uptime REAL NOT NULL, age REAL NOT NULL, clock REAL NOT NULL,
+                          counts TEXT NOT NULL, address TEXT)""",
+    # The stored catalogue. An item is in the versions from `since` to the one before `until`.
+    """CREATE TABLE items (id TEXT NOT NULL, since INTEGER NOT NULL, until INTEGER, place INTEGER NOT NULL,
+                           record TEXT NOT NULL, PRIMARY KEY (id, since)) WITHOUT ROWID""",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
 )
@@ -42,8 +53,22 @@ class Times(NamedTuple):
     clock: float  # the latest that it has shown, so that a run under too early a date ages nothing
 
 
+class Knowledge(NamedTuple):
+    """What a loop knew as it decided. serving.Explanation describes it."""
+
+    group: str = "learner"
+    share: float = 1.0
+    draw: int = 0  # that settled the group, and is the same for a unit
+    prediction: float | None = None
+    runner_up: Any = None
+    runner_up_prediction: float | None = None
+    explored: bool | None = None
+    checkpoint: int | None = None
+    rounds: int | None = None
+
+
 class Choice(NamedTuple):
-    """What was decided. All but the context have an entry for each slot."""
+    """What was decided. All that are lists have an entry for each slot."""
 
     context: Any
     played: list[Any]
@@ -51,6 +76,14 @@ class Choice(NamedTuple):
     probabilities: list[float]
     excluded: list[list[int]]
     slot_names: list[str] | None
+    knowledge: Knowledge = Knowledge()
+
+    @staticmethod
+    def from_json(text: str) -> "Choice":
+        context, played, rows, probabilities, excluded, slot_names, *rest = json.loads(text)
+        return Choice(
+            context, played, rows, probabilities, excluded, slot_names, Knowledge(*(rest[0] if rest else ()))
+        )
 
 
 class Entry(NamedTuple):
@@ -61,6 +94,8 @@ class Entry(NamedTuple):
     choice: str
     reply: bytes | None
     made: float
+    time: float
+    version: int
     deadline: float
     default_rewards: str
     active: bool
@@ -79,6 +114,9 @@ class Outcome(NamedTuple):
     rewards: list[float] | None
     actions: list[Any] | None  # if they were asked for
     size: int  # in bytes, with its actions unless the one before has the same
+    decision: int
+    event: str
+    time: float | None
 
 
 class Checkpoint(NamedTuple):

@@ -48,7 +48,8 @@ def oldest_age(database: sqlite3.Connection, now: float) -> float:
 def prepare_tables(database: sqlite3.Connection, now: float) -> None:
     """Leaves the tables of decisions as the next version has them, and no others."""
     database.execute("DROP TABLE checkpoint")
-    database.execute("ALTER TABLE decisions ADD COLUMN made REAL")
+    for column in "made REAL", "time REAL", "version INTEGER", "void INTEGER":
+        database.execute(f"ALTER TABLE decisions ADD COLUMN {column}")
     database.execute("UPDATE outcomes SET settled = ?1 WHERE settled > ?1", (now,))
 
 

@@ -3,13 +3,13 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
-from glb_fast.journal import _version_1
-from glb_fast.journal._file import File
+from glb_fast.journal import _items, _version_1
+from glb_fast.journal._checkpoints import Checkpoints, add_part, parts_of, row_of
 from glb_fast.journal._format import (
     DECISION_TABLES,
     STATE_TABLES,
@@ -30,11 +30,12 @@ _BYTES = 1 << 20
 # A decision is one statement, which takes a sixth less time than three in a transaction do.
 _ADDING = f"""
     PRAGMA temp_store = MEMORY;
+    CREATE TEMP TABLE listed (id INTEGER PRIMARY KEY);
     CREATE TEMP VIEW entries AS SELECT {", ".join(f"NULL AS {name}" for name in Entry._fields)};
     CREATE TEMP TRIGGER adding INSTEAD OF INSERT ON entries BEGIN
         INSERT INTO offers SELECT NULL, new.actions WHERE new.actions IS NOT NULL;
         INSERT INTO decisions VALUES (NULL, new.event, new.deadline, (SELECT max(id) FROM offers), new.choice,
-                                      new.reply, new.made);
+                                      new.reply, new.made, new.time, new.version, NULL);
         INSERT INTO windows VALUES (new.deadline, last_insert_rowid(), new.active, new.default_rewards, '[]');
     END"""
 _ADD = f"INSERT INTO entries VALUES ({', '.join('?' * len(Entry._fields))})"
@@ -42,29 +43,16 @@ _ADD = f"INSERT INTO entries VALUES ({', '.join('?' * len(Entry._fields))})"
 Missed = Literal["unknown", "late"]
 
 
-class Writer(File):
+class Writer(Checkpoints):
     """Read what is stored, call `start`, and then write."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.is_new = self.version == 0
+        self.earlier_counts: dict[str, int] = {}  # of the runs before, once it has started
         self._last_actions = b""
 
     # What the last run left
-
-    def checkpoint(self) -> Checkpoint:
-        with self.locked() as database:
-            if self.version == 1:
-                return _version_1.read_checkpoint(self.path, database)
-            first, last, place, learner = database.execute("SELECT * FROM checkpoint").fetchone()
-            parts = database.execute(
-                "SELECT CAST(bytes AS BLOB) FROM parts WHERE id BETWEEN ? AND ? ORDER BY id", (first, last)
-            )
-            return Checkpoint(b"".join(part for (part,) in parts), place, json.loads(learner))
-
-    def checkpoint_path(self) -> Path:
-        with self.locked() as database:
-            return _version_1.snapshot_path(self.path, database) if self.version == 1 else self.path
 
     def options(self, now: float, usual_retention: float) -> dict[str, Any]:
         with self.locked() as database:
@@ -90,14 +78,20 @@ class Writer(File):
             if self.version < VERSION:
                 for statement in (*(DECISION_TABLES if self.is_new else ()), *STATE_TABLES):
                     database.execute(statement)
-                _point_to(database, [_add_part(database, part) for part in _parts(checkpoint)], checkpoint)
+                parts = [add_part(database, part) for part in parts_of(checkpoint)]
+                database.execute("INSERT INTO checkpoint VALUES (?, ?, ?, ?)", row_of(parts, checkpoint))
+            (counts,) = database.execute("SELECT counts FROM loop").fetchone() or ("{}",)
             database.execute("DELETE FROM loop")
-            database.execute("INSERT INTO loop VALUES (?, ?, ?, ?)", (json.dumps(options), *times))
+            database.execute(
+                "INSERT INTO loop VALUES (?, ?, ?, ?, ?, NULL)", (json.dumps(options), *times, counts)
+            )
+        self.earlier_counts = json.loads(counts)
         self.version = VERSION
         self.start_logging(options["durable"])
         with self.locked() as database:
             database.executescript(_ADDING)
         self.sync()
+        self.drop_spare_parts()  # which a kill may have left, with what was to be forgotten
         if old_snapshot:
             _version_1.remove_snapshot(old_snapshot)
 
@@ -107,7 +101,7 @@ class Writer(File):
         """With its reply."""
         with self.locked() as database:
             row = database.execute("SELECT choice, reply FROM decisions WHERE event = ?", (event,)).fetchone()
-        return row and (Choice(*json.loads(row[0])), row[1])
+        return row and (Choice.from_json(row[0]), row[1])
 
     def add(self, entry: Entry) -> bool:
         """False, having written nothing, if the event is there already."""
@@ -141,7 +135,9 @@ class Writer(File):
             window = _window(database, event, uptime)
             if not isinstance(window, Window):
                 return window
-            database.execute("UPDATE windows SET active = 1 WHERE deadline = ? AND decision = ?", window.key)
+            database.execute(
+                "UPDATE windows SET active = 1 WHERE deadline = ? AND decision = ? AND active = 0", window.key
+            )
         return None
 
     # Outcomes
@@ -157,7 +153,7 @@ class Writer(File):
             parameters = [part for key in keys for part in key]
             with self.transaction() as database:
                 database.execute(
-                    f"""INSERT INTO outcomes SELECT NULL, decision, ?, CASE WHEN active THEN rewards END
+                    f"""INSERT INTO outcomes SELECT NULL, decision, ?, CASE WHEN active = 1 THEN rewards END
                         FROM windows WHERE {these} ORDER BY decision""",
                     (now.age, *parameters),
                 )
@@ -170,7 +166,7 @@ class Writer(File):
     def outcomes(self, after: int, last: int) -> Iterator[Outcome]:
         while after < last:
             with self.locked() as database:
-                page = read_page(database, after, last, with_actions=False)
+                page = read_page(database, after, last)
             yield from page
             after = page[-1].place if page else last
 
@@ -179,19 +175,17 @@ class Writer(File):
         has_deleted = False
         while old := self._oldest(place, settled_before):
             with self.transaction() as database:
-                database.executemany("DELETE FROM decisions WHERE id = ?", [row[1:2] for row in old])
+                self._delete(database, [row[1:3] for row in old])
                 database.execute("DELETE FROM outcomes WHERE place <= ?", old[-1][:1])
-                # The decisions of an offer are consecutive, so only a neighbour can still have it.
-                database.executemany(
-                    """DELETE FROM offers WHERE id = ?2
-                       AND ?2 IS NOT (SELECT offer FROM decisions WHERE id < ?1 ORDER BY id DESC LIMIT 1)
-                       AND ?2 IS NOT (SELECT offer FROM decisions WHERE id > ?1 ORDER BY id LIMIT 1)""",
-                    [row[1:3] for row in old],
-                )
-                self._last_actions = b""
+                # These could no longer be brought up to date.
+                database.execute("DELETE FROM checkpoint WHERE place < ?", old[-1][:1])
             self.note_erasure()
             self.sync()  # during which others get the lock
             has_deleted = True
+        if has_deleted:
+            with self.transaction() as database:
+                _items.prune(database)
+            self.drop_spare_parts()
         return has_deleted
 
     def _oldest(self, place: int, settled_before: float) -> list[tuple[int, int, int]]:
@@ -223,37 +217,91 @@ class Writer(File):
                 times,
             )
 
-    def set_checkpoint(self, checkpoint: Checkpoint) -> None:
-        """The one before stays whole until this is. It is on the disk when this returns."""
-        self._drop_spare_parts()
-        parts = []
-        for part in _parts(checkpoint):
-            with self.transaction() as database:
-                parts.append(_add_part(database, part))
-            self.sync()  # during which others get the lock
+    def set_options(self, options: dict[str, Any]) -> None:
         with self.transaction() as database:
-            _point_to(database, parts, checkpoint)
-        self.sync()
-        self._drop_spare_parts()
+            database.execute("UPDATE loop SET options = ?", (json.dumps(options),))
 
-    def recover(self) -> None:
-        """Clear a failure if there is now room for a large decision, and otherwise raise OSError."""
-        with suppress(OSError):
-            self.empty_log()  # which may be what has filled the disk
+    def set_counts(self, counts: dict[str, int]) -> None:
         with self.transaction() as database:
-            _add_part(database, memoryview(bytes(_BYTES)))
-        self._drop_spare_parts()
-        self.failure = None
+            database.execute("UPDATE loop SET counts = ?1 WHERE counts != ?1", (json.dumps(counts),))
 
-    def _drop_spare_parts(self) -> None:
+    def set_address(self, address: str) -> None:
+        with self.transaction() as database:
+            database.execute("UPDATE loop SET address = ?", (address,))
+
+    # The stored catalogue
+
+    def items(self) -> tuple[int, dict[str, Any]]:
+        """Its version, and its items by id."""
         with self.locked() as database:
-            spare = database.execute(
-                "SELECT id FROM parts, checkpoint WHERE id NOT BETWEEN first_part AND last_part"
-            ).fetchall()
-        for part in spare:
-            with self.transaction() as database:
-                database.execute("DELETE FROM parts WHERE id = ?", part)
-            self.sync()
+            version = _items.latest_version(database)
+            return version, _items.items_at(database, version)
+
+    def change_items(self, version: int, records: dict[str, str], dropped: list[str]) -> None:
+        with self.transaction() as database:
+            _items.change(database, version, records, dropped)
+
+    # Undoing
+
+    def made_between(self, since: float, until: float) -> tuple[list[int], int | None]:
+        """The decisions that are not void yet, and the first place at which any of them was learned."""
+        query = "SELECT id, time FROM decisions WHERE void IS NULL AND id > ? ORDER BY id LIMIT ?"
+        decisions = [key for key, time in self._all(query) if time is not None and since <= time < until]
+        query = """SELECT place, decision FROM outcomes
+                   WHERE rewards IS NOT NULL AND place > ? ORDER BY place LIMIT ?"""
+        among = set(decisions)
+        return decisions, next((place for place, decision in self._all(query) if decision in among), None)
+
+    def decisions_where(self, is_wanted: Callable[[Any], bool]) -> list[int]:
+        """By their contexts."""
+        query = "SELECT id, choice FROM decisions WHERE id > ? ORDER BY id LIMIT ?"
+        return [key for key, choice in self._all(query) if is_wanted(Choice.from_json(choice).context)]
+
+    def void(self, database: sqlite3.Connection, decisions: list[int]) -> None:
+        with _listing(database, decisions):
+            database.execute("UPDATE decisions SET void = 1 WHERE id IN listed")
+            database.execute("UPDATE outcomes SET rewards = NULL WHERE decision IN listed")
+            database.execute("UPDATE windows SET active = -1 WHERE decision IN listed")
+
+    def delete(self, database: sqlite3.Connection, decisions: list[int]) -> None:
+        with _listing(database, decisions):
+            offers = database.execute("SELECT id, offer FROM decisions WHERE id IN listed").fetchall()
+            database.execute("DELETE FROM windows WHERE decision IN listed")
+            database.execute("DELETE FROM outcomes WHERE decision IN listed")
+            self._delete(database, offers)
+
+    def _delete(self, database: sqlite3.Connection, decisions: list[tuple[int, int]]) -> None:
+        """Each with its offer, unless another has that. The decisions of an offer are consecutive."""
+        database.executemany("DELETE FROM decisions WHERE id = ?", [row[:1] for row in decisions])
+        database.executemany(
+            """DELETE FROM offers WHERE id = ?2
+               AND ?2 IS NOT (SELECT offer FROM decisions WHERE id < ?1 ORDER BY id DESC LIMIT 1)
+               AND ?2 IS NOT (SELECT offer FROM decisions WHERE id > ?1 ORDER BY id LIMIT 1)""",
+            decisions,
+        )
+        self._last_actions = b""
+
+    def _all(self, query: str) -> Iterator[Any]:
+        """A few rows at a time.
+
+        The query takes the key to go on from, which is its first column, and a count.
+        """
+        after = 0
+        while True:
+            with self.locked() as database:
+                rows = database.execute(query, (after, _ROWS)).fetchall()
+            if not rows:
+                return
+            yield from rows
+            after = rows[-1][0]
+
+
+@contextmanager
+def _listing(database: sqlite3.Connection, decisions: list[int]) -> Iterator[None]:
+    """Within this, the table `listed` has them."""
+    database.executemany("INSERT INTO listed VALUES (?)", zip(decisions))
+    yield
+    database.execute("DELETE FROM listed")
 
 
 def _window(database: sqlite3.Connection, event: str, uptime: float) -> Window | Missed:
@@ -267,23 +315,4 @@ def _window(database: sqlite3.Connection, event: str, uptime: float) -> Window |
     deadline, decision, choice, rewards, rewarded = row
     if decision is None or deadline <= uptime:
         return "late"
-    return Window(
-        (deadline, decision), Choice(*json.loads(choice)), json.loads(rewards), json.loads(rewarded)
-    )
-
-
-def _parts(checkpoint: Checkpoint) -> list[memoryview]:
-    snapshot = memoryview(checkpoint.snapshot)
-    return [snapshot[start : start + _BYTES] for start in range(0, len(snapshot), _BYTES)]
-
-
-def _add_part(database: sqlite3.Connection, part: memoryview) -> int | None:
-    return database.execute("INSERT INTO parts VALUES (NULL, ?)", (part,)).lastrowid
-
-
-def _point_to(database: sqlite3.Connection, parts: list[int | None], checkpoint: Checkpoint) -> None:
-    database.execute("DELETE FROM checkpoint")
-    database.execute(
-        "INSERT INTO checkpoint VALUES (?, ?, ?, ?)",
-        (parts[0], parts[-1], checkpoint.place, json.dumps(checkpoint.learner)),
-    )
+    return Window((deadline, decision), Choice.from_json(choice), json.loads(rewards), json.loads(rewarded))

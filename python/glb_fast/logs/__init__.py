@@ -10,6 +10,7 @@ from glb_fast.schema import TableWarning
 
 with needs_extra("logs"):
     from glb_fast.logs._deciding import decide
+    from glb_fast.logs._items import read_items
     from glb_fast.logs._labelled import LabelledFile
     from glb_fast.logs._log_file import LogFile, fit, load_learner, read
     from glb_fast.logs._source import Options
@@ -24,4 +25,5 @@ __all__ = [
     "is_journal",
     "load_learner",
     "read",
+    "read_items",
 ]

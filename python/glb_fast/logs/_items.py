@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from glb_fast._log import Log
-from glb_fast.logs._source import Options, listed
+from glb_fast.logs._source import Options, checked_options, listed
 from glb_fast.logs._survey import Survey
 from glb_fast.logs._table import Table
 from glb_fast.schema._columns import Column, Rows, TextColumn
@@ -52,3 +53,9 @@ class Items:
             yield log.replace(
                 arms=rows, actions=[offer] * len(log), excluded=None, labels=None, names=log.names
             )
+
+
+def read_items(path: str | PathLike[str], **columns: Unpack[Options]) -> list[dict[str, Any]]:
+    """A table with an `id` in each row, as records for `Loop.put`. The options are as for `read`."""
+    items = Items(Path(path), "id", checked_options(columns))
+    return [{**action, items.key: key, "id": key} for key, action in items.actions(None).items()]

@@ -49,7 +49,19 @@ class JournalLog(RoundLog):
         return part
 
     def _settled(self, _: Path, __: BadLines) -> Iterator[Example]:
-        for place, choice, rewards, actions, size in self._journal.outcomes(self._places):
-            if rewards is not None:
-                slate = zip(choice.rows, rewards, choice.probabilities, choice.excluded, strict=True)
-                yield place, size, (choice.context, actions, list(slate), {"places": place})
+        for outcome in self._journal.outcomes(self._places):
+            if outcome.rewards is None:
+                continue
+            choice = outcome.choice
+            known = choice.knowledge
+            slate = zip(choice.rows, outcome.rewards, choice.probabilities, choice.excluded, strict=True)
+            more = {
+                "places": outcome.place,
+                "times": outcome.time,
+                "event_ids": outcome.event,
+                "groups": known.group,
+                "shares": known.share,
+                "units": known.draw,
+                "predictions": known.prediction,
+            }
+            yield outcome.place, outcome.size, (choice.context, outcome.actions, list(slate), more)

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from glb_fast._learners import ContextualBandit, RecordBandit, load
@@ -141,9 +142,9 @@ class LogFile:
         return self._source.count()
 
     @property
-    def is_journal(self) -> bool:
-        """Whether a loop wrote it."""
-        return isinstance(self._source, JournalLog)
+    def journal(self) -> Path | None:
+        """Its path, if a loop wrote it."""
+        return self._source.files[0] if isinstance(self._source, JournalLog) else None
 
     def split(self, share: float) -> tuple["LogFile", "LogFile"]:
         """Its start, and this last share of it."""

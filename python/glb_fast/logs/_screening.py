@@ -23,11 +23,13 @@ _COMMONEST_ARMS = 20  # whose rewards say whether a column matters
 _OWN = _ROW, _ARM, _REWARD, _PROPENSITY, _DRAW = range(5)  # the sample's first columns
 
 _NAME_OF_A_CLOCK = re.compile(
-    r"(^|[^a-z])(time|timestamp|ts|t|date|day|days|week|year|epoch|clock|elapsed|index|idx|row|round|step|seq)"
-    r"([^a-z]|$)|_at$|time$"
+    r"(^|[^a-z])(timestamp|ts|t|date|day|days|week|year|minute|second|seconds|epoch|clock|elapsed|index|idx|row"
+    r"|round|step|seq)([^a-z]|$)|_at$|time([^a-z]|$)"
 )
-_EPOCH_SECONDS = (9.4e8, 2.6e9)  # the years 2000 to 2050
-_DAYS_AS_DIGITS = (20000101, 20501231)
+_RANGES_OF_A_CLOCK = [  # the years 2000 to 2050, since 1970 or in digits such as 20240131
+    *((9.4e8 * unit, 2.6e9 * unit) for unit in (1, 1e3, 1e6, 1e9)),
+    *((20000101 * unit, 20501232 * unit) for unit in (1, 1e4, 1e6)),
+]
 
 
 class Sample:
@@ -79,9 +81,9 @@ class Sample:
     def _known_afterwards(self, name: str) -> str | None:
         """Why this column was not known before the decision, if so. Raises if the log cannot tell."""
         values = self._column(name)
-        if len(values) < _FEWEST_ROWS or values.min() == values.max():
+        if len(values) == 0 or values.min() == values.max():
             return None
-        if any(self._gives_away(values, side) for side in (self._is_high, ~self._is_high)):
+        if self._gives_away(values):
             return "it gives the reward away"
         share = self._share_by_arm(values)
         if self._is_balanced and share > 0.25:
@@ -102,25 +104,24 @@ class Sample:
         values = values[filled]
         if len(values) == 0:
             return False
-        ranges = [np.multiply(_EPOCH_SECONDS, unit) for unit in (1, 1e3, 1e6, 1e9)] + [
-            np.array(_DAYS_AS_DIGITS)
-        ]
-        if any(low <= values.min() < values.max() <= high for low, high in ranges):
+        least, most = np.quantile(values, [0.02, 0.98])  # since a missing time may be a 0
+        if any(low <= least < most <= high for low, high in _RANGES_OF_A_CLOCK):
             return True
         if not self.is_in_order(name):
             return False
+        words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
         is_a_counter = (values == values.round()).all() and len(np.unique(values)) == len(values)
         # A log may also be sorted by a real feature, and then that matters.
-        return bool(is_a_counter or _NAME_OF_A_CLOCK.search(name.lower()) or not self._matters(name))
+        return bool(is_a_counter or _NAME_OF_A_CLOCK.search(words) or not self._matters(name))
 
     def is_in_order(self, name: str) -> bool:
-        """Whether a column of numbers rises or falls with the rows."""
-        values = self._column(name)
-        rows = self._table[_ROW, values > -np.inf]
-        values = values[values > -np.inf]
+        """Whether a column of numbers rises or falls with the rows, or with those of each arm."""
+        filled = self._column(name) > -np.inf
+        values = self._column(name)[filled]
         if len(values) < _FEWEST_ROWS or len(np.unique(values)) < 3:
             return False
-        return bool(abs(np.corrcoef(_ranks(values), _ranks(rows))[0, 1]) > 0.9)
+        orders = self._table[_ROW], self._place_in_arm
+        return any(abs(np.corrcoef(_ranks(values), _ranks(order[filled]))[0, 1]) > 0.9 for order in orders)
 
     def is_rough(self, name: str) -> bool:
         """Whether the rewards jump from each value to the next, as they do between names and not amounts."""
@@ -151,12 +152,17 @@ class Sample:
             if enough.sum() > 1 and 0 < rate < 1:
                 yield counts[enough].astype(float), highs[enough] / counts[enough], rate * (1 - rate)
 
-    def _gives_away(self, values: Array, side: NDArray[np.bool_]) -> bool:
-        """Whether some values come only on this side of the rewards, under several arms."""
-        if min(side.sum(), (~side).sum()) < _FEWEST_IN_A_CELL:
+    def _gives_away(self, values: Array) -> bool:
+        """Whether it is a copy of the rewards, or some values come only with a reward, under several arms."""
+        rewards = self._table[_REWARD]
+        side = rewards != 0
+        if side.sum() < _FEWEST_IN_A_CELL:
             return False
+        if (~side).sum() < _FEWEST_IN_A_CELL:
+            is_graded = len(np.unique(rewards)) > _FEWEST_IN_A_CELL
+            return is_graded and abs(np.corrcoef(_ranks(values), _ranks(rewards))[0, 1]) > 0.999
         others, counts = np.unique(values[~side], return_counts=True)
-        if len(others) <= _FEWEST_IN_A_CELL or counts.max() > 0.98 * counts.sum():
+        if len(others) <= min(_FEWEST_IN_A_CELL, counts.sum() / 5) or counts.max() > 0.98 * counts.sum():
             is_odd = ~np.isin(values, others[counts > 0.02 * counts.sum()])
         else:  # a strong feature has such values too, but only in its tail
             is_odd = (values < others[0]) | (values > others[-1])
@@ -165,6 +171,9 @@ class Sample:
         odd, rest = self._weights[is_odd], self._weights[~is_odd]
         if is_odd[side].mean() * (~side).sum() < _FEWEST_IN_A_CELL:  # so few would be missing there by chance
             return False
+        usual = rewards[side & ~is_odd]
+        if len(usual) >= _FEWEST_IN_A_CELL and rewards[side & is_odd].mean() > 2 * usual.mean():
+            return False  # a feature that makes the rewards so large makes them certain too
         arms = np.count_nonzero(np.bincount(self._arms[is_odd & side]) > 1)
         is_pure = odd @ side[is_odd] > 0.97 * odd.sum()
         is_telling = rest @ side[~is_odd] < 0.5 * rest.sum()
@@ -206,6 +215,16 @@ class Sample:
     @cached_property
     def _arms(self) -> NDArray[np.intp]:
         return np.unique(self._table[_ARM], return_inverse=True)[1]
+
+    @cached_property
+    def _place_in_arm(self) -> Array:
+        """From 0 for an arm's first row to 1 for its last."""
+        rows = self._table[_ROW]
+        firsts = np.full(self._arms.max() + 1, np.inf)
+        lasts = np.zeros(len(firsts))
+        np.minimum.at(firsts, self._arms, rows)
+        np.maximum.at(lasts, self._arms, rows)
+        return (rows - firsts[self._arms]) / (1 + lasts - firsts)[self._arms]
 
     @cached_property
     def _is_high(self) -> NDArray[np.bool_]:

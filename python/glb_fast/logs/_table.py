@@ -123,8 +123,15 @@ class Table:
     ) -> tuple[list[str], list[str]]:
         """Those that are left, and those of them that are categorical. A name must be here, or in `other`."""
         for pattern in [*ignore, *categorical]:
-            if not self.names.matching([pattern]) and not (other and other.names.matching([pattern])):
+            if not any(each.names.matching([pattern]) for each in [*self._files, other] if each):
                 self.names.find(pattern)
+        for file in self._files[1:]:
+            for name in file.names.all:
+                if not self.names.get(name) and name not in file.names.matching(ignore):
+                    raise ValueError(
+                        f"{file.path} has a column {name!r} that {self._files[0].path} lacks: leave it out "
+                        "with --ignore, or give only the files that have it"
+                    )
         left_out = {*roles, *self.names.matching(ignore)}
         features = [name for name in self.names.all if name not in left_out]
         return features, [name for name in self.names.matching(categorical) if name not in left_out]

@@ -30,15 +30,20 @@ def taught(
             for add in trail.add, order.add, seasons.add, watch:
                 add(log)
 
+    def learned(logs: Iterable[Log]) -> Learner:
+        return _learned(start, shuffled(logs, order.rounds, start) if is_sorted else logs)
+
     learner = _learned(start, watched())
-    if is_sorted or order.is_by_reward or order.is_by_arm:
-        learner = _learned(start, shuffled(batches(), order.rounds, start))
-    elif seasons.levels() is not None:
+    is_in_time = not (order.is_by_reward or order.is_by_arm)
+    is_sorted = is_sorted or not is_in_time
+    if is_sorted:
+        learner = learned(batches())
+    if is_in_time and seasons.levels() is not None:
         seasons = Seasons(start.family)
         for log in batches():
             seasons.add(log, _predictions(learner, log))
         if (levels := seasons.levels()) is not None:
-            learner = _learned(start, seasons.levelled(batches(), levels))
+            learner = learned(seasons.levelled(batches(), levels))
     trail.keep_in(learner)
     return learner
 

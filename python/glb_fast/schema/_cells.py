@@ -67,6 +67,21 @@ def as_text(value: Any) -> str:
     return "" if value != value else str(value)
 
 
+def text_of(value: Any) -> str:
+    """The same for 17, 17.0 and "17"."""
+    return spelling(as_text(value))
+
+
+def field_of(record: Any, path: str) -> Any:
+    """None if it is absent. A nested field is named by its path, as user.id."""
+    if not isinstance(record, Mapping):
+        return None
+    if path in record:
+        return record[path]
+    head, _, rest = path.partition(".")
+    return field_of(record.get(head), rest) if rest else None
+
+
 def as_number(value: Any) -> float:
     """NaN if the value is missing, and infinite if it is anything else but a number."""
     if isinstance(value, float | int | np.bool_ | Real | Decimal):

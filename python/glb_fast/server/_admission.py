@@ -1,7 +1,9 @@
 """Who may call."""
 
+import base64
 import hmac
 import re
+from contextlib import suppress
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -14,6 +16,20 @@ def admit(request: Request, key: str | None) -> None:
         _check_key(request, key)
     else:
         _refuse_web_pages(request)
+
+
+def admit_a_browser(request: Request, key: str | None) -> None:
+    """It asks for the key as a password. It then sends that unasked, so this is for the page alone."""
+    if not key:
+        return _refuse_web_pages(request)
+    with suppress(HTTPException):
+        return _check_key(request, key)
+    with suppress(ValueError):
+        pair = base64.b64decode(request.headers.get("authorization", "").partition(" ")[2])
+        if hmac.compare_digest(pair.partition(b":")[2], key.encode()):
+            return None
+    challenge = {"WWW-Authenticate": 'Basic realm="glb_fast", charset="UTF-8"'}
+    raise HTTPException(401, "give the key as the password, with any user name", challenge)
 
 
 def _check_key(request: Request, key: str) -> None:

@@ -1,9 +1,14 @@
-"""Sending the learner's snapshot to any number of readers, from one copy."""
+"""Sending the learner's snapshot, or the whole journal, without a copy for each reader."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -12,6 +17,7 @@ from glb_fast.serving import Loop
 _CHUNK = 1 << 16
 _SECONDS_PER_CHUNK = 10
 _SECONDS = 300
+_SLOWEST = 1e6  # bytes a second, of a download that takes longer
 
 
 class SnapshotDownloads(Response):
@@ -27,13 +33,7 @@ class SnapshotDownloads(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with self._copy() as snapshot:
-            headers = [
-                (b"content-type", b"application/octet-stream"),
-                (b"content-length", b"%d" % len(snapshot)),
-            ]
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
-            with suppress(TimeoutError):
-                await asyncio.wait_for(_send_in_chunks(snapshot, send), _SECONDS)
+            await _send(snapshot, send)
 
     @asynccontextmanager
     async def _copy(self) -> AsyncIterator[bytes]:
@@ -54,7 +54,37 @@ class SnapshotDownloads(Response):
                     self._turn.notify_all()
 
 
-async def _send_in_chunks(snapshot: bytes, send: Send) -> None:
+class BackupDownloads(Response):
+    """One at a time, from a copy beside the journal, which has no name while it is sent."""
+
+    def __init__(self, loop: Loop) -> None:
+        super().__init__()
+        self._loop = loop
+        self._turn = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._turn:
+            try:
+                file = await asyncio.to_thread(self._copy)
+            except OSError as error:
+                raise HTTPException(503, str(error)) from error
+            with file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+                await _send(content, send)
+
+    def _copy(self) -> BinaryIO:
+        with TemporaryDirectory(dir=self._loop.path.parent, prefix=".backup-") as folder:
+            self._loop.backup(path := Path(folder, "state.db"))
+            return path.open("rb")
+
+
+async def _send(content: bytes | mmap, send: Send) -> None:
+    headers = [(b"content-type", b"application/octet-stream"), (b"content-length", b"%d" % len(content))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    with suppress(TimeoutError):
+        await asyncio.wait_for(_send_in_chunks(content, send), max(_SECONDS, len(content) / _SLOWEST))
+
+
+async def _send_in_chunks(snapshot: bytes | mmap, send: Send) -> None:
     for start in range(0, len(snapshot), _CHUNK):
         end = start + _CHUNK
         async with asyncio.timeout(_SECONDS_PER_CHUNK):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,13 +11,8 @@ from numpy.typing import NDArray
 
 from glb_fast import Catalogue, ContextualBandit, Standing
 from glb_fast.schema import merged, record_of
+from glb_fast.server._limits import MOST_PLACINGS, MOST_SLOTS, refuse_the_costly
 from glb_fast.serving import Decision, Loop
-
-# Each of these takes up to about a second, for which other requests wait.
-_MOST_PLACINGS = 100_000  # slots times actions
-_MOST_PRODUCTS = 1_500_000_000  # of a ContextualBandit's later slots, each of which scores its arms again
-_MOST_PAIRS_DECIDED = 10_000_000
-_MOST_PAIRS_LEARNED = 1_100_000  # which lets an embedding of 1,024 numbers meet another
 
 Id = Annotated[str, Meta(min_length=1, max_length=256)]
 Features = list[dict[str, Any] | None] | None
@@ -49,7 +43,7 @@ class Slot(Body):
 
 
 class SlateRank(Rank, kw_only=True):
-    slots: Annotated[list[Slot], Meta(min_length=1, max_length=100)]
+    slots: Annotated[list[Slot], Meta(min_length=1, max_length=MOST_SLOTS)]
 
 
 class Reward(Body):
@@ -81,8 +75,12 @@ class Personalizer:
 
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
-        self._learner = loop.learner
-        self._schema = self._learner.schema
+        self._key = loop.learner.schema.key
+
+    @property
+    def _learner(self) -> Any:
+        """A rollback replaces it."""
+        return self._loop.learner
 
     def rank(self, body: bytes) -> bytes:
         request = _RANK.decode(body)
@@ -96,14 +94,15 @@ class Personalizer:
             chances[decision.rows[0]] = decision.probabilities[0]
             order = (-scores).argsort(kind="stable")
             ranking = list(map(Ranked, map(ids.__getitem__, order.tolist()), chances[order].tolist()))
-            return encode({"ranking": ranking, "eventId": decision.event_id, "rewardActionId": ranking[0].id})
+            reply = {"ranking": ranking, "eventId": decision.event_id, "rewardActionId": ranking[0].id}
+            return encode(reply | self._group_of(decision))
 
         return self._respond(write_reply, request, body, None, mask)
 
     def rank_slate(self, body: bytes) -> bytes:
         request = _SLATE_RANK.decode(body)
-        if len(request.slots) * len(request.actions) > _MOST_PLACINGS:
-            raise ValueError(f"slots times actions must be at most {_MOST_PLACINGS:,}")
+        if len(request.slots) * len(request.actions) > MOST_PLACINGS:
+            raise ValueError(f"slots times actions must be at most {MOST_PLACINGS:,}")
         ids = _ids(request)
         names = [slot.id for slot in request.slots]
 
@@ -112,7 +111,7 @@ class Personalizer:
                 raise ValueError(f"no action is left for the slot {names[len(decision.rows)]!r}")
             filled = zip(names, decision.rows, strict=True)
             slots = [{"id": name, "rewardActionId": ids[row]} for name, row in filled]
-            return encode({"slots": slots, "eventId": decision.event_id})
+            return encode({"slots": slots, "eventId": decision.event_id} | self._group_of(decision))
 
         return self._respond(write_reply, request, body, names, _slot_masks(ids, request))
 
@@ -126,6 +125,10 @@ class Personalizer:
     def activate(self, body: bytes, event_id: str) -> None:
         self._loop.activate(event_id)
 
+    def _group_of(self, decision: Decision) -> dict[str, str]:
+        """Personalizer's replies have none, so it is added only during a launch."""
+        return {"group": decision.group} if self._loop.share < 1 else {}
+
     def _respond(
         self,
         write_reply: Callable[[Decision, Standing], bytes],
@@ -138,10 +141,9 @@ class Personalizer:
         actions: Any
         if isinstance(self._learner, ContextualBandit):
             actions = self._arms(request)
-            self._refuse_many_slots(len(actions), len(slots) if slots else 1)
         else:
             actions = self._catalogue(request, body)
-            self._refuse_the_costly(context, actions, len(slots) if slots else 1)
+        refuse_the_costly(self._learner, context, actions, len(slots) if slots else 1)
         return self._loop.respond(
             write_reply,
             context,
@@ -174,35 +176,13 @@ class Personalizer:
         return self._prepared(list(map(record_of, records)), request)
 
     def _prepared(self, records: list[dict[str, Any]], request: Rank) -> Catalogue:
-        key = self._schema.key
+        key = self._key
         for record, action in zip(records, request.actions, strict=True):
             if record.get("id", action.id) != action.id:
                 record["features.id"] = record["id"]
             record["id"] = action.id
             record[key] = action.id
         return self._learner.prepare(records)
-
-    def _refuse_many_slots(self, arms: int, slots: int) -> None:
-        most = 1 + _MOST_PRODUCTS // (arms * self._coefficients**2)
-        if slots > most:
-            raise ValueError(f"with {arms:,} actions, this ContextualBandit fills at most {most} slots")
-
-    @cached_property
-    def _coefficients(self) -> int:
-        return self._learner.theta.shape[1]
-
-    def _refuse_the_costly(self, context: dict[str, Any] | None, actions: Catalogue, slots: int) -> None:
-        deciding, learning = self._learner.count_pairs(context, actions)
-        if deciding > _MOST_PAIRS_DECIDED:
-            raise ValueError(
-                f"the values of the context and those of all the actions make {deciding:,} pairs, and a rank "
-                f"may have {_MOST_PAIRS_DECIDED:,}"
-            )
-        if learning * slots > _MOST_PAIRS_LEARNED:
-            raise ValueError(
-                f"the values of the context and those of the largest action, in each slot, make "
-                f"{learning * slots:,} pairs, and a rank may have {_MOST_PAIRS_LEARNED:,}"
-            )
 
 
 def _ids(request: Rank) -> list[str]:

@@ -6,11 +6,13 @@ import secrets
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,10 +22,14 @@ from glb_fast._catalogue import Catalogue
 from glb_fast._learners import ContextualBandit, RecordBandit
 from glb_fast._requests import Standing
 from glb_fast._types import REWARD_RANGES
-from glb_fast.journal import Choice, Entry, Times, Window, Writer
-from glb_fast.serving import _learners
+from glb_fast.journal import Choice, Entry, Outcome, Times, Window, Writer
+from glb_fast.serving import _learners, _undo
+from glb_fast.serving._choosing import choose
+from glb_fast.serving._counts import SUMS
+from glb_fast.serving._journals import Explanation, backup, explain
 from glb_fast.serving._learners import Learner, Offer
-from glb_fast.serving._options import Options, checked_id, checked_reward
+from glb_fast.serving._options import Options, checked_id, checked_reward, checked_stakes, checked_time
+from glb_fast.serving._stock import Stock, by_id, ids_in, priced
 from glb_fast.serving._student import Student, new_journal_name, restored
 from glb_fast.serving._timeline import Timeline
 
@@ -32,22 +38,6 @@ _MOST_REPLAYED = 100_000  # a few seconds of a restart
 _SETTLE_EVERY = 0.025  # on a timer. Decisions wait for each burst of learning, so those are short
 _RETRY_AFTER = 1.0  # a failure
 _CHORES_EVERY = 1.0  # noting the time, and deleting what is old
-
-COUNTS = {
-    "decisions": "Decisions made",
-    "repeated_decisions": "Decisions whose event id had been used, and got its first answer",
-    "rewards": "Rewards that counted",
-    "repeated_rewards": "Rewards after a slot's first",
-    "late_rewards": "Rewards after their window had closed",
-    "unknown_rewards": "Rewards for an event that the journal does not have",
-    "activations": "Activations in time",
-    "late_activations": "Activations after their window had closed",
-    "unknown_activations": "Activations of an event that the journal does not have",
-    "learned": "Decisions learned",
-    "never_activated": "Deferred decisions that were dropped",
-    "unlearnable": "Decisions that the learner refused, as for an arm that was removed",
-    "checkpoints": "Checkpoints saved",
-}
 
 
 @dataclass(frozen=True)
@@ -59,12 +49,14 @@ class Decision:
         rows: The chosen rows of the actions.
         probabilities: Each one's chance, given the slots before it.
         actions: What is in those rows.
+        group: Whose choice it is, `"learner"` or `"baseline"`.
     """
 
     event_id: str
     rows: list[int]
     probabilities: list[float]
     actions: list[Any]
+    group: str = "learner"
 
 
 class Loop:
@@ -87,10 +79,18 @@ class Loop:
         checkpoint_every: The seconds after which `settle` saves a checkpoint, at first 60. A restart replays
             the rest.
         durable: Wait for the disk in each call, so that not even a power cut loses one. At first it is off.
+        share: The part of the traffic that the learner decides, at first 1. The rest gets the baseline: the
+            first actions that are allowed. It learns from both.
+        unit: A field of the context, such as `"user.id"`, whose value keeps its group from call to call and
+            as `share` rises.
+        value_field: The field of each action that has its known value. `""` ends that, and the next.
+        cost_field: The field that has its known cost, which is 0 where it is absent.
         clock: Gives the time in seconds, in place of the system's.
 
     Attributes:
         counts: What has happened since it was opened, by the names in `COUNTS`, such as `"late_rewards"`.
+        sums: Since it was opened, for each group, by the names in `SUMS`.
+        path: Of the journal.
     """
 
     def __init__(
@@ -104,6 +104,10 @@ class Loop:
         retention: float | None = None,
         checkpoint_every: float | None = None,
         durable: bool | None = None,
+        share: float | None = None,
+        unit: str | None = None,
+        value_field: str | None = None,
+        cost_field: str | None = None,
         clock: Callable[[], float] | None = None,
     ) -> None:
         if not isinstance(learner, Learner | None):
@@ -117,6 +121,10 @@ class Loop:
             "retention": retention,
             "checkpoint_every": checkpoint_every,
             "durable": durable,
+            "share": share,
+            "unit": unit,
+            "value_field": value_field,
+            "cost_field": cost_field,
         }
         given = {name: value for name, value in arguments.items() if value is not None}
         self._options = Options(**given)
@@ -126,10 +134,13 @@ class Loop:
         self.counts: Counter[str] = Counter()
         self._learning = threading.RLock()
         self._counting = threading.Lock()
-        self._last_catalogue: Offer | None = None
+        self.sums = {group: dict.fromkeys(SUMS, 0.0) for group in ("learner", "baseline")}
+        self._clock = clock or time.time
+        self._last_catalogue: tuple[Offer, int] | None = None  # with its revision
+        self._is_replaced = False  # the learner, so that older checkpoints are another's
         self._timer_failure: Exception | None = None
         self._is_closed = False
-        path = Path(path).resolve()
+        self.path = path = Path(path).resolve()
         if not path.exists():  # before there is a file to leave behind
             checked_reward("default_reward", self._options.default_reward, self.learner.family)
         with ExitStack() as opened:
@@ -140,7 +151,7 @@ class Loop:
 
     def _start(self, given: dict[str, Any], clock: Callable[[], float] | None) -> None:
         """Nothing is written until all that is stored has been read and checked."""
-        moment = (clock or time.time)()
+        moment = self._clock()
         if self._journal.is_new:
             checkpoint = self._student.checkpoint()
             last = Times(moment, moment, moment)
@@ -158,7 +169,8 @@ class Loop:
         self._saved_at = now.age
         self._noted_at = now.age
         self._pruned_at = -math.inf
-        self._student.catch_up(self._journal, lambda _: None)
+        self._stock = Stock(*self._journal.items(), self.learner, self._options)
+        self._student.catch_up(self._journal, lambda *_: None)
         self._timeline.now()
         self._timeline.is_down = False
 
@@ -171,11 +183,36 @@ class Loop:
     def learner(self, learner: Learner) -> None:
         with self._learning:
             self._student = Student(learner, self._student.place, self._student.journal_name)
+            self._stock = Stock(self._stock.version, self._stock.items, learner, self._options)
+            self._is_replaced = True
 
     @property
     def options(self) -> dict[str, Any]:
-        """The options in force, from `window` to `durable`."""
+        """The options in force, from `window` to `cost_field`."""
         return asdict(self._options)
+
+    @property
+    def share(self) -> float:
+        """The part of the traffic that the learner decides. Assign to it at any time."""
+        return self._options.share
+
+    @share.setter
+    def share(self, share: float) -> None:
+        with self._learning:
+            options = replace(self._options, share=share)
+            self._journal.set_options(asdict(options))
+            self._options = options
+
+    @property
+    def catalogue(self) -> Mapping[str, Any]:
+        """The stored items, by id."""
+        return MappingProxyType(self._stock.items)
+
+    @property
+    def totals(self) -> dict[str, int]:
+        """As `counts`, over all the runs of its journal."""
+        with self._counting:
+            return dict(self.counts + Counter(self._journal.earlier_counts))
 
     @property
     def trouble(self) -> Exception | None:
@@ -191,19 +228,26 @@ class Loop:
         slots: int | Sequence[str] = 1,
         mask: ArrayLike | None = None,
         deferred: bool = False,
+        among: Iterable[str | int] | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
     ) -> Decision:
         """Draw a decision, and write it to the journal.
 
         Args:
             context: As the learner takes it.
-            actions: Records or a catalogue. For a `ContextualBandit`, labels: by default all its arms.
+            actions: Records or a catalogue, by default the stored one. For a `ContextualBandit`, labels: by
+                default all its arms. Put the baseline's choice first.
             event_id: Your name for it, of up to 256 characters. A repeated one gets its first answer.
             slots: How many different actions to choose, or the slots' names. Fewer are filled if too few
                 are allowed.
             mask: Which rows are allowed, or a row of that for each slot.
             deferred: It is learned only if `activate` is called before its window closes.
+            among: The ids of the stored items to offer, in the baseline's order.
+            values: What a reward of 1 is worth, for each action on offer.
+            costs: What each costs to play.
         """
-        offer = self._offer(actions, None)
+        offer = self._offer(actions, None, among, values, costs)
         decision, _, _ = self._decide(context, offer, event_id, slots, mask, deferred, None)
         return decision
 
@@ -218,14 +262,21 @@ class Loop:
         slots: int | Sequence[str] = 1,
         mask: ArrayLike | None = None,
         deferred: bool = False,
+        among: Iterable[str | int] | None = None,
+        values: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+        admit: Callable[[Any], None] | None = None,
     ) -> bytes:
         """`decide` for a server: the reply is kept with the decision, and a repeated event gets it again.
 
         Args:
             write_reply: Makes the reply. If it raises, nothing is written.
             actions_json: The actions as a JSON list, if you have a quicker way to make that.
+            admit: Is given the actions on offer before any is scored, and may refuse them by raising.
         """
-        offer = self._offer(actions, actions_json)
+        offer = self._offer(actions, actions_json, among, values, costs)
+        if admit:
+            admit(offer.actions)
         _, names, reply = self._decide(context, offer, event_id, slots, mask, deferred, write_reply)
         if reply is None or (names is None) == isinstance(slots, list | tuple):
             raise ValueError(f"the event id {event_id!r} is taken by a decision that another call made")
@@ -278,9 +329,10 @@ class Loop:
             self._timeline.is_down = False
             if now.age - self._noted_at >= _CHORES_EVERY:
                 self._journal.set_times(now)
+                self._journal.set_counts(self.totals)
                 self._noted_at = now.age
             self._journal.settle(now)
-            self._student.catch_up(self._journal, self._count)
+            self._student.catch_up(self._journal, self._count_outcome)
             if self._is_checkpoint_due(now):
                 self.checkpoint()
             self._prune(now)
@@ -311,12 +363,63 @@ class Loop:
         """Save the learner now. Decisions and rewards go on meanwhile."""
         with self._learning:
             checkpoint = self._student.checkpoint()
-            self._journal.set_checkpoint(checkpoint)
+            self._journal.set_checkpoint(checkpoint, alone=self._is_replaced)
+            self._is_replaced = False
             self._saved_place = checkpoint.place
             self._saved_arms = checkpoint.learner.get("arms")
             self._saved_at = self._timeline.now().age
             self._pruned_at = -math.inf
             self._count("checkpoints")
+
+    def put(self, items: Any) -> None:
+        """Add records to the stored catalogue, each with an `id`, or replace those with the same ids."""
+        self._restock(by_id(items, self.learner), [])
+
+    def drop(self, ids: Iterable[str | int]) -> None:
+        """Take items out of the stored catalogue. An id that it lacks is passed over."""
+        self._restock({}, ids_in(ids, "ids"))
+
+    def explain(self, event_id: str) -> Explanation:
+        """What was known when a decision was made."""
+        return explain(self.path, checked_id(event_id))
+
+    def rollback(self, since: float | datetime, until: float | datetime | None = None) -> int:
+        """Void the decisions made in this span of the clock, and give their number. Later ones stay.
+
+        `learner` is then a new one, which has learned the others again from an older checkpoint.
+        """
+        start = checked_time("since", since)
+        end = math.inf if until is None else checked_time("until", until)
+        if end <= start:
+            raise ValueError(f"until must be later than since, got {until} and {since}")
+        with self._learning:
+            if start < self._clock() - self._options.retention and not self._journal.checkpoint(before=1):
+                raise ValueError(
+                    "since is past the retention, and those decisions are gone: give a later time"
+                )
+            if self._is_replaced:
+                self.checkpoint()
+            student, count = _undo.rolled_back(self._student, self._journal, start, end)
+            if student is not self._student:
+                self.learner = student.learner
+                self._is_replaced = False
+                self._saved_place = student.place
+            return count
+
+    def forget(self, field: str, value: str | int) -> int:
+        """Delete the decisions whose context had this value, and its weights. Gives the decisions' number."""
+        with self._learning:
+            self.checkpoint()
+            return _undo.forget(self._student, self._journal, field, value)
+
+    def backup(self, path: str | PathLike[str]) -> None:
+        """Write a whole copy, which opens as a loop. Decisions and rewards go on meanwhile."""
+        self._journal.set_times(self._timeline.now())
+        backup(self.path, path)
+
+    def announce(self, address: str) -> None:
+        """Note where it is served, so that commands on its journal can find the server."""
+        self._journal.set_address(address)
 
     def close(self) -> None:
         """Save a checkpoint, and let go of the file. Open windows keep the time that they have left."""
@@ -327,6 +430,7 @@ class Loop:
             try:
                 self._journal.set_times(self._timeline.now())
                 self.checkpoint()
+                self._journal.set_counts(self.totals)
             finally:
                 self._journal.close()
 
@@ -336,13 +440,36 @@ class Loop:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _offer(self, actions: Any, text: bytes | None) -> Offer:
-        if text or not isinstance(actions, Catalogue):
-            return _learners.offer_of(self.learner, actions, text)
-        offer = self._last_catalogue  # which would take longer to write out again than to score
-        if offer is None or offer.actions is not actions:
-            offer = self._last_catalogue = _learners.offer_of(self.learner, actions, None)
+    def _restock(self, records: dict[str, Any], dropped: list[str]) -> None:
+        with self._learning:
+            stock, texts = self._stock.changed(records, dropped)
+            if texts or len(stock.items) != len(self._stock.items):
+                self._journal.change_items(stock.version, texts, dropped)
+                self._stock = stock
+
+    def _offer(self, actions: Any, text: bytes | None, among: Any, values: Any, costs: Any) -> Offer:
+        if actions is None and isinstance(self.learner, RecordBandit):
+            offer = self._stock.offer(among)
+        elif among is not None:
+            raise ValueError("among names items of a RecordBandit's stored catalogue, in place of actions")
+        elif text or not isinstance(actions, Catalogue):
+            offer = priced(_learners.offer_of(self.learner, actions, text), self._options)
+        else:
+            offer = self._offer_of_prepared(actions)
+        if values is not None:
+            offer = offer._replace(values=checked_stakes("values", values, len(offer.actions)))
+        if costs is not None:
+            offer = offer._replace(costs=checked_stakes("costs", costs, len(offer.actions)))
         return offer
+
+    def _offer_of_prepared(self, actions: Catalogue) -> Offer:
+        """The last is kept, since it would take longer to write out again than to score."""
+        last = self._last_catalogue
+        revision = actions._revision
+        if last is None or last[0].actions is not actions or last[1] != revision:
+            offer = priced(_learners.offer_of(self.learner, actions, None), self._options)
+            last = self._last_catalogue = offer, revision
+        return last[0]
 
     def _decide(
         self,
@@ -363,7 +490,7 @@ class Loop:
             return _decision(event_id, choice), choice.slot_names, reply
         if isinstance(self.learner, ContextualBandit) and self.learner.arms != self._saved_arms:
             self.checkpoint()  # or a restart could meet an arm that its learner lacks
-        choice, standing = _learners.choose(self.learner, context, offer.actions, slots, mask)
+        choice, standing = choose(self.learner, context, offer, slots, mask, self._options, self._saved_place)
         decision = _decision(event_id, choice)
         reply = write_reply(decision, standing) if write_reply else None
         uptime = self._timeline.now().uptime
@@ -373,6 +500,8 @@ class Loop:
             choice=_learners.to_json(choice),
             reply=reply,
             made=uptime,
+            time=self._clock(),
+            version=self._stock.version,
             deadline=uptime + self._options.window,
             default_rewards=repr([self._options.default_reward] * len(choice.rows)),
             active=not deferred,
@@ -413,13 +542,22 @@ class Loop:
                     logging.getLogger("glb_fast").error("cannot settle: %s", error)
                 self._timer_failure = error.with_traceback(None)
 
+    def _count_outcome(self, name: str, outcome: Outcome) -> None:
+        self._count(name)
+        known = outcome.choice.knowledge
+        if outcome.rewards and known.prediction is not None:
+            sums = self.sums[known.group]
+            sums["settled_decisions"] += 1
+            sums["observed_reward"] += outcome.rewards[0]
+            sums["predicted_reward"] += known.prediction
+
     def _count(self, name: str) -> None:
         with self._counting:
             self.counts[name] += 1
 
 
 def _decision(event_id: str, choice: Choice) -> Decision:
-    return Decision(event_id, choice.rows, choice.probabilities, choice.played)
+    return Decision(event_id, choice.rows, choice.probabilities, choice.played, choice.knowledge.group)
 
 
 def _slot_of(choice: Choice, slot: int | str) -> int:

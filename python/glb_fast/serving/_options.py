@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from glb_fast._types import REWARD_RANGES, Family
+from glb_fast._types import REWARD_RANGES, Array, Family
 
 _LONGEST_ID = 256
 
@@ -22,6 +24,10 @@ class Options:
     retention: float = 7 * 86_400
     checkpoint_every: float = 60
     durable: bool = False
+    share: float = 1
+    unit: str | None = None
+    value_field: str | None = None
+    cost_field: str | None = None
 
     def __post_init__(self) -> None:
         if self.aggregate not in ("first", "sum"):
@@ -31,6 +37,10 @@ class Options:
         self.retention = _number("retention", self.retention, 0, math.inf)
         self.checkpoint_every = _number("checkpoint_every", self.checkpoint_every, 0, math.inf)
         self.durable = bool(self.durable)
+        self.share = _number("share", self.share, 0, 1)
+        self.unit = _field("unit", self.unit)
+        self.value_field = _field("value_field", self.value_field)
+        self.cost_field = _field("cost_field", self.cost_field)
 
 
 def checked_reward(name: str, value: Any, family: Family) -> float:
@@ -52,6 +62,23 @@ def checked_id(event_id: str) -> str:
     if "\n" in event_id:  # no path could name it
         raise ValueError(f"event_id must be one line, got {event_id!r:.60}")
     return event_id
+
+
+def checked_time(name: str, value: Any) -> float:
+    return _number(name, value.timestamp() if isinstance(value, datetime) else value, -math.inf, math.inf)
+
+
+def checked_stakes(name: str, numbers: ArrayLike, actions: int) -> Array:
+    array = np.asarray(numbers)
+    if array.dtype.kind not in "iuf" or array.shape != (actions,):
+        raise ValueError(f"{name} must hold a number for each of the {actions} actions, got {numbers!r:.60}")
+    return array.astype(float)
+
+
+def _field(name: str, value: Any) -> str | None:
+    if not isinstance(value, str | None):
+        raise TypeError(f"{name} must be the name of a field, got {value!r:.60}")
+    return value or None
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:

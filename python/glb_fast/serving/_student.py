@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from glb_fast._learners import from_bytes
 from glb_fast._seen import Seen
@@ -25,18 +25,24 @@ class Student:
         before, rounds, after = self._progress
         return after if self.learner.rounds > rounds else before
 
-    def catch_up(self, journal: Writer, count: Callable[[str], None]) -> None:
+    def catch_up(
+        self,
+        journal: Writer,
+        count: Callable[[str, Outcome], None],
+        last: int | None = None,
+        void: Container[int] = (),
+    ) -> None:
         """One decision at a time, so that no other waits for more than that."""
-        last = journal.last_place()
+        last = journal.last_place() if last is None else last
         if last > self.place:  # first, so that no snapshot holds a round that it does not know of
             seen = Seen.of(self.learner)
             seen.note_journal(self.journal_name, last)
             seen.keep_in(self.learner)
         for outcome in journal.outcomes(self.place, last):
             self._progress = self.place, self.learner.rounds, outcome.place
-            result = self._learn(outcome)
+            result = self._learn(outcome._replace(rewards=None) if outcome.decision in void else outcome)
             self._progress = outcome.place, math.inf, outcome.place
-            count(result)
+            count(result, outcome)
 
     def checkpoint(self) -> Checkpoint:
         description = _learners.describe(self.learner)  # first: the snapshot has at least these arms
@@ -59,6 +65,8 @@ def new_journal_name() -> str:
 def restored(journal: Writer) -> tuple[Student, Checkpoint]:
     checkpoint = journal.checkpoint()
     try:
+        if checkpoint is None:
+            raise ValueError("it is missing")
         learner = from_bytes(checkpoint.snapshot)
     except ValueError as error:
         raise ValueError(

@@ -4,6 +4,7 @@
 #include "glb_fast/common/merging.hpp"
 #include "glb_fast/common/policy_engine.hpp"
 #include "glb_fast/sparse/arms.hpp"
+#include "glb_fast/sparse/erasing.hpp"
 #include "glb_fast/sparse/learner.hpp"
 #include "glb_fast/sparse/merger.hpp"
 #include "glb_fast/sparse/shares.hpp"
@@ -42,6 +43,8 @@ class SparseEngine final : public PolicyEngine<SparseInterface, SparseCall> {
   void learn(AnyScratch& own, const RecordObservation& seen) noexcept override {
     RecordLearning(model, work_of(own)).learn(seen);
   }
+
+  void erase(const Records& contexts) override { erase_values(model, contexts); }
 
   double table_load() const noexcept override {
     return double(model.weights.table.size()) / double(model.weights.table.capacity());

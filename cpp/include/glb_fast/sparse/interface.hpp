@@ -56,6 +56,8 @@ class SparseInterface : public EngineOn<Request> {
   virtual Status make_room(AnyScratch& own, const RecordObservation&) noexcept = 0;
   virtual void learn(AnyScratch& own, const RecordObservation&) noexcept = 0;
 
+  virtual void erase(const Records& contexts) = 0;
+
   virtual double table_load() const noexcept = 0;
   virtual std::vector<Share> explain(const Request&, Index row) const = 0;
   virtual std::vector<Share> importance() const = 0;

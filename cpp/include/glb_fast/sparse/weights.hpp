@@ -109,6 +109,13 @@ struct Weights {
     return table.add(weight);
   }
 
+  // Leaves a weight of no pair in its place, which is the first to make way for another.
+  void blank(Position at) noexcept {
+    table.replace(at, {lottery.word(), 0, 0, 0, table[at].group, table[at].epoch});
+    surprises[at] = {};
+    if (have_own_noises()) noises[at] = {};
+  }
+
   // Takes the next steps of a sweep over the weights and then the groups, which revises the groups' priors.
   // It returns at the end of one.
   void sweep(Index steps, double noise) noexcept {
