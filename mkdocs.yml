@@ -33,6 +33,7 @@ plugins:
             show_source: false
 nav:
   - Quick start: index.md
+  - Tutorial: tutorial.md
   - Choose a learner:
       - Records and slates: records.md
       - Curves and embeddings: curves.md
@@ -46,11 +47,14 @@ nav:
       - Long logs and many machines: scaling.md
   - Serve it:
       - The server and the loop: serving.md
+      - Launching: launching.md
+      - Operating: operating.md
       - In your own service: production.md
   - Embed it: embedding.md
   - Read the results: offline.md
   - Compare it:
       - Speed: speed.md
+      - Learning: learning.md
       - The field: field.md
       - Simulation: simulation.md
   - Reference:

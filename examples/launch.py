@@ -12,7 +12,8 @@ rng = np.random.default_rng(0)
 countries = ["PT", "SE", "JP", "BR"]
 kinds = ["lamp", "rug", "chair", "vase", "clock"]
 items = [{"id": f"{kinds[n % 5]}-{n}", "kind": kinds[n % 5]} for n in range(40)]
-logits = rng.normal(-3, 0.3, 40) + np.tile(rng.normal(0, 0.7, (4, 5)), 8)
+is_favourite = np.arange(40) % 5 == np.arange(4)[:, None]  # each country has a favourite kind
+logits = rng.normal(-3.3, 0.3, 40) + 0.8 * is_favourite
 rates = 1 / (1 + np.exp(-logits))  # of each country and item
 bestsellers = np.argsort(-rates.mean(axis=0))  # the old ranker's order, for everyone
 
@@ -20,8 +21,8 @@ now = 1_772_409_600.0
 with tempfile.TemporaryDirectory() as folder:
     with Loop(Path(folder, "shop.db"), share=0.5, unit="user", clock=lambda: now) as loop:
         loop.put([items[n] for n in bestsellers])
-        for visit in range(100_000):
-            now += 6
+        for visit in range(60_000):
+            now += 10
             user = int(rng.integers(30_000))
             decision = loop.decide({"user": f"user{user}", "country": countries[user % 4]})
             if rng.random() < rates[user % 4, bestsellers[decision.rows[0]]]:

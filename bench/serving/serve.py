@@ -72,6 +72,11 @@ def requests() -> list[bytes]:
     ]
 
 
+@cache
+def own_requests() -> list[bytes]:
+    return [post("/v1/rank", {"context": turn.context, "actions": turn.actions}) for turn in shop(0, 10_000)]
+
+
 class Running:
     def __init__(self, process: subprocess.Popen[str]) -> None:
         assert process.stdout
@@ -140,16 +145,17 @@ def ours(state: Path, *options: object) -> tuple[object, ...]:
 
 
 def rate(folder: Path, scale: float) -> None:
-    commands = {"glb-fast serve": ours(folder / "rate.db")}
+    commands = {"glb-fast serve": ours(folder / "rate.db"), "by /v1/rank": ours(folder / "own.db")}
     commands |= {
         f"only parsing, by {name}": ("-m", "bench.serving.serve", "--only-parse", name) for name in PARSERS
     }
     rates: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(3 if scale == 1 else 1):
         for name, command in commands.items():
+            bodies = own_requests() if "/v1/" in name else None
             with running(*command) as each:
-                each.load(int(5000 * scale))
-                rates[name].append(each.load(int(15_000 * scale))[0])
+                each.load(int(5000 * scale), bodies=bodies)
+                rates[name].append(each.load(int(15_000 * scale), bodies=bodies)[0])
     for name, each_rate in rates.items():
         share = np.median(rates["glb-fast serve"]) / np.median(each_rate)
         print(f"{name:<28}{np.median(each_rate):>8,.0f} ranks a second; ours over it: {share:.2f}")

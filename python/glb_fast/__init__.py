@@ -24,7 +24,7 @@ from glb_fast._types import Family, Label
 from glb_fast.regions import Ball, Box
 from glb_fast.simulation import simulate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "GLBOMD",

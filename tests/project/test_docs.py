@@ -78,3 +78,8 @@ def test_the_routing_example_beats_any_one_model(capsys):
     runpy.run_path(str(ROOT / "examples" / "routing.py"))
     routed, single = map(float, re.findall(r"([\d.]+) by", capsys.readouterr().out))
     assert routed > single + 0.02
+
+
+def test_the_command_gives_the_changelogs_latest_version():
+    latest = re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[0]
+    assert printed(f"{sys.executable} -m glb_fast.cli --version") == f"glb-fast {latest}\n"

@@ -1,7 +1,10 @@
 """The list of commands. Each is a plain function."""
 
+from typing import Annotated
+
 import typer
 
+import glb_fast
 from glb_fast.cli.compare import compare
 from glb_fast.cli.config import config
 from glb_fast.cli.decide import decide
@@ -17,8 +20,18 @@ from glb_fast.cli.simulate import simulate
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"glb-fast {glb_fast.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def overview() -> None:
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Generalized linear bandits that learn in one pass, at constant cost per round."""
 
 

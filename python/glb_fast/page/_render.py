@@ -78,7 +78,7 @@ def render(summary: Summary, counts: Mapping[str, float] | None = None) -> str:
         segments=list(summary.lift.segments.items())[:_SHOWN_SEGMENTS] if summary.lift else [],
         charts=charts_of(summary.lift) if summary.lift else {},
         report=report,
-        leaders=report.leaders(_SHOWN) if report else [],
+        leaders=sorted(report.arms, key=lambda name: -report.arms[name].rounds)[:_SHOWN] if report else [],
         shown=_SHOWN,
         **facts,
     )
@@ -90,4 +90,6 @@ def time_of(seconds: float) -> str:
 
 
 def _number(value: float, sign: str = "") -> str:
-    return f"{value:{sign}.4g}" if math.isfinite(value) else "–"
+    if not math.isfinite(value):
+        return "–"
+    return f"{value:{sign}.3g}" if abs(value) < 100 else f"{value:{sign},.0f}"

@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 from msgspec.json import decode, encode
 
 from glb_fast.server._limits import MOST_SLOTS, refuse_the_costly
 from glb_fast.server._personalizer import Body, Id
-from glb_fast.serving import Decision, Loop
+from glb_fast.serving import Loop
 
 
 class Rank(Body):
@@ -20,6 +20,12 @@ class Rank(Body):
     costs: list[float] | None = None
     event_id: Id | None = None
     defer_activation: bool = False
+
+
+class Chosen(Struct, gc=False):
+    id: Any
+    row: int
+    probability: float
 
 
 class Reward(Body):
@@ -57,21 +63,7 @@ class OwnCalls:
 
     def decide(self, body: bytes) -> bytes:
         request = decode(body, type=Rank)
-
-        def write_reply(decision: Decision, _: object) -> bytes:
-            chosen = zip(decision.rows, decision.actions, decision.probabilities, strict=True)
-            actions = [
-                {
-                    "id": action.get("id") if isinstance(action, dict) else action,
-                    "row": row,
-                    "probability": chance,
-                }
-                for row, action, chance in chosen
-            ]
-            return encode({"eventId": decision.event_id, "group": decision.group, "actions": actions})
-
-        return self._loop.respond(
-            write_reply,
+        decision = self._loop.decide(
             request.context,
             request.actions,
             among=request.among,
@@ -80,10 +72,14 @@ class OwnCalls:
             event_id=request.event_id,
             slots=request.top,
             deferred=request.defer_activation,
+            actions_json=encode(request.actions) if request.actions else None,
             admit=lambda actions: refuse_the_costly(
                 self._loop.learner, request.context, actions, request.top
             ),
         )
+        ids = [action.get("id") if isinstance(action, dict) else action for action in decision.actions]
+        chosen = list(map(Chosen, ids, decision.rows, decision.probabilities))
+        return encode({"eventId": decision.event_id, "group": decision.group, "actions": chosen})
 
     def reward_slot(self, body: bytes, event_id: str) -> None:
         reward = decode(body, type=Reward)

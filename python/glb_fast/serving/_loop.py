@@ -231,6 +231,8 @@ class Loop:
         among: Iterable[str | int] | None = None,
         values: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        actions_json: bytes | None = None,
+        admit: Callable[[Any], None] | None = None,
     ) -> Decision:
         """Draw a decision, and write it to the journal.
 
@@ -246,8 +248,12 @@ class Loop:
             among: The ids of the stored items to offer, in the baseline's order.
             values: What a reward of 1 is worth, for each action on offer.
             costs: What each costs to play.
+            actions_json: As for `respond`.
+            admit: Is given the actions on offer before any is scored, and may refuse them by raising.
         """
-        offer = self._offer(actions, None, among, values, costs)
+        offer = self._offer(actions, actions_json, among, values, costs)
+        if admit:
+            admit(offer.actions)
         decision, _, _ = self._decide(context, offer, event_id, slots, mask, deferred, None)
         return decision
 
@@ -262,21 +268,14 @@ class Loop:
         slots: int | Sequence[str] = 1,
         mask: ArrayLike | None = None,
         deferred: bool = False,
-        among: Iterable[str | int] | None = None,
-        values: ArrayLike | None = None,
-        costs: ArrayLike | None = None,
-        admit: Callable[[Any], None] | None = None,
     ) -> bytes:
         """`decide` for a server: the reply is kept with the decision, and a repeated event gets it again.
 
         Args:
             write_reply: Makes the reply. If it raises, nothing is written.
             actions_json: The actions as a JSON list, if you have a quicker way to make that.
-            admit: Is given the actions on offer before any is scored, and may refuse them by raising.
         """
-        offer = self._offer(actions, actions_json, among, values, costs)
-        if admit:
-            admit(offer.actions)
+        offer = self._offer(actions, actions_json, None, None, None)
         _, names, reply = self._decide(context, offer, event_id, slots, mask, deferred, write_reply)
         if reply is None or (names is None) == isinstance(slots, list | tuple):
             raise ValueError(f"the event id {event_id!r} is taken by a decision that another call made")

@@ -95,6 +95,25 @@ class Contenders {
     size_ = std::remove_if(begin(), end(), is_out) - begin();
   }
 
+  // A line that is under another at both ends of the contest is under it throughout. So an arm is out if
+  // it is under all the best few at some multiplier, at both ends. A worth is no line.
+  void drop_the_dominated() noexcept {
+    if (is_staked_) return;
+    for (const double multiplier : {(contest_.least + contest_.most) / 2, contest_.most, contest_.least}) {
+      if (size_ <= kFewContenders + contest_.places) return;
+      sort_best(contest_.places, size_, multiplier);
+      double low_end = HUGE_VAL;
+      double high_end = HUGE_VAL;
+      for (Index n = 0; n < contest_.places; ++n) {
+        low_end = std::min(low_end, just_under(items_[n].score(contest_.least)));
+        high_end = std::min(high_end, just_under(items_[n].score(contest_.most)));
+      }
+      drop_if([&](const Contender& a) {
+        return a.score(contest_.least) < low_end && a.score(contest_.most) < high_end;
+      });
+    }
+  }
+
   Index size() const noexcept { return size_; }
   Contender* begin() const noexcept { return items_.get(); }
   Contender* end() const noexcept { return begin() + size_; }
@@ -134,6 +153,8 @@ class Contenders {
   }
 
  private:
+  static constexpr Index kFewContenders = 32;  // which take less time to compare than to thin out
+
   const Contender& best_of(Index count, double multiplier, std::uint64_t salt) const noexcept {
     const auto tie_break = [&](const Contender& a) {
       return std::tuple(a.bonus, a.mean, scramble(salt + a.arm));

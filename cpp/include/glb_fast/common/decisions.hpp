@@ -75,14 +75,17 @@ template <class Arms>
   const auto& recipe = arms.model.recipe;
   if (bold_share<Arms>(arms.model.options) > 0) {
     GLB_FAST_TRY(arms.shortlist(Bonus::bold, {places}));
+    arms.scratch.contenders.drop_the_dominated();
     const Worth worth = arms.scratch.contenders.worth();
     std::swap(arms.scratch.contenders, arms.scratch.bold_contenders);
     arms.scratch.contenders.compare_by(worth);
   }
   const Exploration& exploration = recipe.exploration;
   const Contest radii{places, exploration.multiplier(0), exploration.multiplier(exploration.levels() - 1)};
-  return arms.shortlist(Bonus::exploring,
-                        recipe.thompson ? Contest{places, -kThompsonReach, kThompsonReach} : radii);
+  if (recipe.thompson) return arms.shortlist(Bonus::exploring, {places, -kThompsonReach, kThompsonReach});
+  GLB_FAST_TRY(arms.shortlist(Bonus::exploring, radii));
+  arms.scratch.contenders.drop_the_dominated();
+  return {};
 }
 
 // Finds the listed contenders' chances under select(), before epsilon.
@@ -121,14 +124,20 @@ void for_each_chance(const Arms& arms, Candidates slate, Visit&& visit) noexcept
   });
 }
 
+// After find_chances()
+template <class Arms>
+void write_chances(const Arms& arms, double* probabilities) noexcept {
+  std::fill_n(probabilities, arms.outputs(), 0.0);
+  for_each_chance(arms, {}, [&](Index arm, double chance) { probabilities[arms.output_of(arm)] = chance; });
+}
+
 // Writes each arm's chance under select().
 template <class Arms>
 [[gnu::noinline]] Status distribute(const Arms& arms, double* probabilities) noexcept {
   Random random = arms.scratch.stream;
   GLB_FAST_TRY(list_contenders(arms, 1));
   find_chances(arms, random);
-  std::fill_n(probabilities, arms.outputs(), 0.0);
-  for_each_chance(arms, {}, [&](Index arm, double chance) { probabilities[arms.output_of(arm)] = chance; });
+  write_chances(arms, probabilities);
   return {};
 }
 
@@ -156,9 +165,11 @@ Status sample(const Arms& arms, Index& arm, double& probability) noexcept {
 }
 
 // Each slot is a sample from the arms that it allows and that are left, while there are any. Its mask starts
-// `stride` entries after that of the slot before. Slots with one mask share one listing.
+// `stride` entries after that of the slot before. Slots with one mask share one listing. `firsts` gets
+// every arm's chance in the first slot.
 template <class Arms>
-Status sample_slate(Arms arms, Index& count, Index* slate, double* probabilities, Index stride = 0) noexcept {
+Status sample_slate(Arms arms, Index& count, Index* slate, double* probabilities, Index stride = 0,
+                    double* firsts = nullptr) noexcept {
   GLB_FAST_TRY(check(count >= 0, "k", "not be negative", double(count)));
   const Index slots = std::min(count, count > limits::kSlots ? arms.allowed().count() : arms.count());
   GLB_FAST_TRY(check_count("the number of slots", slots, 0, limits::kSlots));
@@ -174,6 +185,7 @@ Status sample_slate(Arms arms, Index& count, Index* slate, double* probabilities
     if (bold_share<Arms>(arms.model.options) > 0) scratch.bold_contenders.drop_if(is_placed);
     if (scratch.contenders.size() == 0) break;
     draw_slot(arms, {slate, count}, slate[count], probabilities[count]);
+    if (firsts && count == 0) write_chances(arms, firsts);
     scratch.placed[slate[count]] = true;
   }
   for (const Index arm : Candidates{slate, count}) scratch.placed[arm] = false;

@@ -30,9 +30,8 @@ class SparseEngine final : public PolicyEngine<SparseInterface, SparseCall> {
         GLB_FAST_TRY(all.shortlist(Bonus::exploring, {Contest::kEveryArm}));
         std::fill_n(answer.scores, arms.count(), -HUGE_VAL);
         for (const Contender& arm : scratch.contenders) answer.scores[arm.arm] = arm.score(1);
-        GLB_FAST_TRY(decisions::distribute(arms, answer.probabilities));
         return decisions::sample_slate(arms, answer.slots, answer.slate, answer.chances,
-                                       masks ? arms.count() : 0);
+                                       masks ? arms.count() : 0, answer.probabilities);
       });
     });
   }
