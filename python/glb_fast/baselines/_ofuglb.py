@@ -27,6 +27,8 @@ class OFUGLB(Baseline):
     Args:
         ellipsoid: Play OFUGLB-e, whose set is the part of the ball where ‖θ − θ̂‖² ≤ 2(1 + RS)(1 + β²) in the
             norm of ∇²L(θ̂) + (1 + RS)/(2S²)·I. It is larger, and needs one pass over the data for all arms.
+            That ridge is the paper's. The authors' code now has 1/(8S²(1 + S)), which at the same radius
+            gives a larger set and more regret.
         options: `norm_bound`, `delta`, `confidence_scale` and `dispersion`, as for every baseline.
     """
 
