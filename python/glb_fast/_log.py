@@ -14,7 +14,7 @@ from glb_fast import _core
 from glb_fast._types import Action, Array, Label
 from glb_fast.schema._frames import records_in
 
-_OF_A_JOURNAL = ("places", "times", "event_ids", "groups", "shares", "units", "predictions")
+_OF_A_JOURNAL = ("places", "times", "event_ids", "groups", "shares", "units", "predictions", "earnings")
 _BY_ROW = ("arms", "rewards", "propensities", "actions", "slots", "excluded", "weights", *_OF_A_JOURNAL)
 _OF_THE_WHOLE = ("labels", "has_page_rewards", "journal")
 
@@ -47,6 +47,7 @@ class Log:
         shares: The chance that it would be the learner's.
         units: A whole number that is the same in all the rounds that share one draw of the group.
         predictions: The mean reward that the learner expected of the first slot.
+        earnings: Each round's value × reward − cost, summed over its slots. Each of its rows repeats that.
         names: Each row's arm by name, where its action has no `id` to say that.
         encoded_for: The `categorical` of a `RecordBandit`. The records are then checked and encoded now, and
             not when it learns them.
@@ -70,6 +71,7 @@ class Log:
     shares: Array | None
     units: NDArray[np.int64] | None
     predictions: Array | None
+    earnings: Array | None
     _names: Sequence[Label] | None = None
     _encoded: tuple[set[str], Any, Any] | None = None
 
@@ -94,6 +96,7 @@ class Log:
         shares: ArrayLike | None = None,
         units: ArrayLike | None = None,
         predictions: ArrayLike | None = None,
+        earnings: ArrayLike | None = None,
         names: Sequence[Label] | None = None,
         encoded_for: Collection[str] | None = None,
     ) -> None:
@@ -119,6 +122,7 @@ class Log:
             shares=_optional("shares", shares, float, rows),
             units=_optional("units", units, np.int64, rows),
             predictions=_optional("predictions", predictions, float, rows),
+            earnings=_optional("earnings", earnings, float, rows),
             _names=None if names is None else _column("names", names, object, rows).tolist(),
         )
         self._check()

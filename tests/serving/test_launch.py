@@ -166,3 +166,28 @@ def test_a_decision_on_a_large_catalogue_takes_little_room(tmp_path):
 
     before = size_after(0)
     assert size_after(500) - before < 500 * 2000
+
+
+def test_the_lift_is_in_money_where_prices_are_known(open_loop, clock):
+    loop = open_loop(share=0.5, value_field="price", cost_field="cost")
+    loop.put([{"id": "cheap", "price": 1, "cost": 0.25}, {"id": "dear", "price": 100}])
+    for _ in range(2000):
+        decision = loop.decide(None)
+        loop.reward(decision.event_id, [0.5, 0.2][decision.rows[0]])
+    clock.now += 11
+    loop.settle()
+    result = offline.lift(logs.read(loop.path))
+    assert result.baseline.value == pytest.approx(0.25)
+    assert result.learner.value == pytest.approx(0.975 * 20, abs=0.5)
+
+
+def test_an_item_is_changed_by_put_alone_and_a_wrong_field_is_not_stored(open_loop):
+    loop = open_loop(value_field="price")
+    loop.put([{"id": "a", "price": 1}])
+    item = loop.catalogue["a"]
+    item["price"] = 2
+    loop.put([item])
+    loop.close()
+    with pytest.raises(ValueError, match="'prise'"):
+        open_loop(value_field="prise")
+    assert open_loop().decide(None).actions == [{"id": "a", "price": 2}]

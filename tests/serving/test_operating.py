@@ -108,3 +108,20 @@ def test_the_page_keeps_text_as_text_in_a_browser(server, tmp_path):
     assert "&lt;script&gt;" in shown.stdout
     assert "<script" not in shown.stdout
     assert re.search(r"unknown rewards</td><td>1\s", shown.stdout)
+
+
+def test_the_baseline_of_a_slate_is_its_slots_own(server):
+    answer(server, "/v1/share", {"share": 0})
+    slots = [{"id": "top"}, {"id": "side", "baselineAction": "a"}, {"id": "foot", "baselineAction": "d"}]
+    reply = answer(
+        server, "/personalizer/multislot/rank", {"actions": [{"id": n} for n in "abcd"], "slots": slots}
+    )
+    assert [slot["rewardActionId"] for slot in reply["slots"]] == ["b", "a", "d"]
+
+
+def test_a_restart_does_not_bring_back_a_dropped_item(server, tmp_path):
+    answer(server, "/v1/catalogue/drop", {"ids": ["lamp"]})
+    server.process.kill()
+    server.process.wait()
+    with serving(tmp_path, "--catalogue", tmp_path / "items.csv") as again:
+        assert {each["id"] for each in answer(again, "/v1/rank", {"top": 3})["actions"]} == {"007", "rug"}

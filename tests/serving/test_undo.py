@@ -148,3 +148,35 @@ def test_a_kill_after_any_transaction_leaves_the_state_before_or_after(
         with Loop(folder / "state.db", clock=clock) as restarted:
             states.append(state_of(restarted))
     assert [state for state, _ in itertools.groupby(states)] == [before, state_of(loop)]
+
+
+def test_a_burst_does_not_push_out_the_checkpoints_before_it(open_loop, clock):
+    loop = open_loop(retention=10_000)
+    for _ in range(120):
+        play(loop, clock, 1, 0)
+    burst = clock.now
+    for _ in range(20):
+        play(loop, clock, 200, 1)
+    for _ in range(30):
+        play(loop, clock, 1, 0)
+    assert loop.rollback(burst, burst + 2000) == 4000
+
+
+@pytest.mark.parametrize("sent", ["alice ", "Jose\u0301", "0042"])
+def test_a_user_is_forgotten_as_the_requests_spelled_them(sent, open_loop, clock):
+    loop = open_loop(RecordBandit(categorical=["user.id"]))
+    for user, reward in ("someone", 0), (42, 1), (sent, 1):
+        play(loop, clock, 40, reward, user)
+    assert loop.forget("user.id", sent) == 40
+    theirs, others, a_strangers = (
+        loop.learner.predict({"user": {"id": name}}, ["a"])[0] for name in (sent, 42, "new")
+    )
+    assert theirs == pytest.approx(a_strangers)
+    assert others > a_strangers + 0.1
+
+
+def test_what_a_killed_backup_left_goes_at_the_next_start(open_loop, tmp_path):
+    (tmp_path / ".state.db.backup-x").mkdir()
+    (tmp_path / ".state.db.backup-x/state.db").write_text(PHONE)
+    open_loop().close()
+    assert [path.name for path in tmp_path.iterdir()] == ["state.db"]

@@ -61,7 +61,7 @@ def serve(
         str | None, Option(metavar="FIELD", help="A field of the context whose value keeps its group.")
     ] = None,
     catalogue: Annotated[
-        Path | None, Option(metavar="TABLE", help="Items to store, with an id in each row, as `put` does.")
+        Path | None, Option(metavar="TABLE", help="Items to begin with, with an id in each row.")
     ] = None,
     value_field: Annotated[str | None, Option(metavar="FIELD", help="Each action's known value.")] = None,
     cost_field: Annotated[str | None, Option(metavar="FIELD", help="Each action's known cost.")] = None,
@@ -100,6 +100,9 @@ def serve(
     first = logs.load_learner(model, by_name=True) if model and not is_resumed else fresh
     first.reseed(seed)
     items = logs.read_items(catalogue) if catalogue else []
+    for field in filter(None, [value_field, cost_field]):
+        if items and not any(field in item for item in items):
+            raise ValueError(f"{catalogue} has no column {field!r}")
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the loop is closed, as on Ctrl-C
     with (
@@ -131,8 +134,14 @@ def serve(
             loop.checkpoint()
         if learner.epsilon == 0 and epsilon is None:
             warn("with an epsilon of 0, the journal cannot evaluate other policies: give --epsilon 0.05")
-        if items:
+        if items and not loop.catalogue:
             loop.put(items)
+        elif items and items != list(
+            loop.catalogue.values()
+        ):  # a restart must not bring back what was dropped
+            warn(
+                f"{state} has its own catalogue, so --catalogue has no effect: change it with `glb-fast put`"
+            )
         address, port = listener.getsockname()[:2]
         loop.announce(_url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port))
         print(f"Serving {state} on {_url(address, port)}", flush=True)

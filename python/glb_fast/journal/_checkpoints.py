@@ -98,10 +98,14 @@ def row_of(parts: list[int], checkpoint: Checkpoint) -> Staged:
 
 
 def _thin_out(database: sqlite3.Connection) -> None:
-    """The oldest and the latest stay. Of the others, that goes first whose neighbours are the closest."""
+    """The oldest and the latest stay. Of the others, that goes first whose neighbours are closest in time."""
     kept = database.execute(
-        "SELECT place, 1 + last_part - first_part FROM checkpoint ORDER BY place"
+        """SELECT place, 1 + last_part - first_part,
+                  coalesce((SELECT settled FROM outcomes WHERE outcomes.place <= checkpoint.place
+                            ORDER BY outcomes.place DESC LIMIT 1),
+                           (SELECT settled FROM outcomes ORDER BY outcomes.place LIMIT 1), 0)
+           FROM checkpoint ORDER BY place"""
     ).fetchall()
-    while len(kept) > 2 and (len(kept) > 1 + _MOST_OLDER or sum(size for _, size in kept[:-1]) > _MOST_PARTS):
-        spared = min(range(1, len(kept) - 1), key=lambda n: kept[n + 1][0] - kept[n - 1][0])
+    while len(kept) > 2 and (len(kept) > 1 + _MOST_OLDER or sum(row[1] for row in kept[:-1]) > _MOST_PARTS):
+        spared = min(range(1, len(kept) - 1), key=lambda n: kept[n + 1][2] - kept[n - 1][2])
         database.execute("DELETE FROM checkpoint WHERE place = ?", kept.pop(spared)[:1])

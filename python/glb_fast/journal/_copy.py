@@ -1,6 +1,8 @@
 """A whole copy of a journal, which may be in use."""
 
+import glob
 import os
+import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -16,7 +18,7 @@ def back_up(path: Path, copy: Path) -> None:
         raise ValueError(f"{copy} is a journal in use: give the backup another name")
     if copy.is_dir() or not copy.parent.is_dir():
         raise OSError(f"cannot save to {copy}: it must name a file in a folder that exists")
-    with tempfile.TemporaryDirectory(dir=copy.parent, prefix=".backup-") as folder:
+    with tempfile.TemporaryDirectory(dir=copy.parent, prefix=f".{path.name}.backup-") as folder:
         draft = Path(folder, copy.name)
         draft.touch(0o600)
         with connected(path) as source, closing(connect(draft, "mode=rw")) as target:
@@ -27,6 +29,12 @@ def back_up(path: Path, copy: Path) -> None:
         _flush(draft)
         draft.replace(copy)
     _flush(copy.parent)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed backup left beside the journal, where they would outlive its retention."""
+    for folder in path.parent.glob(f".{glob.escape(path.name)}.backup-*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stop(database: sqlite3.Connection) -> None:

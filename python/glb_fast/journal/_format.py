@@ -65,6 +65,8 @@ class Knowledge(NamedTuple):
     explored: bool | None = None
     checkpoint: int | None = None
     rounds: int | None = None
+    values: list[float] | None = None
+    costs: list[float] | None = None
 
 
 class Choice(NamedTuple):

@@ -233,6 +233,8 @@ class Writer(Checkpoints):
 
     def items(self) -> tuple[int, dict[str, Any]]:
         """Its version, and its items by id."""
+        if self.version < VERSION:
+            return 0, {}
         with self.locked() as database:
             version = _items.latest_version(database)
             return version, _items.items_at(database, version)

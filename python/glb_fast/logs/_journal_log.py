@@ -2,10 +2,11 @@
 
 import copy
 from collections.abc import Iterator
+from operator import mul
 from pathlib import Path
 
 from glb_fast._types import Label
-from glb_fast.journal import Reader
+from glb_fast.journal import Knowledge, Reader
 from glb_fast.logs._bytes import BadLines, Example
 from glb_fast.logs._round_log import RoundLog
 from glb_fast.logs._source import Options, Propensities, Source, rounds_before
@@ -63,5 +64,10 @@ class JournalLog(RoundLog):
                 "shares": known.share,
                 "units": known.draw,
                 "predictions": known.prediction,
+                "earnings": _earnings(outcome.rewards, known),
             }
             yield outcome.place, outcome.size, (choice.context, outcome.actions, list(slate), more)
+
+
+def _earnings(rewards: list[float], known: Knowledge) -> float:
+    return sum(map(mul, rewards, known.values) if known.values else rewards) - sum(known.costs or ())

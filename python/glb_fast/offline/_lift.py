@@ -81,7 +81,8 @@ def lift(
     """The learner's mean reward, the baseline's, and their difference. Look as often as you like.
 
     The interval allows for a share that changes, and for units that return and differ. A slate counts by the
-    sum of its rewards. Each segment's and each period's interval has the `level` on its own.
+    sum of its rewards, and where values or costs were given, by value × reward − cost. Each segment's and
+    each period's interval has the `level` on its own.
 
     Args:
         logs: A journal's batches, as `logs.read` gives them.
@@ -160,7 +161,8 @@ class Launch:
 
 def _terms(log: Log, is_learners: NDArray[np.bool_], shares: Array) -> Array:
     """What each round adds to the rows of `_Sums.by_pile`."""
-    r = np.add.reduceat(log.rewards, log.starts)
+    rewards = np.add.reduceat(log.rewards, log.starts)
+    r: Any = rewards if log.earnings is None else log.earnings[log.starts]
     is_shared = (shares > 0) & (shares < 1)
     shares = np.where(is_shared, shares, 0.5)
     weights = [is_shared * is_learners / shares, is_shared * ~is_learners / (1 - shares)]
@@ -172,7 +174,7 @@ def _terms(log: Log, is_learners: NDArray[np.bool_], shares: Array) -> Array:
     return np.array(
         [
             *(term for factor in factors for term in (factor, factor * r)),
-            smaller * (r != 0),
+            smaller * (rewards != 0),
             is_predicted,
             np.where(is_predicted, predictions, 0),
             is_predicted * log.rewards[log.starts],

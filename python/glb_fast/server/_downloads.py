@@ -72,7 +72,8 @@ class BackupDownloads(Response):
                 await _send(content, send)
 
     def _copy(self) -> BinaryIO:
-        with TemporaryDirectory(dir=self._loop.path.parent, prefix=".backup-") as folder:
+        journal = self._loop.path  # whose next start removes a folder of this name
+        with TemporaryDirectory(dir=journal.parent, prefix=f".{journal.name}.backup-") as folder:
             self._loop.backup(path := Path(folder, "state.db"))
             return path.open("rb")
 

@@ -63,6 +63,9 @@ class OwnCalls:
 
     def decide(self, body: bytes) -> bytes:
         request = decode(body, type=Rank)
+        named = [name for name in map(_id_of, request.actions or ()) if isinstance(name, str | int)]
+        if len(set(named)) < len(named):
+            raise ValueError("actions must have different ids")
         decision = self._loop.decide(
             request.context,
             request.actions,
@@ -77,8 +80,7 @@ class OwnCalls:
                 self._loop.learner, request.context, actions, request.top
             ),
         )
-        ids = [action.get("id") if isinstance(action, dict) else action for action in decision.actions]
-        chosen = list(map(Chosen, ids, decision.rows, decision.probabilities))
+        chosen = list(map(Chosen, map(_id_of, decision.actions), decision.rows, decision.probabilities))
         return encode({"eventId": decision.event_id, "group": decision.group, "actions": chosen})
 
     def reward_slot(self, body: bytes, event_id: str) -> None:
@@ -110,3 +112,7 @@ class OwnCalls:
     def forget(self, body: bytes) -> bytes:
         user = decode(body, type=User)
         return encode({"decisions": self._loop.forget(user.field, user.value)})
+
+
+def _id_of(action: Any) -> Any:
+    return action.get("id") if isinstance(action, dict) else action

@@ -1,6 +1,6 @@
 """Personalizer's bodies as calls on a loop."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -113,7 +113,9 @@ class Personalizer:
             slots = [{"id": name, "rewardActionId": ids[row]} for name, row in filled]
             return encode({"slots": slots, "eventId": decision.event_id} | self._group_of(decision))
 
-        return self._respond(write_reply, request, body, names, _slot_masks(ids, request))
+        rows = {name: row for row, name in enumerate(ids)}
+        baseline = [rows.get(slot.baseline_action or "") for slot in request.slots]
+        return self._respond(write_reply, request, body, names, _slot_masks(ids, request), baseline)
 
     def reward(self, body: bytes, event_id: str) -> None:
         self._loop.reward(event_id, _REWARD.decode(body).value)
@@ -136,6 +138,7 @@ class Personalizer:
         body: bytes,
         slots: list[str] | None,
         mask: NDArray[np.bool_] | None,
+        baseline: Sequence[int | None] = (),
     ) -> bytes:
         context = self._context(request)
         actions: Any
@@ -153,6 +156,7 @@ class Personalizer:
             slots=slots or 1,
             mask=mask,
             deferred=bool(request.defer_activation),
+            baseline=baseline,
         )
 
     def _context(self, request: Rank) -> dict[str, Any] | None:

@@ -46,7 +46,7 @@ def choose(
     merits = _worth(request.predict(), offer) if request.stakes else standing.scores
     firsts = standing.probabilities
     if share < 1:
-        baseline = _groups.baseline_rows(masks, count, len(actions))
+        baseline = _groups.baseline_rows(masks, count, len(actions), offer.baseline)
         if not is_learners:
             rows = baseline
             chances = _groups.chances_of(request, rows, masks, len(actions), float(firsts[rows[0]]))
@@ -68,6 +68,8 @@ def choose(
         explored=is_learners and expected[-1] > expected[0],
         checkpoint=checkpoint,
         rounds=learner.rounds,
+        values=None if offer.values is None else offer.values[rows].tolist(),
+        costs=None if offer.costs is None else offer.costs[rows].tolist(),
     )
     played = [actions[row] for row in rows]
     excluded = [[] if masks is None else np.flatnonzero(~masks[slot]).tolist() for slot in range(len(rows))]

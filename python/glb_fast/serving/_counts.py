@@ -2,6 +2,7 @@
 
 COUNTS = {
     "decisions": "Decisions made",
+    "decisions_without_unit": "Decisions whose context lacked the field `unit`, and got a group at random",
     "repeated_decisions": "Decisions whose event id had been used, and got its first answer",
     "rewards": "Rewards that counted",
     "repeated_rewards": "Rewards after a slot's first",

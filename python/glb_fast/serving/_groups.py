@@ -26,17 +26,22 @@ def gets_the_learner(draw: int, share: float) -> bool:
     return draw < share * 2**_BITS
 
 
-def baseline_rows(masks: NDArray[np.bool_] | None, slots: int, actions: int) -> list[int]:
-    if masks is None:
+def baseline_rows(
+    masks: NDArray[np.bool_] | None, slots: int, actions: int, preferred: Sequence[int | None]
+) -> list[int]:
+    """Each slot's preferred row, or else the first that it allows, sparing those that later ones prefer."""
+    if masks is None and not preferred:
         return list(range(min(slots, actions)))
     rows: list[int] = []
-    for allowed in masks:
-        first = next(
-            (row for row in np.flatnonzero(allowed)[: len(rows) + 1].tolist() if row not in rows), None
-        )
-        if first is None:
+    for slot in range(slots):
+        allowed = np.ones(actions, bool) if masks is None else masks[slot]
+        own = [row for row in preferred[slot : slot + 1] if row is not None and allowed[row]]
+        firsts = np.flatnonzero(allowed)[:slots].tolist()
+        spare = [row for row in firsts if row not in preferred[slot:]]
+        left = [row for row in own + spare + firsts if row not in rows]
+        if not left:
             break
-        rows.append(first)
+        rows.append(left[0])
     return rows
 
 

@@ -26,6 +26,8 @@ class Explanation:
         explored: Whether the learner expected more of the runner-up than of what it played.
         checkpoint: The number of outcomes that the latest checkpoint had learned.
         rounds: The number of updates that the learner had had.
+        values: What a reward of 1 was worth in each slot, if that was given.
+        costs: What each cost, if that was given.
         rewards: Of each slot, once its window has closed, if it was learned.
         is_void: Whether a rollback has voided it.
     """
@@ -43,6 +45,8 @@ class Explanation:
     explored: bool | None
     checkpoint: int | None
     rounds: int | None
+    values: list[float] | None
+    costs: list[float] | None
     rewards: list[float] | None
     is_void: bool
 

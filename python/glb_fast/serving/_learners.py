@@ -1,6 +1,7 @@
 """How a loop writes its learner and a request down."""
 
 import json
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -35,6 +36,7 @@ class Offer(NamedTuple):
     text: bytes
     values: Any = None
     costs: Any = None
+    baseline: Sequence[int | None] = ()  # the row that it prefers in each slot
 
 
 def offer_of(learner: Learner, actions: Any, text: bytes | None) -> Offer:

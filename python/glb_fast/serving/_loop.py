@@ -1,18 +1,18 @@
 """Decisions, their rewards, and a learner that keeps up with them."""
 
+import copy
 import logging
 import math
 import secrets
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -22,7 +22,8 @@ from glb_fast._catalogue import Catalogue
 from glb_fast._learners import ContextualBandit, RecordBandit
 from glb_fast._requests import Standing
 from glb_fast._types import REWARD_RANGES
-from glb_fast.journal import Choice, Entry, Outcome, Times, Window, Writer
+from glb_fast.journal import Choice, Entry, Outcome, Times, Window, Writer, remove_drafts
+from glb_fast.schema._cells import field_of
 from glb_fast.serving import _learners, _undo
 from glb_fast.serving._choosing import choose
 from glb_fast.serving._counts import SUMS
@@ -160,6 +161,8 @@ class Loop:
             self._options = Options(**self._journal.options(moment, Options.retention) | given)
             last = self._journal.times(moment, self._options.window)
         checked_reward("default_reward", self._options.default_reward, self.learner.family)
+        self._stock = Stock(*self._journal.items(), self.learner, self._options)
+        self._stock.check()
         self._timeline = Timeline(clock, last)
         self._timeline.is_down = True
         now = self._timeline.now()
@@ -169,7 +172,7 @@ class Loop:
         self._saved_at = now.age
         self._noted_at = now.age
         self._pruned_at = -math.inf
-        self._stock = Stock(*self._journal.items(), self.learner, self._options)
+        remove_drafts(self.path)
         self._student.catch_up(self._journal, lambda *_: None)
         self._timeline.now()
         self._timeline.is_down = False
@@ -204,9 +207,9 @@ class Loop:
             self._options = options
 
     @property
-    def catalogue(self) -> Mapping[str, Any]:
-        """The stored items, by id."""
-        return MappingProxyType(self._stock.items)
+    def catalogue(self) -> dict[str, Any]:
+        """A copy of the stored items, by id."""
+        return copy.deepcopy(self._stock.items)
 
     @property
     def totals(self) -> dict[str, int]:
@@ -268,14 +271,16 @@ class Loop:
         slots: int | Sequence[str] = 1,
         mask: ArrayLike | None = None,
         deferred: bool = False,
+        baseline: Sequence[int | None] = (),
     ) -> bytes:
         """`decide` for a server: the reply is kept with the decision, and a repeated event gets it again.
 
         Args:
             write_reply: Makes the reply. If it raises, nothing is written.
             actions_json: The actions as a JSON list, if you have a quicker way to make that.
+            baseline: The row that the baseline puts in each slot, if not the first that is allowed.
         """
-        offer = self._offer(actions, actions_json, None, None, None)
+        offer = self._offer(actions, actions_json, None, None, None)._replace(baseline=baseline)
         _, names, reply = self._decide(context, offer, event_id, slots, mask, deferred, write_reply)
         if reply is None or (names is None) == isinstance(slots, list | tuple):
             raise ValueError(f"the event id {event_id!r} is taken by a decision that another call made")
@@ -388,7 +393,7 @@ class Loop:
         `learner` is then a new one, which has learned the others again from an older checkpoint.
         """
         start = checked_time("since", since)
-        end = math.inf if until is None else checked_time("until", until)
+        end = math.inf if until is None or until == math.inf else checked_time("until", until)
         if end <= start:
             raise ValueError(f"until must be later than since, got {until} and {since}")
         with self._learning:
@@ -508,6 +513,8 @@ class Loop:
         if not self._journal.add(entry):  # another thread was first
             return self._decide(context, offer, event_id, slots, mask, deferred, write_reply)
         self._count("decisions")
+        if self._options.unit and field_of(context, self._options.unit) is None:
+            self._count("decisions_without_unit")
         return decision, choice.slot_names, reply
 
     @contextmanager

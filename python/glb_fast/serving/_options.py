@@ -65,7 +65,9 @@ def checked_id(event_id: str) -> str:
 
 
 def checked_time(name: str, value: Any) -> float:
-    return _number(name, value.timestamp() if isinstance(value, datetime) else value, -math.inf, math.inf)
+    """The bound refuses milliseconds."""
+    seconds = value.timestamp() if isinstance(value, datetime) else value
+    return _number(f"{name}, in seconds,", seconds, -math.inf, 1e11)
 
 
 def checked_stakes(name: str, numbers: ArrayLike, actions: int) -> Array:

@@ -47,9 +47,13 @@ class Stock:
         for name in dropped:
             items.pop(name, None)
         stock = Stock(self.version + 1, items, self._learner, self._options)
-        if items:
-            stock.offer(None)
+        stock.check()
         return stock, texts
+
+    def check(self) -> None:
+        """Raises if it could not be offered."""
+        if self.items:
+            self.offer(None)
 
     @cached_property
     def whole(self) -> Offer:

@@ -1,6 +1,7 @@
 """Taking back what a loop has learned: a span of time, or one user. Each changes the journal in one step."""
 
 import math
+import re
 from typing import Any
 
 from glb_fast._learners import ContextualBandit, RecordBandit, from_bytes
@@ -52,16 +53,20 @@ def forget(student: Student, journal: Writer, field: str, value: Any) -> int:
     if not isinstance(field, str) or not (name := text_of(value)):
         raise ValueError(f"forget needs a field's name and a value, got {field!r:.60} and {value!r:.60}")
 
+    spellings = {}  # the value as each request had it
+
     def is_theirs(context: Any) -> bool:
         found = field_of(context, field)
-        return name in map(text_of, found if isinstance(found, list) else [found])
+        theirs = [each for each in (found if isinstance(found, list) else [found]) if text_of(each) == name]
+        spellings.update({repr(each): each for each in theirs})
+        return bool(theirs)
 
     decisions = journal.decisions_where(is_theirs)
     learner = student.learner
     staged = []
     journal.drop_spare_parts()
     if isinstance(learner, RecordBandit):
-        contexts = _contexts_with(field, name, learner)
+        contexts = _contexts_with(field, name, learner, list(spellings.values()))
         checkpoint = journal.checkpoint()
         while checkpoint:
             older: Any = from_bytes(checkpoint.snapshot)
@@ -77,17 +82,17 @@ def forget(student: Student, journal: Writer, field: str, value: Any) -> int:
     return len(decisions)
 
 
-def _contexts_with(field: str, name: str, learner: RecordBandit) -> list[Any]:
-    """The value as a text and as a number, under its path and nested, since a request may have had any."""
+def _contexts_with(field: str, name: str, learner: RecordBandit, spellings: list[Any]) -> list[Any]:
+    """Also as a plain text and a number, for the requests that are no longer kept."""
     values: list[Any] = [name]
-    if name.removeprefix("-").isdecimal():
+    if re.fullmatch("-?[1-9][0-9]*|0", name):
         values.append(int(name))
     if field in [column.name for column in learner.schema.numbers]:
         values = values[1:] if math.isfinite(as_number(name)) else []
-    contexts = []
-    for value in values:
-        nested = value
-        for part in reversed(field.split(".")):
-            nested = {part: nested}
-        contexts += [{field: value}, nested]
-    return contexts
+    return [context for value in values + spellings for context in _nestings(field, value)]
+
+
+def _nestings(path: str, value: Any) -> list[Any]:
+    """Each record in which `field_of` would find it."""
+    head, _, rest = path.partition(".")
+    return [{path: value}, *({head: inner} for inner in (_nestings(rest, value) if rest else ()))]
