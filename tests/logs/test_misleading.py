@@ -237,3 +237,14 @@ def test_a_day_with_few_clicks_is_known_again(tmp_path, rng):
         pd.DataFrame({"arm": [0, 1] * 750, "reward": reward}).to_csv(tmp_path / f"{day}.csv", index=False)
     learner = logs.fit([tmp_path / "1.csv", tmp_path / "2.csv"])
     assert [logs.LogFile(tmp_path / f"{day}.csv").unseen_by([learner])[1] for day in "123"] == [1500, 1500, 0]
+
+
+@pytest.mark.parametrize("by_arm", [False, True])
+def test_propensities_show_a_ramp_in_a_log_that_is_out_of_order(by_arm, fit, rng):
+    late = rng.random(60_000) < 0.5
+    share = np.where(late, 0.9, 0.1)
+    is_b = rng.random(60_000) < share
+    reward = 1 * (rng.random(60_000) < np.where(late, 0.3, 0.1) * np.where(is_b, 0.8, 1))
+    table = pd.DataFrame({"arm": 1 * is_b, "reward": reward, "propensity": np.where(is_b, share, 1 - share)})
+    learner = fit(table.sort_values("arm", kind="stable") if by_arm else table)
+    assert learner.predict(None) == pytest.approx([0.2, 0.16], abs=0.015)  # by counting, 0.12 and 0.22

@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 from glb_fast import logs, serving
 from glb_fast.cli import _table_options as options
+from glb_fast.cli._console import warn
 
 Journal = Annotated[Path, Argument(help="A journal.", exists=True, dir_okay=False)]
 
@@ -54,6 +55,8 @@ def forget(
     user = {"field": field, "value": value}
     reply = _call(state, "forget", user, lambda loop: {"decisions": loop.forget(field, value)})
     print(f"Deleted {reply['decisions']:,} decisions.")
+    if not reply["decisions"]:
+        warn(f"no decision has that value in a field named {field!r}: check that the requests call it so")
 
 
 def put(state: Journal, items: Annotated[Path, Argument(help="A table with an id in each row.")]) -> None:

@@ -83,7 +83,7 @@ def _lift_lines(lift: offline.Lift, by: str | None) -> list[str]:
     for name, part in islice(lift.segments.items(), _SHOWN_SEGMENTS):
         parts[offline.short_name(f"{by} = {name or '(none)'}")] = part
     for start, part in list(lift.periods.items())[-_SHOWN_PERIODS:] if len(lift.periods) > 1 else ():
-        parts[f"from {page.time_of(start)}"] = part
+        parts[f"latest, from {page.time_of(start)}"] = part
     width = max(map(len, parts))
     lines = [
         lift.verdict,

@@ -120,7 +120,7 @@ class LogFile:
 
     Args:
         path: As for `read`.
-        propensities: Whether they are `"required"`, `"optional"`, or `"ignored"` and so never checked.
+        propensities: Whether they are `"required"`, `"optional"`, or `"ignored"` where they are bad.
         **columns: As for `read`.
     """
 

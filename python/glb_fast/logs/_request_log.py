@@ -39,7 +39,7 @@ class RequestLog(RoundLog):
         rows: list[dict[str, Any]] = []
         outcomes = []
         first = self.head(_MOST_ROUNDS)
-        first.propensities = "if sound"
+        first.propensities = "ignored"
         for log in first.batches(Schema()):
             log = log.first_slots()
             rows += [dict(_plain_fields(context or {})) for context in log.contexts]

@@ -162,8 +162,6 @@ class RoundLog(Source):
         if self.propensities == "required" and None in given:
             raise ValueError(f"it has no {self.propensity!r}. {NO_PROPENSITIES}")
         if self.propensities == "ignored":
-            return None
-        if self.propensities == "if sound":
             return given if all(type(each) in _NUMBERS and 0 < each <= 1 for each in given) else None
         _check_numbers([each for each in given if each is not None], math.ulp(0), 1, NOT_A_PROPENSITY)
         return None if None in given else given

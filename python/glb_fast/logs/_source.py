@@ -22,8 +22,7 @@ from glb_fast.schema._cells import as_number, twins_in
 if TYPE_CHECKING:
     from glb_fast.logs._items import Items
 
-# "if sound" is for our own use: bad ones are then read as none.
-Propensities = Literal["ignored", "optional", "required", "if sound"]
+Propensities = Literal["ignored", "optional", "required"]
 
 MOST_LISTED_ARMS = 10_000  # a column with more values is taken to hold ids
 NOT_A_PROPENSITY = "is not a propensity, which is above 0 and at most 1"

@@ -135,10 +135,13 @@ class TableLog(Source):
             yield Log(contexts, arms, rewards, self._propensities_in(frame), slots=slots, labels=schema.arms)
 
     def _propensities_in(self, frame: Frame) -> Array | None:
-        if not self._propensity or self.propensities == "ignored":
+        if not self._propensity:
             return None
         propensities = frame.cells(self._propensity).numbers
-        self._require(frame, self._propensity, (propensities > 0) & (propensities <= 1), NOT_A_PROPENSITY)
+        are_sound = (propensities > 0) & (propensities <= 1)
+        if self.propensities == "ignored" and not are_sound.all():
+            return None
+        self._require(frame, self._propensity, are_sound, NOT_A_PROPENSITY)
         return propensities
 
     def _slots_in(self, frame: Frame) -> NDArray[np.intp]:

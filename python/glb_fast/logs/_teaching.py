@@ -11,6 +11,7 @@ from glb_fast._log import Log
 from glb_fast._seen import Trail
 from glb_fast._types import Array
 from glb_fast.logs._order import Order, shuffled
+from glb_fast.logs._ramps import Ramps
 from glb_fast.logs._seasons import Seasons
 
 Learner = ContextualBandit | RecordBandit
@@ -23,11 +24,12 @@ def taught(
     trail = Trail()
     order = Order()
     seasons = Seasons(start.family)
+    ramps = Ramps()
 
     def watched() -> Iterator[Log]:
         for log in batches():
             yield log
-            for add in trail.add, order.add, seasons.add, watch:
+            for add in trail.add, order.add, seasons.add, ramps.add, watch:
                 add(log)
 
     def learned(logs: Iterable[Log]) -> Learner:
@@ -38,12 +40,17 @@ def taught(
     is_sorted = is_sorted or not is_in_time
     if is_sorted:
         learner = learned(batches())
-    if is_in_time and seasons.levels() is not None:
+    if (is_in_time and seasons.levels() is not None) or ramps.is_found:
         seasons = Seasons(start.family)
+        ramps = Ramps()
         for log in batches():
-            seasons.add(log, _predictions(learner, log))
-        if (levels := seasons.levels()) is not None:
+            predictions = _predictions(learner, log)
+            seasons.add(log, predictions)
+            ramps.add(log, predictions)
+        if is_in_time and (levels := seasons.levels()) is not None:
             learner = learned(seasons.levelled(batches(), levels))
+        elif ramps.is_found:
+            learner = learned(ramps.weighted(batches()))
     trail.keep_in(learner)
     return learner
 

@@ -47,6 +47,10 @@ def offer_of(learner: Learner, actions: Any, text: bytes | None) -> Offer:
         raise TypeError(f"actions must be a list of the learner's arms, got {actions!r}")
     labels = learner.arms if actions is None else list(islice(actions, limits.actions))
     labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    if dict in map(type, labels):
+        raise TypeError(
+            "this journal's learner is a ContextualBandit, whose actions are its arms and not records"
+        )
     if len(set(labels)) < len(labels):
         raise ValueError("actions must not name an arm twice")
     return Offer(labels, text or to_json(labels).encode())
