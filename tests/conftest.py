@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shlex
 import sys
@@ -8,6 +9,11 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# Linux fills pages out to huge ones at any moment, which the tests of memory would take for a leak.
+if sys.platform == "linux":
+    PR_SET_THP_DISABLE = 41
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 @pytest.fixture(scope="session")
