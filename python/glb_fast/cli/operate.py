@@ -59,9 +59,13 @@ def forget(
         warn(f"no decision has that value in a field named {field!r}: check that the requests call it so")
 
 
-def put(state: Journal, items: Annotated[Path, Argument(help="A table with an id in each row.")]) -> None:
+def put(
+    state: Journal,
+    items: Annotated[Path, Argument(help="A table with an id in each row.")],
+    decimal_comma: options.DecimalComma = False,
+) -> None:
     """Add items to the stored catalogue, or replace those with the same ids."""
-    records = logs.read_items(items)
+    records = logs.read_items(items, decimal_comma=decimal_comma)
     each = 1 + _ITEMS_IN_A_BODY // (1 + max(len(json.dumps(record)) for record in records))
     for start in range(0, len(records), each):
         some = records[start : start + each]

@@ -63,6 +63,7 @@ def serve(
     catalogue: Annotated[
         Path | None, Option(metavar="TABLE", help="Items to begin with, with an id in each row.")
     ] = None,
+    decimal_comma: options.DecimalComma = False,
     value_field: Annotated[str | None, Option(metavar="FIELD", help="Each action's known value.")] = None,
     cost_field: Annotated[str | None, Option(metavar="FIELD", help="Each action's known cost.")] = None,
     family: options.FamilyOption = None,
@@ -99,7 +100,7 @@ def serve(
     is_resumed = state.exists() and state.stat().st_size > 0
     first = logs.load_learner(model, by_name=True) if model and not is_resumed else fresh
     first.reseed(seed)
-    items = logs.read_items(catalogue) if catalogue else []
+    items = logs.read_items(catalogue, decimal_comma=decimal_comma) if catalogue else []
     for field in filter(None, [value_field, cost_field]):
         if items and not any(field in item for item in items):
             raise ValueError(f"{catalogue} has no column {field!r}")
