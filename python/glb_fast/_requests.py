@@ -83,10 +83,9 @@ class Request:
         rows: list[int] = []
         chances = []
         allowed = None if masks is None else masks[0]
-        for slot in range(slots):
+        for _ in range(slots):
             if rows:
-                allowed = np.ones(actions, bool) if masks is None else masks[slot].copy()
-                allowed[rows] = False
+                allowed = allowed_after(rows, masks, actions)
                 if not allowed.any():
                     break
             row, chance = self.sample(allowed)
@@ -198,6 +197,13 @@ class LabelRequest(Request):
             return values
         places = {arm: place for place, arm in enumerate(self.learner.arms)}
         return values[[places[label] for label in self._labels]]
+
+
+def allowed_after(rows: list[int], masks: Mask, actions: int) -> NDArray[np.bool_]:
+    """What the next slot of a slate may take, once these rows have filled the slots before it."""
+    allowed = np.ones(actions, bool) if masks is None else masks[len(rows)].copy()
+    allowed[rows] = False
+    return allowed
 
 
 def masks_of(mask: ArrayLike | None, slots: int, actions: int) -> Mask:

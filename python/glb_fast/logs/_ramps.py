@@ -7,12 +7,11 @@ moved with its traffic. Weighting each row by 1/propensity gives every arm the s
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from glb_fast._log import Log
 from glb_fast._types import Array
+from glb_fast.logs._seasons import ARM_PLACES, arm_places
 
-_ARMS = 4093  # more than these share places
 _MOST_RATIO = 25  # between an arm's propensities. Past it, weighting would keep too little of the log
 _FEWEST_EVENTS = 40  # of an arm
 _DEVIATIONS = 5
@@ -20,9 +19,9 @@ _DEVIATIONS = 5
 
 class Ramps:
     def __init__(self) -> None:
-        self._sums = np.zeros((7, _ARMS))  # of 1, w, w², e, e², w·e and r ≠ 0, for the errors e
-        self._least = np.ones(_ARMS)  # of the propensities
-        self._most = np.zeros(_ARMS)
+        self._sums = np.zeros((7, ARM_PLACES))  # of 1, w, w², e, e², w·e and r ≠ 0, for the errors e
+        self._least = np.ones(ARM_PLACES)  # of the propensities
+        self._most = np.zeros(ARM_PLACES)
         self._applies = True
 
     def add(self, log: Log, predictions: Array | None = None) -> None:
@@ -30,11 +29,11 @@ class Ramps:
         self._applies &= log.propensities is not None and log.slots is None and not log.journal
         if not self._applies:
             return
-        arms = _places(log)
+        arms = arm_places(log)
         w = 1 / log.propensities
         e = log.rewards if predictions is None else log.rewards - predictions
         for sums, term in zip(self._sums, (None, w, w * w, e, e * e, w * e, log.rewards != 0), strict=True):
-            sums += np.bincount(arms, term, _ARMS)
+            sums += np.bincount(arms, term, ARM_PLACES)
         np.minimum.at(self._least, arms, log.propensities)
         np.maximum.at(self._most, arms, log.propensities)
 
@@ -51,9 +50,5 @@ class Ramps:
     def weighted(self, batches: Iterable[Log]) -> Iterator[Log]:
         """No row counts for more than it did."""
         for log in batches:
-            weights = self._least[_places(log)] / log.propensities
+            weights = self._least[arm_places(log)] / log.propensities
             yield log.replace(weights=weights if log.weights is None else weights * log.weights)
-
-
-def _places(log: Log) -> NDArray[np.intp]:
-    return log.codes.astype(np.intp) % _ARMS

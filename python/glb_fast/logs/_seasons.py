@@ -15,7 +15,7 @@ from glb_fast._log import Log
 from glb_fast._types import Array, Family
 
 _PERIODS = 64
-_ARMS = 4093  # more than these share places
+ARM_PLACES = 4093  # more arms than these share them
 _FEWEST_EVENTS = 40  # in a period
 _PRIOR = 0.1  # a level's precision, so that an arm gets what either could explain
 _LEAST_BIAS = 0.02  # between arms, in logits
@@ -26,7 +26,7 @@ class Seasons:
         self._family = family
         self._rounds = 0
         self._length = 16  # of a period. It doubles as the log grows
-        self._sums = np.zeros((3, _PERIODS, _ARMS))  # of the weights, the rewards and the predictions
+        self._sums = np.zeros((3, _PERIODS, ARM_PLACES))  # of the weights, the rewards and the predictions
         self._squares = 0.0
         self._least = 0.0
 
@@ -35,7 +35,7 @@ class Seasons:
         while self._rounds + log.rounds > _PERIODS * self._length:
             self._sums = np.hstack([_in_pairs(self._sums), np.zeros_like(self._sums[:, ::2])])
             self._length *= 2
-        cells = _rounds_of(log, self._rounds) // self._length * _ARMS + log.codes.astype(np.intp) % _ARMS
+        cells = _rounds_of(log, self._rounds) // self._length * ARM_PLACES + arm_places(log)
         weights = np.ones(len(log)) if log.weights is None else log.weights
         for sums, values in zip(self._sums, (1, log.rewards, predictions), strict=True):
             if values is not None:
@@ -135,6 +135,11 @@ def _are_alike(levels: Array, information: Array, deviations: float) -> bool:
     degrees = len(levels) - 1
     squares = information @ (levels - np.average(levels, weights=information)) ** 2
     return bool(squares <= degrees + deviations * (np.sqrt(2 * degrees) + 1))
+
+
+def arm_places(log: Log) -> NDArray[np.intp]:
+    """Each row's place in a table of sums by arm."""
+    return log.codes.astype(np.intp) % ARM_PLACES
 
 
 def _rounds_of(log: Log, before: int) -> NDArray[np.intp]:

@@ -63,9 +63,8 @@ def create_app(loop: Loop, key: str | None = None) -> Starlette:
         for path, call in posts.items()
     ]
     own = OwnCalls(loop)
-    routes[1:1] = [
-        Route("/v1/rank", server.endpoint(own.decide), methods=["POST"])
-    ]  # which are tried in turn
+    # Routes are tried in turn, so both ranks come first.
+    routes.insert(1, Route("/v1/rank", server.endpoint(own.decide), methods=["POST"]))
     routes += [
         Route("/v1/events/{event_id:path}/reward", server.endpoint(own.reward_slot), methods=["POST"]),
         Route("/v1/events/{event_id:path}/activate", server.endpoint(calls.activate), methods=["POST"]),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glb_fast._requests import Request
+from glb_fast._requests import Request, allowed_after
 from glb_fast.schema._cells import field_of, text_of
 
 _BITS = 53  # of a draw, which a double holds whole
@@ -46,13 +46,12 @@ def baseline_rows(
 
 
 def chances_of(
-    request: Request, rows: Sequence[int], masks: NDArray[np.bool_] | None, actions: int, first: float
+    request: Request, rows: list[int], masks: NDArray[np.bool_] | None, actions: int, first: float
 ) -> list[float]:
     """The learner's chance of each of these rows, given those before it. `first` is that of the first."""
     chances = [first]
     for slot in range(1, len(rows)):
-        allowed = np.ones(actions, bool) if masks is None else masks[slot].copy()
-        allowed[rows[:slot]] = False
+        allowed = allowed_after(rows[:slot], masks, actions)
         chances.append(float(request.probabilities(allowed)[rows[slot]]) if chances[-1] > 0 else 0.0)
     return chances
 

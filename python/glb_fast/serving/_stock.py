@@ -41,9 +41,8 @@ class Stock:
         """The next version, checked and encoded, and the JSON of each record that differs."""
         texts = {name: to_json(record) for name, record in records.items()}
         texts = {name: text for name, text in texts.items() if text != to_json(self.items.get(name))}
-        items = self.items | {
-            name: json.loads(text) for name, text in texts.items()
-        }  # as a restart reads them
+        stored = {name: json.loads(text) for name, text in texts.items()}  # as a restart reads them
+        items = self.items | stored
         for name in dropped:
             items.pop(name, None)
         stock = Stock(self.version + 1, items, self._learner, self._options)
