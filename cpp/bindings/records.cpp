@@ -50,7 +50,9 @@ class Arguments {
   // The actions that the call reads, and that an output has a number for.
   Index outputs() const noexcept { return rows_.count_or(count()); }
   Request request() const noexcept {
-    return Request(*context_, *actions_).among(rows_.candidates.rows, rows_.candidates.count);
+    Request request(*context_, *actions_);
+    request.candidates = rows_.candidates;
+    return request;
   }
   Mask mask() const noexcept { return mask_; }
   Stakes stakes() const noexcept { return stakes_; }

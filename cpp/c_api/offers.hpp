@@ -55,19 +55,22 @@ Status check_offer(const RecordBandit&, const glb_offer& offer) noexcept {
                "have actions, and no features");
 }
 
+Candidates candidates_of(const glb_offer& offer) noexcept {
+  return {positions(offer.rows), Index(offer.row_count)};
+}
+
 // These two take an offer that is checked.
 Question<Offer> to_question(const glb_bandit*, const DenseRanker& core, const glb_offer& offer) noexcept {
-  const Offer arms = offer.catalogue ? Rows(arms_of(offer.catalogue)) : to_rows(offer.features, core.dim());
-  return {arms.among(positions(offer.rows), Index(offer.row_count)).in_context(offer.context),
-          offer.mask,
-          {offer.values, offer.costs}};
+  Offer arms = offer.catalogue ? Rows(arms_of(offer.catalogue)) : to_rows(offer.features, core.dim());
+  arms.candidates = candidates_of(offer);
+  return {arms.in_context(offer.context), offer.mask, {offer.values, offer.costs}};
 }
 
 Question<Request> to_question(const glb_bandit* bandit, const RecordBandit&,
                               const glb_offer& offer) noexcept {
-  const Request request(context_of(bandit, offer.record_context), records_of(offer.actions));
-  return {
-      request.among(positions(offer.rows), Index(offer.row_count)), offer.mask, {offer.values, offer.costs}};
+  Request request(context_of(bandit, offer.record_context), records_of(offer.actions));
+  request.candidates = candidates_of(offer);
+  return {request, offer.mask, {offer.values, offer.costs}};
 }
 
 // Runs work(core, the handle's scratch, the Question), for a record bandit or one of these.

@@ -46,6 +46,13 @@ void eigen_rows_of_either_precision_are_arms() {
   CHECK_NEAR(bandit.theta()[1], 2);
 }
 
+void an_empty_vector_of_candidates_is_not_every_row() {
+  const std::vector<Index> none;
+  const double features[] = {1, 2};
+  Index arm;
+  CHECK(!GLBOMD(1).select(Offer(Rows(features, 2, 1)).among(none.data(), 0), arm).ok());
+}
+
 void bad_input_is_a_status_and_changes_nothing() {
   GLBOMD bandit(1);
   static_assert(noexcept(bandit.update(std::declval<Rows>(), 1)));
@@ -146,6 +153,7 @@ void a_table_agrees_with_a_map() {
 int main() {
   projection_matches_a_worked_value();
   eigen_rows_of_either_precision_are_arms();
+  an_empty_vector_of_candidates_is_not_every_row();
   bad_input_is_a_status_and_changes_nothing();
   for (const Index dim : {1, 9}) for_each_bandit(dim, a_clone_plays_on_exactly);
   a_copy_goes_its_own_way();

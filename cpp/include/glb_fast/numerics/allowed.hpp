@@ -14,6 +14,12 @@ using Mask = const std::uint8_t*;
 
 // Distinct row numbers, in any order. A call reads those rows alone. Null stands for every row.
 struct Candidates {
+  // An empty vector's data may be null, and must not pass for "every row".
+  static Candidates listed(const Index* rows, Index count) noexcept {
+    static constexpr Index kNoRow = 0;
+    return rows ? Candidates{rows, count} : Candidates{&kNoRow, 0};
+  }
+
   const Index* rows = nullptr;
   Index count = 0;
 

@@ -166,7 +166,7 @@ class Offer : public Rows {
   // probabilities are written for the candidates, in their order.
   Offer among(const Index* rows, Index count) const noexcept {
     Offer offer = *this;
-    offer.candidates = {rows, count};
+    offer.candidates = Candidates::listed(rows, count);
     return offer;
   }
 

@@ -13,7 +13,7 @@ struct Request {
   // As Offer::among.
   Request among(const Index* rows, Index count) const noexcept {
     Request request = *this;
-    request.candidates = {rows, count};
+    request.candidates = Candidates::listed(rows, count);
     return request;
   }
 
