@@ -93,10 +93,14 @@ class GLBOMD(_Portable, ArmBatches, _core.GLBOMD):
         super().__init__(dim, {"family": family, **options})
 
     def maximize(self, region: Ball | Box) -> Array:
-        """The point of the region with the highest of ``scores``. Costs O(dim³)."""
+        """Of the points at which the upper bound can peak in a region, the one that ``scores`` puts first.
+
+        Costs O(dim³).
+        """
         if not isinstance(region, Ball | Box):
             raise TypeError(f"region must be a Ball or a Box, got {type(region).__name__}")
-        return region._best_point(self.theta, self.precision, self.radius)
+        points = region._peaks(self.theta, self.precision, self.radius)
+        return points[self.scores(points).argmax()].copy()
 
 
 class ContextualBandit(_Portable, _core.ContextualBandit):

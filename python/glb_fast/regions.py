@@ -25,8 +25,8 @@ class Ball:
     def __repr__(self) -> str:
         return f"Ball({self.radius})"
 
-    def _best_point(self, theta: Array, precision: Array, beta: float) -> Array:
-        """The best x points at the confidence ellipsoid's farthest point from 0, θ + Q(axes ⊙ v)."""
+    def _peaks(self, theta: Array, precision: Array, beta: float) -> Array:
+        """The one best x points at the confidence ellipsoid's farthest point from 0, θ + Q(axes ⊙ v)."""
         variances, basis = np.linalg.eigh(_covariance(precision))
         axes = beta * np.sqrt(np.maximum(variances, 0))
         pulls, gaps = axes * (basis.T @ theta), axes[-1] ** 2 - axes**2
@@ -46,8 +46,8 @@ class Ball:
 
         farthest = theta + basis @ (axes * v)
         if not farthest.any():
-            return self.radius * basis[:, -1]
-        return self.radius * farthest / np.linalg.norm(farthest)
+            return self.radius * basis[None, :, -1]
+        return self.radius * farthest[None] / np.linalg.norm(farthest)
 
 
 class Box:
@@ -69,7 +69,7 @@ class Box:
     def __repr__(self) -> str:
         return f"Box({self.low.tolist()}, {self.high.tolist()})"
 
-    def _best_point(self, theta: Array, precision: Array, beta: float) -> Array:
+    def _peaks(self, theta: Array, precision: Array, beta: float) -> Array:
         for bound in self.low, self.high:
             if bound.ndim and bound.shape != theta.shape:
                 raise ValueError(f"the box must have {theta.size} features, got {bound.size}")
@@ -97,7 +97,7 @@ class Box:
                 )
                 if np.array_equal(corners, previous):
                     break
-        return corners[np.argmax(corners @ theta + beta * widths(corners))].copy()
+        return corners
 
 
 def _covariance(precision: Array) -> Array:

@@ -154,6 +154,15 @@ def test_no_point_of_a_region_beats_its_best(seed, dim, radius):
     assert_allclose(in_box, corners[bandit.scores(corners).argmax()])
 
 
+def test_a_box_gives_a_neglected_corner_the_bonus_that_scores_does(rng):
+    corners = np.array(list(itertools.product([-1, 1], repeat=3)))
+    bandit = glb_fast.GLBOMD(3, "gaussian")
+    for _ in range(3000):
+        x = bandit.maximize(Box(-1, 1))
+        assert bandit.scores([x])[0] == pytest.approx(bandit.scores(corners).max())
+        bandit.update(x, x @ [1, -0.3, 0.2] + rng.normal())
+
+
 def test_a_large_box_gives_a_good_corner(rng):
     bandit = trained(rng, 40, 1)
     best = bandit.maximize(Box(-1, 2))
