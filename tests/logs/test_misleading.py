@@ -240,11 +240,23 @@ def test_a_day_with_few_clicks_is_known_again(tmp_path, rng):
 
 
 @pytest.mark.parametrize("by_arm", [False, True])
-def test_propensities_show_a_ramp_in_a_log_that_is_out_of_order(by_arm, fit, rng):
-    late = rng.random(60_000) < 0.5
-    share = np.where(late, 0.9, 0.1)
-    is_b = rng.random(60_000) < share
-    reward = 1 * (rng.random(60_000) < np.where(late, 0.3, 0.1) * np.where(is_b, 0.8, 1))
+@pytest.mark.parametrize(("first", "last", "rows"), [(0.1, 0.9, 60_000), (0.01, 0.5, 400_000)])
+def test_propensities_show_a_ramp_in_a_log_that_is_out_of_order(by_arm, first, last, rows, fit, rng):
+    late = rng.random(rows) < 0.5
+    share = np.where(late, last, first)
+    is_b = rng.random(rows) < share
+    reward = 1 * (rng.random(rows) < np.where(late, 0.3, 0.1) * np.where(is_b, 0.8, 1))
     table = pd.DataFrame({"arm": 1 * is_b, "reward": reward, "propensity": np.where(is_b, share, 1 - share)})
     learner = fit(table.sort_values("arm", kind="stable") if by_arm else table)
-    assert learner.predict(None) == pytest.approx([0.2, 0.16], abs=0.015)  # by counting, 0.12 and 0.22
+    assert learner.predict(None) == pytest.approx([0.2, 0.16], abs=0.015)  # by counting, b is ahead
+
+
+def test_a_policy_that_goes_by_the_features_is_no_ramp(fit, rng):
+    """The rewards are curved, so the learner's errors do go with the propensities."""
+    x = rng.normal(size=40_000)
+    share = np.where(x > 1, 0.95, 0.05)
+    is_b = rng.random(40_000) < share
+    reward = 1 * (rng.random(40_000) < np.where(is_b, np.where(x > 1, 0.8, 0.1), 0.3))
+    table = pd.DataFrame({"x": x, "arm": 1 * is_b, "reward": reward})
+    logged = table.assign(propensity=np.where(is_b, share, 1 - share))
+    assert fit(logged).theta == pytest.approx(fit(table).theta)

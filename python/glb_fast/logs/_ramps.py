@@ -12,16 +12,18 @@ from glb_fast._log import Log
 from glb_fast._types import Array
 from glb_fast.logs._seasons import ARM_PLACES, arm_places
 
-_MOST_RATIO = 25  # between an arm's propensities. Past it, weighting would keep too little of the log
 _FEWEST_EVENTS = 40  # of an arm
-_DEVIATIONS = 5
+_SURPRISE = 14  # squared deviations, for one arm
+_LEAST_PROPENSITY = 1e-9  # which keeps the sums finite
+_LEAST_UNEVENNESS = 1e-3  # propensities that differ by a few percent are rounded, not ramped
 
 
 class Ramps:
     def __init__(self) -> None:
-        self._sums = np.zeros((7, ARM_PLACES))  # of 1, w, w², e, e², w·e and r ≠ 0, for the errors e
-        self._least = np.ones(ARM_PLACES)  # of the propensities
-        self._most = np.zeros(ARM_PLACES)
+        self._weights = np.zeros((3, ARM_PLACES))  # each arm's sums of 1, w and w²
+        self._events = np.zeros(ARM_PLACES)
+        self._errors = np.zeros((4, ARM_PLACES))  # of x, x², w·x and w²x²
+        self._predictions = np.zeros((4, ARM_PLACES))  # the same
         self._applies = True
 
     def add(self, log: Log, predictions: Array | None = None) -> None:
@@ -30,25 +32,46 @@ class Ramps:
         if not self._applies:
             return
         arms = arm_places(log)
-        w = 1 / log.propensities
-        e = log.rewards if predictions is None else log.rewards - predictions
-        for sums, term in zip(self._sums, (None, w, w * w, e, e * e, w * e, log.rewards != 0), strict=True):
-            sums += np.bincount(arms, term, ARM_PLACES)
-        np.minimum.at(self._least, arms, log.propensities)
-        np.maximum.at(self._most, arms, log.propensities)
+        w = 1 / np.maximum(log.propensities, _LEAST_PROPENSITY)
+
+        def by_arm(*terms: Array | None) -> Array:
+            return np.array([np.bincount(arms, term, ARM_PLACES) for term in terms])
+
+        self._weights += by_arm(None, w, w * w)
+        self._events += np.bincount(arms, log.rewards != 0, ARM_PLACES)
+        errors = log.rewards
+        if predictions is not None:
+            errors = errors - predictions
+            self._predictions += by_arm(predictions, predictions**2, w * predictions, (w * predictions) ** 2)
+        self._errors += by_arm(errors, errors**2, w * errors, (w * errors) ** 2)
 
     @property
     def is_found(self) -> bool:
-        """Whether some arm's weighted mean differs from its plain one by more than chance."""
-        if not self._applies or (self._most > _MOST_RATIO * self._least).any():
+        """Whether weighting moves some arm's mean error, and the features do not say why."""
+        if not self._applies:
             return False
-        judged = (self._sums[-1] >= _FEWEST_EVENTS) & (self._most > 1.1 * self._least)
-        rows, w, w2, e, e2, we, _ = self._sums[:, judged]
-        variance = (e2 / rows - (e / rows) ** 2) * (w2 / w**2 - 1 / rows)
-        return bool((((we / w - e / rows) ** 2 > _DEVIATIONS**2 * variance) & (variance > 0)).any())
+        unexplained = self._shifts(self._errors)
+        # A policy that goes by the features moves the predictions, and its errors are then the model's
+        # misfit.
+        return bool(unexplained.any() and not (self._shifts(self._predictions) > unexplained).any())
+
+    def _shifts(self, sums: Array) -> Array:
+        """How far each arm's weighted mean is from its plain one, or 0 if chance could account for that."""
+        judged = self._events >= _FEWEST_EVENTS
+        rows, w, w2 = self._weights[:, judged]
+        x, x2, wx, w2x2 = sums[:, judged]
+        unevenness = 1 - w**2 / (rows * w2)
+        # The second keeps a few heavy rows that happen to be rewarded from passing for a ramp.
+        spread = np.maximum(x2 / rows, w2x2 / w2) - (x / rows) ** 2
+        variance = spread * unevenness * w2 / w**2
+        shifts = np.abs(wx / w - x / rows)
+        is_real = shifts**2 > (_SURPRISE + 2 * np.log(max(len(rows), 1))) * variance
+        return np.where(is_real & (spread > 0) & (unevenness > _LEAST_UNEVENNESS), shifts, 0)
 
     def weighted(self, batches: Iterable[Log]) -> Iterator[Log]:
-        """No row counts for more than it did."""
+        """An arm's weights add up to its effective number of rows, (Σw)²/Σw²."""
+        _, w, w2 = self._weights
         for log in batches:
-            weights = self._least[arm_places(log)] / log.propensities
+            arms = arm_places(log)
+            weights = w[arms] / w2[arms] / np.maximum(log.propensities, _LEAST_PROPENSITY)
             yield log.replace(weights=weights if log.weights is None else weights * log.weights)
