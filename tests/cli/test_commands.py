@@ -70,6 +70,15 @@ def test_run_warns_of_a_table_sorted_by_class(command):
         assert ("sorted by class" in command("run t.csv --label label").err) == is_sorted
 
 
+def test_run_shuffles_a_table_sorted_by_class(command):
+    """In the file's order, repeating the last answer would be right nearly always."""
+    noise = np.random.default_rng(0).normal(size=6000)
+    Path("t.csv").write_text("x,label\n" + "".join(f"{x},{'abc'[n // 2000]}\n" for n, x in enumerate(noise)))
+    result = json.loads(command("run t.csv --label label --json").out)
+    assert result["rounds"] == 6000
+    assert result["mean_reward"] == pytest.approx(1 / 3, abs=0.03)
+
+
 def test_run_on_covertype(command, data_dir):
     result = json.loads(command(f"run '{data_dir}/covertype.csv.gz' --label label --json").out)
     assert result["rounds"] == 92_962

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -45,12 +44,17 @@ def run(
         raise ValueError(f"{file} has no column left to learn from")
     bandit = ContextualBandit(dim, arms, landmarks=landmarks, seed=seed)
 
-    rounds = hits = class_changes = 0
+    batches = table.batches()
+    if table.is_sorted():
+        warn("the rows are sorted by class, or nearly, which would flatter a bandit, so they are shuffled")
+        batches = table.shuffled(bandit)
+
+    rounds = hits = 0
     classes: Counter[Label] = Counter()
     mean_by_round = {}
     stride = -(-table.rows // _CURVE_POINTS)
     with progress("Playing", table.rows) as advance:
-        for contexts, answers in table.batches():
+        for contexts, answers in batches:
             for context, answer in zip(contexts, answers, strict=True):
                 arm = bandit.select(context)
                 bandit.update(context, arm, float(arm == answer))
@@ -59,12 +63,7 @@ def run(
                 if rounds % stride == 0 or rounds == table.rows:
                     mean_by_round[rounds] = hits / rounds
             classes.update(answers)
-            class_changes += sum(a != b for a, b in pairwise(answers))
             advance(len(answers))
-    # In shuffled rows, two neighbours differ with probability 1 − Σp².
-    shuffled_changes = rounds * (1 - sum((count / rounds) ** 2 for count in classes.values()))
-    if shuffled_changes > 15 and class_changes < shuffled_changes / 2:
-        warn("the rows are sorted by class, or nearly, which flatters a bandit: shuffle them")
 
     mean_reward, commonest = hits / rounds, max(classes.values()) / rounds
     if as_json:

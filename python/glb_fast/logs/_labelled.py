@@ -1,12 +1,21 @@
 """A table in which each row has a class, to be played as a bandit."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
+from glb_fast._learners import ContextualBandit
+from glb_fast._log import Log
 from glb_fast._types import Array, Label
+from glb_fast.logs._order import shuffled
 from glb_fast.logs._source import listed
 from glb_fast.schema._frames import slices
+
+_FEWEST_CHANGES = 15  # of class in a shuffled table. With fewer, chance could halve them
 
 
 class LabelledFile:
@@ -50,3 +59,21 @@ class LabelledFile:
             for frame in map(whole.part, slices(whole.size, self.schema.dim)):
                 classes = frame.arms(self._label, self.classes)
                 yield self.schema.rows(frame), classes
+
+    def is_sorted(self) -> bool:
+        """Whether the class changes from row to row under half as often as it would in a shuffle."""
+        counts: Counter[Label] = Counter()
+        changes = 0
+        for frame in self._table.frames([self._label]):
+            classes = frame.arms(self._label, self.classes)
+            counts.update(classes)
+            changes += sum(a != b for a, b in pairwise(classes))
+        # In shuffled rows, two neighbours differ with probability 1 − Σp².
+        by_chance = self.rows * (1 - sum((count / self.rows) ** 2 for count in counts.values()))
+        return by_chance > _FEWEST_CHANGES and changes < by_chance / 2
+
+    def shuffled(self, learner: ContextualBandit) -> Iterator[tuple[Array, list[Label]]]:
+        """As `batches`, in a fixed shuffle, for a learner that takes these features."""
+        logs = (Log(rows, classes, np.zeros(len(rows)), None) for rows, classes in self.batches())
+        for log in shuffled(logs, self.rows, learner):
+            yield log.contexts, log.arms
