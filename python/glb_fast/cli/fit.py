@@ -80,7 +80,8 @@ def fit(
             warn(f"the reward is 0 in {most} rows: that can teach {arms:,} arms very little")
     else:
         print(
-            f"Learned from {rounds:,} rounds, as a RecordBandit whose table is {model.table_load:.1%} full."
+            f"Learned from {rounds:,} rounds, as a RecordBandit. It uses {model.table_load:.1%} of its "
+            "max_memory."
         )
         if rewarded < _FEW_REWARDS_PER_ARM**2 and not resume:
             warn(f"the reward is 0 in {most} rows: that can teach very little")

@@ -23,6 +23,7 @@ _ITEMS_IN_A_BODY = 1 << 19  # bytes, well within what the server takes
 def backup(state: Journal, output: Annotated[Path, Argument(help="Where to put the copy.")]) -> None:
     """Copy a journal whole."""
     serving.backup(state, output)
+    print(f"Copied {state} to {output}.")
 
 
 def explain(state: Journal, event_id: Annotated[str, Argument(help="The decision's name.")]) -> None:
@@ -33,6 +34,7 @@ def explain(state: Journal, event_id: Annotated[str, Argument(help="The decision
 def share(state: Journal, value: Annotated[float, Argument(help="From 0 to 1.")]) -> None:
     """Set the part of the traffic that the learner decides."""
     _call(state, "share", {"share": value}, lambda loop: setattr(loop, "share", value))
+    print(f"The learner now decides {100 * value:g}% of the traffic.")
 
 
 def rollback(
@@ -68,13 +70,18 @@ def put(
     records = logs.read_items(items, decimal_comma=decimal_comma)
     each = 1 + _ITEMS_IN_A_BODY // (1 + max(len(json.dumps(record)) for record in records))
     for start in range(0, len(records), each):
-        some = records[start : start + each]
-        _call(state, "catalogue", {"items": some}, lambda loop, some=some: loop.put(some))  # type: ignore[misc]
+        count = _put(state, records[start : start + each])
+    print(f"Items in the catalogue: {count:,}.")
+
+
+def _put(state: Path, items: list[Any]) -> int:
+    return _call(state, "catalogue", {"items": items}, lambda loop: {"items": loop.put(items)})["items"]
 
 
 def drop(state: Journal, ids: Annotated[list[str], Argument(help="The items' ids.")]) -> None:
     """Take items out of the stored catalogue."""
-    _call(state, "catalogue/drop", {"ids": ids}, lambda loop: loop.drop(ids))
+    reply = _call(state, "catalogue/drop", {"ids": ids}, lambda loop: {"items": loop.drop(ids)})
+    print(f"Items in the catalogue: {reply['items']:,}.")
 
 
 def _call(state: Path, route: str, body: dict[str, Any], on_a_loop: Callable[[Any], Any]) -> Any:

@@ -92,4 +92,4 @@ def _lift_lines(lift: offline.Lift, by: str | None) -> list[str]:
     for name, part in parts.items():
         means = f"{part.learner.value:>11.4g}{part.baseline.value:>11.4g}{part.value:>+12.4g}"
         lines.append(f"{name:<{width}}{sum(part.rounds):>12,}{means}   {part.low:+.4g} to {part.high:+.4g}")
-    return [*lines, ""]
+    return [*lines, "", "Each arm, if it were played for all the traffic:"]

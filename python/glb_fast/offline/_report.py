@@ -80,7 +80,8 @@ class Report:
         verdict = (
             "There is no winner yet" if self.winner is None else f"The winner is {short_name(self.winner)}"
         )
-        return "\n".join([*lines, f"{verdict}, after {self.rounds:,} rounds."])
+        rounds = "1 round" if self.rounds == 1 else f"{self.rounds:,} rounds"
+        return "\n".join([*lines, f"{verdict}, after {rounds}."])
 
 
 def short_name(arm: Label) -> str:

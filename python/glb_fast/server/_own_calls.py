@@ -98,12 +98,10 @@ class OwnCalls:
         return self.share(body)
 
     def put(self, body: bytes) -> bytes:
-        self._loop.put(decode(body, type=Items).items)
-        return encode({"items": len(self._loop.catalogue)})
+        return encode({"items": self._loop.put(decode(body, type=Items).items)})
 
     def drop(self, body: bytes) -> bytes:
-        self._loop.drop(decode(body, type=Ids).ids)
-        return encode({"items": len(self._loop.catalogue)})
+        return encode({"items": self._loop.drop(decode(body, type=Ids).ids)})
 
     def rollback(self, body: bytes) -> bytes:
         span = decode(body, type=Span)

@@ -18,7 +18,6 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glb_fast._catalogue import Catalogue
 from glb_fast._learners import ContextualBandit, RecordBandit
 from glb_fast._requests import Standing
 from glb_fast._types import REWARD_RANGES
@@ -29,8 +28,8 @@ from glb_fast.serving._choosing import choose
 from glb_fast.serving._counts import SUMS
 from glb_fast.serving._journals import Explanation, backup, explain
 from glb_fast.serving._learners import Learner, Offer
-from glb_fast.serving._options import Options, checked_id, checked_reward, checked_stakes, checked_time
-from glb_fast.serving._stock import Stock, by_id, ids_in, priced
+from glb_fast.serving._options import Options, checked_id, checked_reward, checked_time
+from glb_fast.serving._stock import Stock, by_id, ids_in, with_stakes
 from glb_fast.serving._student import Student, new_journal_name, restored
 from glb_fast.serving._timeline import Timeline
 
@@ -137,7 +136,6 @@ class Loop:
         self._counting = threading.Lock()
         self.sums = {group: dict.fromkeys(SUMS, 0.0) for group in ("learner", "baseline")}
         self._clock = clock or time.time
-        self._last_catalogue: tuple[Offer, int] | None = None  # with its revision
         self._is_replaced = False  # the learner, so that older checkpoints are another's
         self._timer_failure: Exception | None = None
         self._is_closed = False
@@ -254,7 +252,8 @@ class Loop:
             actions_json: As for `respond`.
             admit: Is given the actions on offer before any is scored, and may refuse them by raising.
         """
-        offer = self._offer(actions, actions_json, among, values, costs)
+        offer = self._stock.offer(actions, actions_json, among)
+        offer = with_stakes(offer, values, costs)
         if admit:
             admit(offer.actions)
         decision, _, _ = self._decide(context, offer, event_id, slots, mask, deferred, None)
@@ -280,7 +279,7 @@ class Loop:
             actions_json: The actions as a JSON list, if you have a quicker way to make that.
             baseline: The row that the baseline puts in each slot, if not the first that is allowed.
         """
-        offer = self._offer(actions, actions_json, None, None, None)._replace(baseline=baseline)
+        offer = self._stock.offer(actions, actions_json, None)._replace(baseline=baseline)
         _, names, reply = self._decide(context, offer, event_id, slots, mask, deferred, write_reply)
         if reply is None or (names is None) == isinstance(slots, list | tuple):
             raise ValueError(f"the event id {event_id!r} is taken by a decision that another call made")
@@ -375,13 +374,13 @@ class Loop:
             self._pruned_at = -math.inf
             self._count("checkpoints")
 
-    def put(self, items: Any) -> None:
-        """Add records to the stored catalogue, each with an `id`, or replace those with the same ids."""
-        self._restock(by_id(items, self.learner), [])
+    def put(self, items: Any) -> int:
+        """Store records, each with an `id`, in place of any with the same ids. Gives the catalogue's size."""
+        return self._restock(by_id(items, self.learner), [])
 
-    def drop(self, ids: Iterable[str | int]) -> None:
-        """Take items out of the stored catalogue. An id that it lacks is passed over."""
-        self._restock({}, ids_in(ids, "ids"))
+    def drop(self, ids: Iterable[str | int]) -> int:
+        """Take items out of the stored catalogue, and give its size. An id that it lacks is passed over."""
+        return self._restock({}, ids_in(ids, "ids"))
 
     def explain(self, event_id: str) -> Explanation:
         """What was known when a decision was made."""
@@ -444,36 +443,13 @@ class Loop:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _restock(self, records: dict[str, Any], dropped: list[str]) -> None:
+    def _restock(self, records: dict[str, Any], dropped: list[str]) -> int:
         with self._learning:
             stock, texts = self._stock.changed(records, dropped)
             if texts or len(stock.items) != len(self._stock.items):
                 self._journal.change_items(stock.version, texts, dropped)
                 self._stock = stock
-
-    def _offer(self, actions: Any, text: bytes | None, among: Any, values: Any, costs: Any) -> Offer:
-        if actions is None and isinstance(self.learner, RecordBandit):
-            offer = self._stock.offer(among)
-        elif among is not None:
-            raise ValueError("among names items of a RecordBandit's stored catalogue, in place of actions")
-        elif text or not isinstance(actions, Catalogue):
-            offer = priced(_learners.offer_of(self.learner, actions, text), self._options)
-        else:
-            offer = self._offer_of_prepared(actions)
-        if values is not None:
-            offer = offer._replace(values=checked_stakes("values", values, len(offer.actions)))
-        if costs is not None:
-            offer = offer._replace(costs=checked_stakes("costs", costs, len(offer.actions)))
-        return offer
-
-    def _offer_of_prepared(self, actions: Catalogue) -> Offer:
-        """The last is kept, since it would take longer to write out again than to score."""
-        last = self._last_catalogue
-        revision = actions._revision
-        if last is None or last[0].actions is not actions or last[1] != revision:
-            offer = priced(_learners.offer_of(self.learner, actions, None), self._options)
-            last = self._last_catalogue = offer, revision
-        return last[0]
+            return len(stock.items)
 
     def _decide(
         self,

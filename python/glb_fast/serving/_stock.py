@@ -1,4 +1,7 @@
-"""A loop's stored catalogue. A change makes a new one, so no decision sees half of it."""
+"""What a loop has on offer: the actions of a call, or else its stored catalogue.
+
+A change to that makes a new `Stock`, so no decision sees half of it.
+"""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -13,8 +16,8 @@ from glb_fast._core import limits
 from glb_fast._learners import RecordBandit
 from glb_fast.schema._cells import as_number, field_of, text_of
 from glb_fast.schema._frames import records_in
-from glb_fast.serving._learners import Offer, to_json
-from glb_fast.serving._options import Options
+from glb_fast.serving._learners import Offer, offer_of, to_json
+from glb_fast.serving._options import Options, checked_stakes
 
 
 class Stock:
@@ -23,8 +26,25 @@ class Stock:
         self.items = items  # by id
         self._learner = learner
         self._options = options
+        self._last_prepared: tuple[Offer, int] | None = None  # with its revision
 
-    def offer(self, among: Iterable[Any] | None) -> Offer:
+    def offer(self, actions: Any, text: bytes | None, among: Iterable[Any] | None) -> Offer:
+        """`text` is the actions' JSON, if the caller has it."""
+        if actions is None and isinstance(self._learner, RecordBandit):
+            return self._stored(among)
+        if among is not None:
+            raise ValueError("among names items of a RecordBandit's stored catalogue, in place of actions")
+        if text or not isinstance(actions, Catalogue):
+            return _priced(offer_of(self._learner, actions, text), self._options)
+        # The last catalogue is kept, since it would take longer to write out again than to score.
+        last = self._last_prepared
+        revision = actions._revision
+        if last is None or last[0].actions is not actions or last[1] != revision:
+            last = _priced(offer_of(self._learner, actions, None), self._options), revision
+            self._last_prepared = last
+        return last[0]
+
+    def _stored(self, among: Iterable[Any] | None) -> Offer:
         """The journal gets the version and the ids, and not the items."""
         if not self.items:
             raise ValueError("actions must be given, since no catalogue is stored")
@@ -52,7 +72,7 @@ class Stock:
     def check(self) -> None:
         """Raises if it could not be offered."""
         if self.items:
-            self.offer(None)
+            self._stored(None)
 
     @cached_property
     def whole(self) -> Offer:
@@ -60,10 +80,19 @@ class Stock:
 
     def _offer(self, items: list[Any], among: list[str] | None) -> Offer:
         text = to_json({"version": self.version, "among": among}).encode()
-        return priced(Offer(self._learner.prepare(items), text), self._options)
+        return _priced(Offer(self._learner.prepare(items), text), self._options)
 
 
-def priced(offer: Offer, options: Options) -> Offer:
+def with_stakes(offer: Offer, values: Any, costs: Any) -> Offer:
+    """With the values and costs that a call gives, in place of those in its actions' fields."""
+    if values is not None:
+        offer = offer._replace(values=checked_stakes("values", values, len(offer.actions)))
+    if costs is not None:
+        offer = offer._replace(costs=checked_stakes("costs", costs, len(offer.actions)))
+    return offer
+
+
+def _priced(offer: Offer, options: Options) -> Offer:
     """With the values and costs in the fields that the options name."""
     if not options.value_field and not options.cost_field:
         return offer
