@@ -15,8 +15,8 @@ import numpy as np
 from scipy.special import expit
 from scipy.stats import gmean
 
-from bench.shared.command import add_parts, make_parser
-from bench.shared.limits import Limit, enforce
+from bench.shared.command import make_parser, run_on_seeds
+from bench.shared.limits import Limit
 from bench.shared.neural import NeuralBandit
 from bench.shared.printing import print_table
 from bench.shared.tables import Labelled, data_folder, generated_tables, real_tables
@@ -169,13 +169,13 @@ def revenue(seeds: range, quick: bool) -> list[Limit]:
 
 def main() -> None:
     parser = make_parser(__doc__, quick="short runs on 3 seeds, held to limits")
-    add_parts(parser, [tables, embeddings, pricing, revenue])
-    parser.add_argument("--seeds", type=int, default=40, help="the tables take the first 3")
-    arguments = parser.parse_args()
-    seeds = range(100_000, 100_000 + (3 if arguments.quick else arguments.seeds))
-    limits = [limit for part in arguments.parts for limit in part(seeds, arguments.quick)]
-    if arguments.quick:
-        enforce(limits)
+    run_on_seeds(
+        parser,
+        [tables, embeddings, pricing, revenue],
+        seeds=40,
+        quick_seeds=3,
+        seeds_help="the tables take the first 3",
+    )
 
 
 if __name__ == "__main__":

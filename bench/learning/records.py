@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 from vowpalwabbit import Workspace
 
-from bench.shared.command import add_parts, make_parser
-from bench.shared.limits import Limit, enforce
+from bench.shared.command import make_parser, run_on_seeds
+from bench.shared.limits import Limit
 from bench.shared.measuring import resident_bytes
 from bench.shared.printing import print_table
 from bench.shared.record_problems import Round, flights, labelled, ratings, shop
@@ -238,13 +238,13 @@ def fit(seeds: range, quick: bool) -> list[Limit]:
 
 def main() -> None:
     parser = make_parser(__doc__, quick="short runs against one setting, held to limits")
-    add_parts(parser, [reward, speed, growth, fit])
-    parser.add_argument("--seeds", type=int, default=5, help="of our learner's own choices")
-    arguments = parser.parse_args()
-    seeds = range(100_000, 100_000 + (2 if arguments.quick else arguments.seeds))
-    limits = [limit for part in arguments.parts for limit in part(seeds, arguments.quick)]
-    if arguments.quick:
-        enforce(limits)
+    run_on_seeds(
+        parser,
+        [reward, speed, growth, fit],
+        seeds=5,
+        quick_seeds=2,
+        seeds_help="of our learner's own choices",
+    )
 
 
 if __name__ == "__main__":

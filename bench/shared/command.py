@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from bench.shared.limits import Limit, enforce
+
 Part = TypeVar("Part", bound=Callable[..., object])
 
 
@@ -35,3 +37,21 @@ def add_parts(parser: argparse.ArgumentParser, parts: Iterable[Part], metavar: s
         metavar=metavar,
         help=f"any of {names}; all by default",
     )
+
+
+def run_on_seeds(
+    parser: argparse.ArgumentParser,
+    parts: Iterable[Callable[[range, bool], list[Limit]]],
+    *,
+    seeds: int,
+    quick_seeds: int,
+    seeds_help: str | None = None,
+) -> None:
+    """Runs the chosen parts, each given its seeds and --quick. A quick run is held to their limits."""
+    add_parts(parser, parts)
+    parser.add_argument("--seeds", type=int, default=seeds, help=seeds_help)
+    arguments = parser.parse_args()
+    chosen = range(100_000, 100_000 + (quick_seeds if arguments.quick else arguments.seeds))
+    limits = [limit for part in arguments.parts for limit in part(chosen, arguments.quick)]
+    if arguments.quick:
+        enforce(limits)
