@@ -10,7 +10,6 @@ import pytest
 from scipy.special import expit
 
 import glb_fast
-from glb_fast import reference
 
 
 @pytest.mark.parametrize("share", [0.001, 0.1, 0.6])
@@ -62,55 +61,6 @@ def test_an_arm_with_a_sentinel_is_scored_as_a_usual_one(explore, rng):
     assert bandit.rank(arms, 40).tolist() == np.argsort(-bandit.scores(arms)).tolist()
     assert bandit.probabilities(arms, mask=np.arange(40) >= 38)[38] == 1
     assert bandit.select(arms[[0, 1, 39]]) == 2
-
-
-@pytest.mark.parametrize("family", ["logistic", "poisson", "gaussian"])
-@pytest.mark.parametrize("slope", [0, 0.002, 0.02, -0.02])
-@pytest.mark.parametrize("share", [0.02, 0.2])
-def test_a_far_value_with_rewards_of_its_own_is_learned(family, slope, share, rng):
-    """A price of 999 among those up to 100, which lies on their line, or off it, or beside a flat one."""
-    prices = np.where(rng.random(40_000) < share, 999, rng.uniform(1, 100, 40_000))
-    mean = {"logistic": expit, "poisson": np.exp, "gaussian": lambda z: 30 * z}[family]
-    means = mean(np.where(prices == 999, 0.9, -1 + slope * (prices - 50)))
-    draw = {"logistic": lambda m: rng.binomial(1, m), "poisson": rng.poisson}
-    rewards = draw.get(family, lambda m: rng.normal(m, 30))(means)
-    errors = []
-    for column in prices[:, None], np.where(prices == 999, 50, prices)[:, None]:
-        bandit = glb_fast.ContextualBandit(1, 1, family)
-        bandit.update_many(column, np.zeros(40_000, int), rewards)
-        errors.append((bandit.predict_many(column)[:, 0] - means) ** 2)
-    ours, as_missing = errors
-    assert ours.mean() < as_missing.mean() / 4
-    assert ours[prices == 999].mean() < as_missing[prices == 999].mean() / 9
-
-
-@pytest.mark.parametrize("driver", drivers.ALL, ids=lambda d: d.name)
-def test_a_sentinels_stand_in_is_as_in_the_reference_and_is_saved(driver, rng):
-    rows = np.c_[np.ones(9000), rng.uniform(1, 100, 9000)]
-    rows[100::7, 1] = 999
-    outcomes = 1 * (np.where(rows[:, 1] == 999, 3, (rows[:, 1] - 50) / 80) > rng.logistic(size=9000))
-    ours, theirs = driver.make(2), driver.make(2, reference)
-    for turn, row in enumerate(rows):
-        if turn % 100 == 0:
-            ours = glb_fast.from_bytes(ours.to_bytes())
-        for learner in ours, theirs:
-            driver.update(learner, row, outcomes[turn], turn=turn)
-    assert theirs._columns.scales[1].read(999) != theirs._columns.scales[1].centre
-    assert ours.theta == pytest.approx(theirs.theta, rel=1e-4, abs=1e-7)
-
-
-def test_a_catalogue_follows_a_stand_in(rng):
-    arms = np.c_[np.ones(2000), rng.uniform(1, 100, 2000)]
-    arms[::20, 1] = 999
-    bandit = glb_fast.GLBOMD(2, seed=0)
-    catalogue = bandit.prepare(arms)
-    for row in rng.integers(2000, size=10_000):
-        bandit.update(arms[row], (2 if row % 20 == 0 else arms[row, 1] / 100 - 2) > rng.logistic())
-        if row % 8 == 0:
-            scores = bandit.scores(arms)
-            assert scores[bandit.rank(catalogue, 1)[0]] == scores[bandit.rank(arms, 1)[0]] == scores.max()
-    assert bandit.select(catalogue) % 20 == 0
-    assert glb_fast.merge([bandit]).predict(arms[:1])[0] == pytest.approx(expit(2), abs=0.1)
 
 
 @pytest.mark.parametrize("first_id", [0, 1000, 2**60])

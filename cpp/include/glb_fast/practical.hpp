@@ -14,8 +14,6 @@ inline constexpr int kSentinels = 2;              // a column seldom has more co
 inline constexpr double kReach = 4;               // times the believed range: 7 deviations of a normal column
 inline constexpr int kRoundsBetweenLooks = 7;     // at rows with no far value, as a column moves seldom
 inline constexpr double kGrossChange = 8;         // in a column's unit or level, which no sampling gives
-// A slope's variance, in logits for each spread, at which it loses little by being held where it is.
-inline constexpr double kKnownSlope = 0.05 * 0.05;
 
 // The prior's variances, in logits
 inline constexpr double kLevelVariance = 4;  // at the usual row: Jeffreys' prior of a rate

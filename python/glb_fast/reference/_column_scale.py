@@ -4,16 +4,11 @@ import math
 
 import numpy as np
 
-from glb_fast._types import Array
-from glb_fast.reference._stand_in import StandIn
-from glb_fast.reference._step import Step
-
 SAMPLE = 64
 YOUTH = 256
 PRECISION_KEPT = 2**-8
 SENTINELS = 2
 REACH = 4
-KNOWN_SLOPE = 0.05**2
 
 
 def is_milestone(count: int) -> bool:
@@ -119,7 +114,7 @@ class ColumnScale:
 
 
 class Column(ColumnScale):
-    """A far value is doubted at first, a sentinel if it comes again, and believed if others come."""
+    """A far value is doubted when it first comes, missing if it comes again, and believed if others come."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -131,32 +126,22 @@ class Column(ColumnScale):
 
     def forget_far_values(self) -> None:
         self.believed = self.reach
-        self.sentinels: dict[float, StandIn] = {}
+        self.sentinels: list[float] = []
 
     def is_within_reach(self, value: float) -> bool:
         return abs(value - self.centre) <= self.believed
 
     def read(self, value: float) -> float:
-        return self.centre + self.sentinels[self.blurred(value)].offset if self.is_sentinel(value) else value
-
-    def is_sentinel(self, value: float) -> bool:
-        return self._is_far(value) and self.blurred(value) in self.sentinels
-
-    def move_stand_ins(self, values: Array, slopes: Array, variance: float, step: Step, noise: float) -> None:
-        """The step's logit rises by `slopes` with the rows' `values`. `variance` is the coefficient's."""
-        is_known = variance * self.spread**2 <= KNOWN_SLOPE
-        for sentinel, stand_in in self.sentinels.items():
-            holds = [self.is_sentinel(value) and self.blurred(value) == sentinel for value in values.tolist()]
-            stand_in.observe(slopes[holds].sum(), step, noise, is_known, abs(sentinel - self.centre))
+        return self.centre if self._is_far(value) and self.blurred(value) in self.sentinels else value
 
     def judge(self, value: float) -> bool:
         """Returns whether its row can be learned."""
         if not self._is_far(value) or self.blurred(value) in self.sentinels:
             return True
-        self.sentinels[self.blurred(value)] = StandIn()
+        self.sentinels.append(self.blurred(value))
         if len(self.sentinels) > SENTINELS:
             nearest = min(self.sentinels, key=lambda each: abs(each - self.centre))
-            del self.sentinels[nearest]
+            self.sentinels.remove(nearest)
             self.believed = max(self.believed, REACH * abs(nearest - self.centre))
         return not self._is_far(value)
 

@@ -206,7 +206,6 @@ class Learner:
         model = self._models[observation.model]
         model.updates += 1
         if self._columns.judge(observation.rows):
-            self._before_step = observation.rows, model.theta.copy()
             self._step(model, observation)
 
     def _step(self, model: Model, observation: Observation) -> None:
@@ -214,9 +213,7 @@ class Learner:
 
     def _learn_reward(self, model: Model, x: Array, reward: float, weight: float) -> None:
         self._played_variance = float(model.widths(x)) ** 2
-        step = model.learn_reward(x, reward, weight)
-        self._move_stand_ins(model, np.array([1, -1] if self._settings.kind == "dueling" else [1]), step)
-        self._watch(model, x, step)
+        self._watch(model, x, model.learn_reward(x, reward, weight))
 
     def _learn_choice(self, model: Model, features: Array, outcome: int, weight: float) -> None:
         """``features`` has a row for each outcome, and outcome 0's is zero."""
@@ -230,21 +227,9 @@ class Learner:
         gradient = features[outcome] - softmax(rest @ model.theta) @ rest
         self._played_variance = float(model.widths(gradient)) ** 2
         if self._settings.conjugate:
-            shares = np.insert(-softmax(rest @ model.theta), outcome, 1)
-            step = model.conjugate_step(gradient, logit, 1, weight)
-            self._move_stand_ins(model, shares[1:], step)
-            self._watch(model, gradient, step)
+            self._watch(model, gradient, model.conjugate_step(gradient, logit, 1, weight))
         else:
             model.softmax_step(features, outcome, weight)
-
-    def _move_stand_ins(self, model: Model, shares: Array, step: Step) -> None:
-        """The step's logit rises by `shares` with that of each row, in each block of θ."""
-        rows, theta = self._before_step
-        slopes = shares.reshape(len(rows), -1) @ theta.reshape(-1, self._columns.width)
-        for j, column in enumerate(self._columns.scales if self._settings.conjugate else []):
-            if column.sentinels:
-                variance = float(model.widths(np.eye(len(theta))[j])) ** 2
-                column.move_stand_ins(rows[:, j], slopes[:, j], variance, step, self._noise.variance())
 
     def _watch(self, model: Model, x: Array, step: Step) -> None:
         self._noise.observe_step(step)

@@ -9,12 +9,11 @@ from glb_fast.reference._noise import Noise
 from glb_fast.reference._step import Step
 
 WINDOW = 50
-SURPRISE = 14
 LEAN = 4
 
 
 def surprise_among(count: int) -> float:
-    return SURPRISE + 2 * np.log(count)
+    return 14 + 2 * np.log(count)
 
 
 @dataclass

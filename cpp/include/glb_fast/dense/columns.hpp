@@ -1,10 +1,9 @@
 // The raw columns of a dense model: their scales, and their sentinels.
 //
 // Nobody can tell what a far value is when it first comes, so its row is not learned. If it comes again it is
-// a Sentinel. If others come that differ from it, it is believed.
+// a sentinel such as −999, and is read as missing. If others come that differ from it, it is believed.
 #pragma once
 
-#include "glb_fast/dense/sentinel.hpp"
 #include "glb_fast/features/column_scale.hpp"
 #include "glb_fast/numerics/rows.hpp"
 
@@ -13,29 +12,23 @@ namespace glb_fast::detail {
 struct Column {
   // A zero is absent, wherever the other values lie.
   bool is_far(double value) const noexcept { return std::abs(value - scale.centre) > reach && value != 0; }
-  // Its place in `sentinels`, or `doubted` if it is none.
-  int place_of(double value) const noexcept {
-    if (doubted == 0 || !is_far(value)) return doubted;
-    const double blurred = scale.blurred(value);
-    int place = 0;
-    while (place < doubted && sentinels[place].value != blurred) ++place;
-    return place;
+  bool is_sentinel(double value) const noexcept {
+    return doubted > 0 && is_far(value) &&
+           std::count(sentinels.begin(), sentinels.begin() + doubted, scale.blurred(value)) > 0;
   }
-  bool is_sentinel(double value) const noexcept { return place_of(value) < doubted; }
 
   // Returns whether its row can be learned.
   [[gnu::noinline]] bool judge_far(double value) noexcept {
     if (is_sentinel(value)) return true;
-    Sentinel nearest{scale.blurred(value)};
+    double nearest = scale.blurred(value);
     if (doubted < practical::kSentinels) {
       sentinels[doubted++] = nearest;
       return false;
     }
-    const auto distance = [&](const Sentinel& sentinel) { return std::abs(sentinel.value - scale.centre); };
-    for (Sentinel& other : sentinels) {
-      if (distance(other) < distance(nearest)) std::swap(other, nearest);
+    for (double& other : sentinels) {
+      if (std::abs(other - scale.centre) < std::abs(nearest - scale.centre)) std::swap(other, nearest);
     }
-    reach = std::max(reach, practical::kReach * distance(nearest));
+    reach = std::max(reach, practical::kReach * std::abs(nearest - scale.centre));
     return !is_far(value);
   }
 
@@ -47,7 +40,7 @@ struct Column {
   double reach = 0;  // the scale's, or more once far values have been believed
   ColumnScale scale;
   int doubted = 0;
-  std::array<Sentinel, practical::kSentinels> sentinels{};
+  std::array<double, practical::kSentinels> sentinels{};
 };
 
 class Columns {
@@ -115,55 +108,16 @@ class Columns {
     met_far_ = false;
   }
 
-  // Puts its stand-in in the place of each sentinel in a row, and returns whether there was any.
+  // Puts its column's centre in the place of each sentinel in a row, and returns whether there was any.
   bool fill_missing(double* row) const noexcept {
     if (!met_far_ || are_within_reach({row, 1, size()})) return false;
     bool found = false;
     for (Index j = 0; j < size(); ++j) {
-      const Column& column = columns_[j];
-      const int place = column.place_of(row[j]);
-      if (place == column.doubted) continue;
-      row[j] = column.scale.centre + column.sentinels[place].offset;
+      if (!columns_[j].is_sentinel(row[j])) continue;
+      row[j] = columns_[j].scale.centre;
       found = true;
     }
     return found;
-  }
-
-  // Shows a step to the sentinels in its rows. Its logit rises by slope(row, j) with that entry.
-  template <class Slope>
-  void observe_sentinels(Rows rows, Slope&& slope, const LogitStep& step, double noise) noexcept {
-    rows.visit([&](const auto* values) {
-      for (Index j = 0; j < size(); ++j) {
-        Column& column = columns_[j];
-        for (int place = 0; place < column.doubted; ++place) {
-          double total = 0;
-          for (Index row = 0; row < rows.count(); ++row) {
-            if (column.place_of(values[row * rows.dim() + j]) == place) total += slope(row, j);
-          }
-          column.sentinels[place].observe(total, step, noise);
-        }
-      }
-    });
-  }
-
-  // Rows with a far stand-in hold their column's slope where it is. So one moves only once the other rows
-  // have settled that slope, whose variance is variance(j). Returns whether any has moved.
-  template <class Variance>
-  bool move_stand_ins(Variance&& variance) noexcept {
-    bool moved = false;
-    for (Index j = 0; j < size(); ++j) {
-      Column& column = columns_[j];
-      for (int place = 0; place < column.doubted; ++place) {
-        Sentinel& sentinel = column.sentinels[place];
-        if (!sentinel.is_surprised()) continue;
-        if (variance(j) * square(column.scale.spread) <= practical::kKnownSlope) {
-          sentinel.move(column.scale.centre);
-          moved = true;
-        }
-        sentinel.forget_errors();
-      }
-    }
-    return moved;
   }
 
   // Calls visit(its column, low, high) with a range that holds all the values of each sentinel.
@@ -171,7 +125,7 @@ class Columns {
   void for_each_sentinel(Visit&& visit) const noexcept {
     for (Index j = 0; j < size(); ++j) {
       for (int n = 0; n < columns_[j].doubted; ++n) {
-        const double value = columns_[j].sentinels[n].value;
+        const double value = columns_[j].sentinels[n];
         const double blur = 2 * practical::kPrecisionKept * std::abs(value);
         visit(j, value - blur, value + blur);
       }
@@ -197,7 +151,7 @@ class Columns {
       column.scale.transfer(archive);
       archive.non_negative(column.reach);
       archive.count(column.doubted, practical::kSentinels);
-      for (int place = 0; place < column.doubted; ++place) column.sentinels[place].transfer(archive);
+      archive.numbers(column.sentinels.data(), column.doubted);
     }
   }
 

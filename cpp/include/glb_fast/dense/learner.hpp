@@ -89,48 +89,15 @@ class Learning {
     ellipsoid.updates += 1;
     if (may_be_far && !model_.raw.judge(observation.rows)) return;
     if (!model_.landmarks.is_full()) add_to_totals(observation, ellipsoid);
-    with_sentinels_ = may_be_far && model_.raw.may_have_sentinels() ? &observation : nullptr;
-    const LogitStep step =
-        is_choice(observation)
-            ? step_on_choice(observation, ellipsoid)
-            : step_on_reward(encode(observation.rows), observation.feedback, observation.weight, ellipsoid);
-    if (std::exchange(with_sentinels_, nullptr)) move_stand_ins(ellipsoid);
-    if (model_.noise.is_estimated) model_.noise.observe_step(step, recipe_.discount);
-    if (!recipe_.regularization && step.shift != 0) watch(step, ellipsoid);
-  }
-
-  // A choice between one outcome and none is a click.
-  bool is_choice(const Observation& observation) const noexcept {
+    // A choice between one outcome and none is a click.
     const bool is_click =
         recipe_.step == Step::conjugate && observation.rows.count() * model_.layout.blocks() == 1;
-    return model_.layout.outcomes > 0 && !is_click;
-  }
-
-  // Before θ takes the step, or its slopes would lean towards the step's error.
-  [[gnu::noinline]] void observe_sentinels(const Observation& observation, const LogitStep& step,
-                                           const Vector& theta) noexcept {
-    const Index blocks = model_.layout.blocks();
-    const auto slope = [&](Index row, Index j) {
-      if (!is_choice(observation)) return row == 0 ? theta[j] : -theta[j];  // a duel has a second row
-      double sum = 0;
-      for (Index block = 0; block < blocks; ++block) {
-        const Index outcome = 1 + row * blocks + block;
-        const double share =
-            (outcome == Index(observation.feedback)) - choice_.chance_among_the_rest(outcome);
-        sum += share * theta[block * observation.rows.dim() + j];
-      }
-      return sum;
-    };
-    model_.raw.observe_sentinels(observation.rows, slope, step, model_.noise.variance());
-  }
-
-  [[gnu::noinline]] void move_stand_ins(const Ellipsoid& ellipsoid) noexcept {
-    const auto variance = [&](Index j) {
-      work_.direction.setZero();
-      work_.direction[j] = 1;
-      return ellipsoid.metric.measure(work_.direction, work_.probe);
-    };
-    if (model_.raw.move_stand_ins(variance)) model_.identity = {};  // caches hold rows as they were read
+    const LogitStep step =
+        model_.layout.outcomes > 0 && !is_click
+            ? step_on_choice(observation, ellipsoid)
+            : step_on_reward(encode(observation.rows), observation.feedback, observation.weight, ellipsoid);
+    if (model_.noise.is_estimated) model_.noise.observe_step(step, recipe_.discount);
+    if (!recipe_.regularization && step.shift != 0) watch(step, ellipsoid);
   }
 
   // Of the step along work.x.
@@ -211,7 +178,6 @@ class Learning {
     // Magnitudes near the limits can overflow.
     if (!std::isfinite(step.shift * step.curvature * step.error)) return {};
     if (variance * weight < kNegligibleVariance) return step;
-    if (with_sentinels_) observe_sentinels(*with_sentinels_, step, ellipsoid.centre);
     ellipsoid.metric.add(work_.probe, step.curvature);
     add_multiple(ellipsoid.centre, step.shift / variance, work_.probe.solved);
     if (recipe_.norm_bound) work_.projector->project(ellipsoid.metric, *recipe_.norm_bound, ellipsoid.centre);
@@ -222,8 +188,7 @@ class Learning {
   const Recipe& recipe_;
   Workspace& work_;
   Softmax& choice_;
-  double played_variance_ = 0;                   // of the last step's logit
-  const Observation* with_sentinels_ = nullptr;  // the one that is being applied, if it may hold any
+  double played_variance_ = 0;  // of the last step's logit
 };
 
 // Takes options that differ from the model's in epsilon, confidence_scale or half_life. Throws Refusal.

@@ -60,26 +60,11 @@ class Merger {
       for (const Branch& branch : branches_) {
         const Column& theirs = branch.model->raw[j];
         for (int n = 0; n < theirs.doubted; ++n) {
-          const double value = theirs.sentinels[n].value;
+          const double value = theirs.sentinels[n];
           if (theirs.is_far(value) && column.is_far(value)) merged_.raw.judge_far(j, value);
         }
       }
-      for (int n = 0; n < column.doubted; ++n)
-        column.sentinels[n].offset = mean_offset(j, column.sentinels[n].value);
     }
-  }
-
-  // Of a sentinel's stand-in. A branch that did not meet it has 0.
-  double mean_offset(Index j, double value) const {
-    double sum = 0;
-    for (const Branch& branch : branches_) {
-      const Column& theirs = branch.model->raw[j];
-      for (int n = 0; n < theirs.doubted; ++n) {
-        if (merged_.raw[j].scale.blurred(theirs.sentinels[n].value) == value)
-          sum += theirs.sentinels[n].offset;
-      }
-    }
-    return sum / double(branches_.size());
   }
 
   void combine_ellipsoids() {

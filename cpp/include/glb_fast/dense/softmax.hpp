@@ -63,13 +63,10 @@ class Softmax {
     const double largest = odds.maxCoeff();
     for (double& logit : odds) logit = std::exp(logit - largest);
     const double total = odds.sum();
-    odds /= total;
     gradient = features_.col(outcome);
-    for (Index k = 1; k < count_; ++k) gradient -= odds[k] * features_.col(k);
+    for (Index k = 1; k < count_; ++k) gradient -= odds[k] / total * features_.col(k);
     return own - largest - std::log(total);
   }
-  // Just after that: outcome k's chance among the rest.
-  double chance_among_the_rest(Index k) const noexcept { return chances_[k]; }
 
   // The curvature costs a width for each outcome, so it is 0 unless asked for.
   Outlook outlook(const Ellipsoid& ellipsoid, const double* payoffs, bool with_curvature,
