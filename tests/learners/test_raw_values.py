@@ -63,6 +63,25 @@ def test_an_arm_with_a_sentinel_is_scored_as_a_usual_one(explore, rng):
     assert bandit.select(arms[[0, 1, 39]]) == 2
 
 
+@pytest.mark.parametrize("sentinel", [999, -999, 999_999_999])
+@pytest.mark.parametrize("has_base", [False, True])
+def test_a_merge_keeps_a_sentinel(sentinel, has_base, rng):
+    """Each shard has blurred it in its own way."""
+
+    def taught(learner):
+        ages = rng.uniform(18, 80, 2000)
+        clicks = (ages - 49) / 18 > rng.logistic(size=2000)
+        learner.update_many(np.where(rng.random(2000) < 0.2, sentinel, ages)[:, None], [0] * 2000, clicks)
+        return learner
+
+    for _ in range(5):
+        base = glb_fast.ContextualBandit(1, 1)
+        base = taught(base) if has_base else base
+        merged = glb_fast.merge([taught(copy.copy(base)) for _ in range(4)], base)
+        restored = glb_fast.from_bytes(merged.to_bytes())
+        assert restored.predict([sentinel])[0] == pytest.approx(0.5, abs=0.15)
+
+
 @pytest.mark.parametrize("first_id", [0, 1000, 2**60])
 def test_whole_numbers_are_learned_as_names(first_id, rng):
     rates = rng.permutation(np.geomspace(0.02, 0.3, 25))

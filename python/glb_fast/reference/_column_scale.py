@@ -35,8 +35,11 @@ class ColumnScale:
         return len(self.measured) <= 2
 
     def blurred(self, value: float) -> float:
-        step = self.grain and self.grain * min(1, _power_of_two_within(value / self.grain) * PRECISION_KEPT)
+        step = self.blur_at(value)
         return round(value / step) * step if step else value
+
+    def blur_at(self, value: float) -> float:
+        return self.grain and self.grain * min(1, _power_of_two_within(value / self.grain) * PRECISION_KEPT)
 
     def observe(self, value: float) -> bool:
         """Returns whether the measure has changed."""
@@ -126,24 +129,27 @@ class Column(ColumnScale):
 
     def forget_far_values(self) -> None:
         self.believed = self.reach
-        self.sentinels: list[float] = []
+        self.sentinels: dict[float, float] = {}  # with the blur of each
 
     def is_within_reach(self, value: float) -> bool:
         return abs(value - self.centre) <= self.believed
 
     def read(self, value: float) -> float:
-        return self.centre if self._is_far(value) and self.blurred(value) in self.sentinels else value
+        return self.centre if self._is_far(value) and self._is_known(value) else value
 
     def judge(self, value: float) -> bool:
         """Returns whether its row can be learned."""
-        if not self._is_far(value) or self.blurred(value) in self.sentinels:
+        if not self._is_far(value) or self._is_known(value):
             return True
-        self.sentinels.append(self.blurred(value))
+        self.sentinels[self.blurred(value)] = self.blur_at(value)
         if len(self.sentinels) > SENTINELS:
             nearest = min(self.sentinels, key=lambda each: abs(each - self.centre))
-            self.sentinels.remove(nearest)
+            del self.sentinels[nearest]
             self.believed = max(self.believed, REACH * abs(nearest - self.centre))
         return not self._is_far(value)
+
+    def _is_known(self, value: float) -> bool:
+        return any(abs(value - sentinel) <= blur for sentinel, blur in self.sentinels.items())
 
     def _is_far(self, value: float) -> bool:
         return value != 0 and not self.is_within_reach(value)

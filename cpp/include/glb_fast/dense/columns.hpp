@@ -9,27 +9,44 @@
 
 namespace glb_fast::detail {
 
+// It keeps its own blur, since a merge brings it under another scale.
+struct Sentinel {
+  bool overlaps(const Sentinel& other) const noexcept {
+    return std::abs(value - other.value) <= blur + other.blur;
+  }
+
+  double value = 0;
+  double blur = 0;
+};
+
 struct Column {
   // A zero is absent, wherever the other values lie.
   bool is_far(double value) const noexcept { return std::abs(value - scale.centre) > reach && value != 0; }
-  bool is_sentinel(double value) const noexcept {
-    return doubted > 0 && is_far(value) &&
-           std::count(sentinels.begin(), sentinels.begin() + doubted, scale.blurred(value)) > 0;
-  }
+  bool is_sentinel(double value) const noexcept { return doubted > 0 && is_far(value) && has({value, 0}); }
 
   // Returns whether its row can be learned.
   [[gnu::noinline]] bool judge_far(double value) noexcept {
     if (is_sentinel(value)) return true;
-    double nearest = scale.blurred(value);
-    if (doubted < practical::kSentinels) {
-      sentinels[doubted++] = nearest;
-      return false;
-    }
-    for (double& other : sentinels) {
-      if (std::abs(other - scale.centre) < std::abs(nearest - scale.centre)) std::swap(other, nearest);
-    }
-    reach = std::max(reach, practical::kReach * std::abs(nearest - scale.centre));
+    doubt({scale.blurred(value), scale.blur_at(value)});
     return !is_far(value);
+  }
+
+  bool has(const Sentinel& sentinel) const noexcept {
+    return std::any_of(sentinels.begin(), sentinels.begin() + doubted,
+                       [&](const Sentinel& known) { return known.overlaps(sentinel); });
+  }
+
+  // If there is no room for one more, the nearest is believed.
+  void doubt(Sentinel sentinel) noexcept {
+    if (doubted < practical::kSentinels) {
+      sentinels[doubted++] = sentinel;
+      return;
+    }
+    const auto distance = [&](const Sentinel& each) { return std::abs(each.value - scale.centre); };
+    for (Sentinel& other : sentinels) {
+      if (distance(other) < distance(sentinel)) std::swap(other, sentinel);
+    }
+    reach = std::max(reach, practical::kReach * distance(sentinel));
   }
 
   void forget_far_values() noexcept {
@@ -40,7 +57,7 @@ struct Column {
   double reach = 0;  // the scale's, or more once far values have been believed
   ColumnScale scale;
   int doubted = 0;
-  std::array<double, practical::kSentinels> sentinels{};
+  std::array<Sentinel, practical::kSentinels> sentinels{};
 };
 
 class Columns {
@@ -93,11 +110,17 @@ class Columns {
     });
     return learnable;
   }
-  bool judge_far(Index j, double value) noexcept {
-    met_far_ = true;
-    const bool learnable = columns_[j].judge_far(value);
+
+  // Of a model that is being merged into this one.
+  void take_sentinels(Index j, const Column& theirs) noexcept {
+    Column& column = columns_[j];
+    for (int n = 0; n < theirs.doubted; ++n) {
+      const Sentinel& sentinel = theirs.sentinels[n];
+      if (!theirs.is_far(sentinel.value) || !column.is_far(sentinel.value) || column.has(sentinel)) continue;
+      column.doubt(sentinel);
+      met_far_ = true;
+    }
     note_reach(j);
-    return learnable;
   }
 
   void forget_far_values() noexcept {
@@ -125,8 +148,8 @@ class Columns {
   void for_each_sentinel(Visit&& visit) const noexcept {
     for (Index j = 0; j < size(); ++j) {
       for (int n = 0; n < columns_[j].doubted; ++n) {
-        const double value = columns_[j].sentinels[n];
-        const double blur = 2 * practical::kPrecisionKept * std::abs(value);
+        const double value = columns_[j].sentinels[n].value;
+        const double blur = columns_[j].sentinels[n].blur + practical::kPrecisionKept * std::abs(value);
         visit(j, value - blur, value + blur);
       }
     }
@@ -151,7 +174,12 @@ class Columns {
       column.scale.transfer(archive);
       archive.non_negative(column.reach);
       archive.count(column.doubted, practical::kSentinels);
-      archive.numbers(column.sentinels.data(), column.doubted);
+      for (int n = 0; n < column.doubted; ++n) {
+        Sentinel& sentinel = column.sentinels[n];
+        archive.number(sentinel.value);
+        archive.non_negative(sentinel.blur);
+        archive.expect(sentinel.blur <= std::abs(sentinel.value));
+      }
     }
   }
 
@@ -172,6 +200,13 @@ class Columns {
   }
 
  private:
+  bool judge_far(Index j, double value) noexcept {
+    met_far_ = true;
+    const bool learnable = columns_[j].judge_far(value);
+    note_reach(j);
+    return learnable;
+  }
+
   std::vector<Column> columns_;
   Vector centres_, reaches_;  // theirs, side by side
   bool met_far_ = false;

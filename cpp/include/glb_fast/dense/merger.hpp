@@ -56,14 +56,7 @@ class Merger {
       Column& column = merged_.raw[j];
       column.scale = ColumnScale::pooled(scales);
       column.forget_far_values();
-      merged_.raw.note_reach(j);
-      for (const Branch& branch : branches_) {
-        const Column& theirs = branch.model->raw[j];
-        for (int n = 0; n < theirs.doubted; ++n) {
-          const double value = theirs.sentinels[n];
-          if (theirs.is_far(value) && column.is_far(value)) merged_.raw.judge_far(j, value);
-        }
-      }
+      for (const Branch& branch : branches_) merged_.raw.take_sentinels(j, branch.model->raw[j]);
     }
   }
 

@@ -35,9 +35,12 @@ struct ColumnScale {
   // What may be stored of a value, so that a snapshot holds nobody's number. It keeps its leading digits
   // whatever the grain. The two values of a binary column are categories, and stay as they are.
   double blurred(double value) const noexcept {
-    if (grain == 0) return value;
-    const double step = grain * std::min(1.0, power_of_two_within(value / grain) * practical::kPrecisionKept);
+    const double step = blur_at(value);
     return step > kNegligibleVariance ? std::nearbyint(value / step) * step : value;
+  }
+  double blur_at(double value) const noexcept {
+    if (grain == 0) return 0;
+    return grain * std::min(1.0, power_of_two_within(value / grain) * practical::kPrecisionKept);
   }
 
   // Just after measure(). For a normal column it is 1.35 spreads.
