@@ -251,10 +251,20 @@ def test_propensities_show_a_ramp_in_a_log_that_is_out_of_order(by_arm, first, l
     assert learner.predict(None) == pytest.approx([0.2, 0.16], abs=0.015)  # by counting, b is ahead
 
 
+def test_a_ramp_is_found_where_the_shares_differ_by_segment_too(fit, rng):
+    late, keen = rng.random((2, 60_000)) < 0.5
+    share = np.where(keen, np.where(late, 0.9, 0.3), np.where(late, 0.5, 0.1))
+    is_b = rng.random(60_000) < share
+    rate = np.where(late, 1.3, 0.7) * np.where(keen, 0.4, 0.05) * np.where(is_b, 0.9, 1)
+    table = pd.DataFrame({"keen": 1 * keen, "arm": 1 * is_b, "reward": 1 * (rng.random(60_000) < rate)})
+    learner = fit(table.assign(propensity=np.where(is_b, share, 1 - share)))
+    assert learner.predict({"keen": 1}) == pytest.approx([0.4, 0.36], abs=0.02)
+
+
 def test_a_policy_that_goes_by_the_features_is_no_ramp(fit, rng):
     """The rewards are curved, so the learner's errors do go with the propensities."""
     x = rng.normal(size=40_000)
-    share = np.where(x > 1, 0.95, 0.05)
+    share = np.where(x > 1, 0.99, 0.01)
     is_b = rng.random(40_000) < share
     reward = 1 * (rng.random(40_000) < np.where(is_b, np.where(x > 1, 0.8, 0.1), 0.3))
     table = pd.DataFrame({"x": x, "arm": 1 * is_b, "reward": reward})

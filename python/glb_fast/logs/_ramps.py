@@ -12,6 +12,7 @@ from glb_fast._log import Log
 from glb_fast._types import Array
 from glb_fast.logs._seasons import ARM_PLACES, arm_places
 
+_AMPLE_SHARE = 1 / 8  # of an arm's rows. If weighting keeps that much, a false alarm costs little
 _FEWEST_EVENTS = 40  # of an arm
 _SURPRISE = 14  # squared deviations, for one arm
 _LEAST_PROPENSITY = 1e-9  # which keeps the sums finite
@@ -51,8 +52,10 @@ class Ramps:
         if not self._applies:
             return False
         unexplained = self._shifts(self._errors)
-        # A policy that goes by the features moves the predictions, and its errors are then the model's
-        # misfit.
+        rows, w, w2 = self._weights[:, self._events >= _FEWEST_EVENTS]
+        if (w**2 / w2 >= _AMPLE_SHARE * rows).all():
+            return bool(unexplained.any())
+        # A policy that goes by the features moves the predictions too. Its errors are the model's misfit.
         return bool(unexplained.any() and not (self._shifts(self._predictions) > unexplained).any())
 
     def _shifts(self, sums: Array) -> Array:
