@@ -55,7 +55,7 @@ nav:
   - Compare it:
       - Speed: speed.md
       - Learning: learning.md
-      - The field: field.md
+      - Other algorithms: field.md
       - Simulation: simulation.md
   - Reference:
       - API: api.md

@@ -1,6 +1,6 @@
-"""The GLB-OMD paper's experiments, with every algorithm. docs/field.md reports the results.
+"""The GLB-OMD paper's experiments, with every algorithm. The manual reports the results.
 
-    python -m bench.learning.paper                  # 10 trials: 10 to 30 minutes of one core
+    python -m bench.learning.paper                  # 10 trials: a few minutes on two cores
     python -m bench.learning.paper --quick          # every step, on short runs
     python -m bench.learning.paper omd-practical    # play this one again, beside the saved rest
 

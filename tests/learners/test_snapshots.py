@@ -228,8 +228,8 @@ def test_the_layout_is_as_documented(driver):
     learner.metadata = "café"
     sections = sections_of(learner.to_bytes())
     assert assembled(sections.items()) == learner.to_bytes()
-    manual = (Path(__file__).parents[2] / "docs" / "production.md").read_text("utf-8")
-    rows = re.findall(r"^\| `([A-Za-z]{4})` \| (with landmarks|of records|dense)?", manual, re.MULTILINE)
+    header = (Path(__file__).parents[2] / "cpp/include/glb_fast/snapshot/sections.hpp").read_text("utf-8")
+    rows = re.findall(r"^//   ([A-Za-z]{4})  (with landmarks|of records|dense)?", header, re.MULTILINE)
     assert list(sections) == [tag for tag, whose in rows if whose in ("", "dense")]
     assert list(sections_of(drivers.CURVED.trained().to_bytes())) == [
         tag for tag, whose in rows if whose != "of records"

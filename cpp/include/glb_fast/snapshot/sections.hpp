@@ -1,5 +1,34 @@
 // The sections of a snapshot of format 3, in their order. What a released one holds never changes. A new part
-// goes last, in an added_section, whose result says whether the snapshot is from before it.
+// goes last, in an added_section, whose result says whether the snapshot is from before it. A dense learner
+// is any but a RecordBandit.
+//
+//   BLUE  the constructor's arguments: class, dim, options, labels, payoffs, categorical, max_memory
+//   LMKS  with landmarks: their number
+//   TALY  metadata, rounds, alarms, and whether the proof still holds
+//   RAND  the random stream, if there is a seed
+//   HIST  a fingerprint of the first observations, for merging
+//   NOIS  the estimate of the noise
+//   PLAY  the variance of what has been played lately
+//   CHNG  changes
+//   COLS  the columns that its features are made from, as JSON, if it knows them
+//   SEEN  the logs that it has learned, as JSON
+//   FORG  dense: the stride and the turn in the schedule of forgetting
+//   SCAL  dense: each column's measure, blurred sample and sentinels
+//   OPEN  dense: the first observations, blurred, until there have been 256
+//   NEXT  dense: the prior of a new arm
+//   PRIO  dense: the prior that each model holds
+//   ELLI  dense: θ and H of each model
+//   FLDS  of records: the fields' names, and the measure and blurred sample of each numeric one
+//   GRPS  of records: the prior of each pair of fields
+//   WGTS  of records: the weights, under 64-bit hashes of their categories
+//   WTCH  the sums of each coefficient's or weight's errors, and its noise. For records, first whether the
+//         table has lost a weight
+//   LAST  of records: what the last row changed, if it had a weight above 1
+//   LINE  dense: when each model was added, and its counts of clicks, misses, updates and changes
+//   LAND  with landmarks: their contexts as they came, their units and features, and how well they cover
+//         recent contexts
+//   CURV  with landmarks: the size of each arm's curve, and its totals at each landmark while those are
+//         collected
 #pragma once
 
 #include "glb_fast/dense/model.hpp"
