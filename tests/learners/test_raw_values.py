@@ -10,6 +10,7 @@ import pytest
 from scipy.special import expit
 
 import glb_fast
+from glb_fast import reference
 
 
 @pytest.mark.parametrize("share", [0.001, 0.1, 0.6])
@@ -69,9 +70,7 @@ def test_a_merge_keeps_a_sentinel(sentinel, has_base, rng):
     """Each shard has blurred it in its own way."""
 
     def taught(learner):
-        ages = rng.uniform(18, 80, 2000)
-        clicks = (ages - 49) / 18 > rng.logistic(size=2000)
-        learner.update_many(np.where(rng.random(2000) < 0.2, sentinel, ages)[:, None], [0] * 2000, clicks)
+        learner.update_many(*ages_and_clicks(rng, sentinel))
         return learner
 
     for _ in range(5):
@@ -80,6 +79,52 @@ def test_a_merge_keeps_a_sentinel(sentinel, has_base, rng):
         merged = glb_fast.merge([taught(copy.copy(base)) for _ in range(4)], base)
         restored = glb_fast.from_bytes(merged.to_bytes())
         assert restored.predict([sentinel])[0] == pytest.approx(0.5, abs=0.15)
+
+
+def ages_and_clicks(rng, sentinel):
+    ages = rng.uniform(18, 80, 2000)
+    clicks = (ages - 49) / 18 > rng.logistic(size=2000)
+    return np.where(rng.random(2000) < 0.2, sentinel, ages)[:, None], [0] * 2000, clicks
+
+
+def knows_ages(learner, sentinel):
+    predicted = learner.predict_many([[23], [sentinel], [75]])[:, 0]
+    return predicted == pytest.approx(expit([-26 / 18, 0, 26 / 18]), abs=0.15)
+
+
+@pytest.mark.parametrize("sentinel", [1e15, 2.0**63, 9.97e36, -3.4028234663852886e38])
+def test_a_huge_sentinel_is_known_again(sentinel, rng):
+    for _ in range(20):
+        bandit = glb_fast.ContextualBandit(1, 1)
+        bandit.update_many(*ages_and_clicks(rng, sentinel))
+        assert knows_ages(bandit, sentinel)
+
+
+@pytest.mark.parametrize("strays", [(400, 600), (5000, 20_000), (500, 700, 1200)])
+def test_stray_values_leave_a_frequent_sentinel_missing(strays, rng):
+    shards = [glb_fast.ContextualBandit(1, 1) for _ in strays]
+    whole, twin = glb_fast.ContextualBandit(1, 1), reference.ContextualBandit(1, 1)
+    for shard, stray in zip(shards, strays, strict=True):
+        rows = ages_and_clicks(rng, -999)
+        for learner in shard, whole, twin:
+            learner.update_many(*rows)
+            learner.update([stray], 0, 1)
+    assert whole.theta == pytest.approx(twin.theta, rel=1e-5)
+    for learner in whole, glb_fast.merge(shards):
+        learner = glb_fast.from_bytes(learner.to_bytes())
+        learner.update_many(*ages_and_clicks(rng, -999))
+        assert knows_ages(learner, -999)
+
+
+def test_a_merge_keeps_the_far_values_that_were_believed(rng):
+    shards = [glb_fast.ContextualBandit(1, 1) for _ in range(2)]
+    for shard in shards:
+        is_dear = (rng.random(4000) < 0.05) & (np.arange(4000) > 500)
+        prices = np.where(is_dear, rng.uniform(1000, 1300, 4000), rng.uniform(1, 100, 4000))
+        shard.update_many(prices[:, None], [0] * 4000, prices / 300 - 2 > rng.logistic(size=4000))
+    merged = glb_fast.merge(shards)
+    merged.update([1200], 0, 1)
+    assert merged.predict([1200])[0] == pytest.approx(expit(2), abs=0.1)
 
 
 @pytest.mark.parametrize("first_id", [0, 1000, 2**60])

@@ -1,4 +1,4 @@
-// The constants of the practical tuning. docs/maths.md states its rules. Those of records alone are in
+// The constants of the practical tuning. glb_fast.reference states its rules. Those of records alone are in
 // sparse/constants.hpp.
 #pragma once
 
@@ -11,9 +11,10 @@ inline constexpr int kYouth = 256;  // values; enough to meet most flags, and fe
 inline constexpr double kForgiveness = 1.0 / 3;
 inline constexpr double kPrecisionKept = 0x1p-8;  // too coarse to know a user by, and too fine to bias a fit
 inline constexpr int kSentinels = 2;              // a column seldom has more codes, such as −999 and 9999
-inline constexpr double kReach = 4;               // times the believed range: 7 deviations of a normal column
-inline constexpr int kRoundsBetweenLooks = 7;     // at rows with no far value, as a column moves seldom
-inline constexpr double kGrossChange = 8;         // in a column's unit or level, which no sampling gives
+inline constexpr int kEstablished = 16;  // repeats. A segment's real values would have shown three by then
+inline constexpr double kReach = 4;      // times the believed range: 7 deviations of a normal column
+inline constexpr int kRoundsBetweenLooks = 7;  // at rows with no far value, as a column moves seldom
+inline constexpr double kGrossChange = 8;      // in a column's unit or level, which no sampling gives
 
 // The prior's variances, in logits
 inline constexpr double kLevelVariance = 4;  // at the usual row: Jeffreys' prior of a rate

@@ -1,6 +1,7 @@
 """The one way to measure a column of raw numbers, and what a dense model makes of its far values."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,6 +9,7 @@ SAMPLE = 64
 YOUTH = 256
 PRECISION_KEPT = 2**-8
 SENTINELS = 2
+ESTABLISHED = 16
 REACH = 4
 
 
@@ -116,8 +118,18 @@ class ColumnScale:
             self.sample = [self.blurred(value) for value in self.sample]
 
 
+@dataclass
+class Sentinel:
+    value: float
+    blur: float
+    repeats: int = 0
+
+
 class Column(ColumnScale):
-    """A far value is doubted when it first comes, missing if it comes again, and believed if others come."""
+    """A far value is doubted when it first comes, missing if it comes again, and believed if others come.
+
+    One that has repeated often is established, and is missing whatever else comes.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -129,27 +141,39 @@ class Column(ColumnScale):
 
     def forget_far_values(self) -> None:
         self.believed = self.reach
-        self.sentinels: dict[float, float] = {}  # with the blur of each
+        self._doubted: list[Sentinel] = []
+        self._established: list[Sentinel] = []
 
     def is_within_reach(self, value: float) -> bool:
-        return abs(value - self.centre) <= self.believed
+        return abs(value - self.centre) <= (self.reach if self._established else self.believed)
 
     def read(self, value: float) -> float:
-        return self.centre if self._is_far(value) and self._is_known(value) else value
+        return self.centre if self._sentinel_of(value) else value
 
     def judge(self, value: float) -> bool:
         """Returns whether its row can be learned."""
-        if not self._is_far(value) or self._is_known(value):
+        if not self._is_far(value):
             return True
-        self.sentinels[self.blurred(value)] = self.blur_at(value)
-        if len(self.sentinels) > SENTINELS:
-            nearest = min(self.sentinels, key=lambda each: abs(each - self.centre))
-            del self.sentinels[nearest]
-            self.believed = max(self.believed, REACH * abs(nearest - self.centre))
+        if sentinel := self._sentinel_of(value):
+            sentinel.repeats += 1
+            if (
+                sentinel in self._doubted
+                and sentinel.repeats >= ESTABLISHED
+                and len(self._established) < SENTINELS
+            ):
+                self._doubted.remove(sentinel)
+                self._established.append(sentinel)
+            return True
+        self._doubted.append(Sentinel(self.blurred(value), max(self.blur_at(value), 4 * math.ulp(value))))
+        if len(self._doubted) > SENTINELS:
+            nearest = min(self._doubted, key=lambda each: abs(each.value - self.centre))
+            self._doubted.remove(nearest)
+            self.believed = max(self.believed, REACH * abs(nearest.value - self.centre))
         return not self._is_far(value)
 
-    def _is_known(self, value: float) -> bool:
-        return any(abs(value - sentinel) <= blur for sentinel, blur in self.sentinels.items())
+    def _sentinel_of(self, value: float) -> Sentinel | None:
+        known = self._established + (self._doubted if self._is_far(value) else [])
+        return next((each for each in known if abs(value - each.value) <= each.blur), None)
 
     def _is_far(self, value: float) -> bool:
-        return value != 0 and not self.is_within_reach(value)
+        return value != 0 and abs(value - self.centre) > self.believed

@@ -63,7 +63,7 @@ class ByteScreen {
   };
 
   explicit ByteScreen(Index dim) : coefficients_(dim + ByteRows::kChunk), weights_(coefficients_) {
-    sentinels_.reserve(dim * practical::kSentinels);
+    sentinels_.reserve(dim * Column::kRoom);
   }
 
   // Starts a call. Returns whether its magnitudes suit floats.

@@ -1,7 +1,8 @@
 // The raw columns of a dense model: their scales, and their sentinels.
 //
 // Nobody can tell what a far value is when it first comes, so its row is not learned. If it comes again it is
-// a sentinel such as −999, and is read as missing. If others come that differ from it, it is believed.
+// a sentinel such as −999, and is read as missing. If others come that differ from it, it is believed,
+// unless it has repeated often enough to be established.
 #pragma once
 
 #include "glb_fast/features/column_scale.hpp"
@@ -14,39 +15,54 @@ struct Sentinel {
   bool overlaps(const Sentinel& other) const noexcept {
     return std::abs(value - other.value) <= blur + other.blur;
   }
+  bool is_established() const noexcept { return repeats == practical::kEstablished; }
 
   double value = 0;
   double blur = 0;
+  int repeats = 0;
 };
 
 struct Column {
+  // As many may be in doubt as may be established.
+  static constexpr int kRoom = 2 * practical::kSentinels;
+
   // A zero is absent, wherever the other values lie.
-  bool is_far(double value) const noexcept { return std::abs(value - scale.centre) > reach && value != 0; }
-  bool is_sentinel(double value) const noexcept { return doubted > 0 && is_far(value) && has({value, 0}); }
+  bool is_far(double value) const noexcept { return distance(value) > reach && value != 0; }
+  bool is_sentinel(double value) const noexcept {
+    if (doubted == 0 || distance(value) <= scale.reach) return false;
+    const int place = place_of({value});
+    return place < doubted && (is_far(value) || sentinels[place].is_established());
+  }
+
+  // No value this near the centre is far, or a sentinel.
+  double safe_reach() const noexcept { return count_established() > 0 ? scale.reach : reach; }
 
   // Returns whether its row can be learned.
   [[gnu::noinline]] bool judge_far(double value) noexcept {
-    if (is_sentinel(value)) return true;
-    doubt({scale.blurred(value), scale.blur_at(value)});
+    if (is_sentinel(value)) {
+      add_repeats(sentinels[place_of({value})], 1);
+      return true;
+    }
+    // Blurring a huge value may also round it.
+    const double rounding = 4 * std::numeric_limits<double>::epsilon() * std::abs(value);
+    doubt({scale.blurred(value), std::max(scale.blur_at(value), rounding)});
     return !is_far(value);
   }
 
-  bool has(const Sentinel& sentinel) const noexcept {
-    return std::any_of(sentinels.begin(), sentinels.begin() + doubted,
-                       [&](const Sentinel& known) { return known.overlaps(sentinel); });
-  }
-
-  // If there is no room for one more, the nearest is believed.
-  void doubt(Sentinel sentinel) noexcept {
-    if (doubted < practical::kSentinels) {
-      sentinels[doubted++] = sentinel;
-      return;
+  // Of a model that is being merged into this one.
+  void take_far_values(const Column& theirs) noexcept {
+    if (theirs.reach > theirs.scale.reach) reach = std::max(reach, theirs.reach);
+    for (int n = 0; n < theirs.doubted; ++n) {
+      const Sentinel& sentinel = theirs.sentinels[n];
+      if (!theirs.is_sentinel(sentinel.value) || distance(sentinel.value) <= scale.reach) continue;
+      if (const int place = place_of(sentinel); place < doubted) {
+        add_repeats(sentinels[place], 1 + sentinel.repeats);
+      } else if (sentinel.is_established() && count_established() < practical::kSentinels) {
+        sentinels[doubted++] = sentinel;
+      } else if (is_far(sentinel.value)) {
+        doubt({sentinel.value, sentinel.blur});
+      }
     }
-    const auto distance = [&](const Sentinel& each) { return std::abs(each.value - scale.centre); };
-    for (Sentinel& other : sentinels) {
-      if (distance(other) < distance(sentinel)) std::swap(other, sentinel);
-    }
-    reach = std::max(reach, practical::kReach * distance(sentinel));
   }
 
   void forget_far_values() noexcept {
@@ -57,7 +73,43 @@ struct Column {
   double reach = 0;  // the scale's, or more once far values have been believed
   ColumnScale scale;
   int doubted = 0;
-  std::array<Sentinel, practical::kSentinels> sentinels{};
+  std::array<Sentinel, kRoom> sentinels{};
+
+ private:
+  double distance(double value) const noexcept { return std::abs(value - scale.centre); }
+
+  // Or `doubted`, if it has none.
+  int place_of(const Sentinel& sentinel) const noexcept {
+    int place = 0;
+    while (place < doubted && !sentinels[place].overlaps(sentinel)) ++place;
+    return place;
+  }
+
+  int count_established() const noexcept {
+    int count = 0;
+    for (int n = 0; n < doubted; ++n) count += sentinels[n].is_established();
+    return count;
+  }
+
+  void add_repeats(Sentinel& sentinel, int more) noexcept {
+    if (sentinel.is_established()) return;
+    const bool has_room = count_established() < practical::kSentinels;
+    sentinel.repeats = std::min(sentinel.repeats + more, practical::kEstablished - (has_room ? 0 : 1));
+  }
+
+  // If too many are in doubt, the nearest of them is believed.
+  void doubt(Sentinel sentinel) noexcept {
+    if (doubted < kRoom && doubted - count_established() < practical::kSentinels) {
+      sentinels[doubted++] = sentinel;
+      return;
+    }
+    for (int n = 0; n < doubted; ++n) {
+      Sentinel& other = sentinels[n];
+      if (!other.is_established() && distance(other.value) < distance(sentinel.value))
+        std::swap(other, sentinel);
+    }
+    reach = std::max(reach, practical::kReach * distance(sentinel.value));
+  }
 };
 
 class Columns {
@@ -111,15 +163,9 @@ class Columns {
     return learnable;
   }
 
-  // Of a model that is being merged into this one.
-  void take_sentinels(Index j, const Column& theirs) noexcept {
-    Column& column = columns_[j];
-    for (int n = 0; n < theirs.doubted; ++n) {
-      const Sentinel& sentinel = theirs.sentinels[n];
-      if (!theirs.is_far(sentinel.value) || !column.is_far(sentinel.value) || column.has(sentinel)) continue;
-      column.doubt(sentinel);
-      met_far_ = true;
-    }
+  void take_far_values(Index j, const Column& theirs) noexcept {
+    columns_[j].take_far_values(theirs);
+    met_far_ = met_far_ || columns_[j].doubted > 0;
     note_reach(j);
   }
 
@@ -173,11 +219,12 @@ class Columns {
     for (Column& column : columns_) {
       column.scale.transfer(archive);
       archive.non_negative(column.reach);
-      archive.count(column.doubted, practical::kSentinels);
+      archive.count(column.doubted, Column::kRoom);
       for (int n = 0; n < column.doubted; ++n) {
         Sentinel& sentinel = column.sentinels[n];
         archive.number(sentinel.value);
         archive.non_negative(sentinel.blur);
+        archive.count(sentinel.repeats, practical::kEstablished);
         archive.expect(sentinel.blur <= std::abs(sentinel.value));
       }
     }
@@ -196,7 +243,7 @@ class Columns {
   // After a column has been written from outside.
   void note_reach(Index j) noexcept {
     centres_[j] = columns_[j].scale.centre;
-    reaches_[j] = columns_[j].reach;
+    reaches_[j] = columns_[j].safe_reach();
   }
 
  private:

@@ -56,7 +56,7 @@ class Merger {
       Column& column = merged_.raw[j];
       column.scale = ColumnScale::pooled(scales);
       column.forget_far_values();
-      for (const Branch& branch : branches_) merged_.raw.take_sentinels(j, branch.model->raw[j]);
+      for (const Branch& branch : branches_) merged_.raw.take_far_values(j, branch.model->raw[j]);
     }
   }
 
