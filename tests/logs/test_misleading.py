@@ -251,6 +251,17 @@ def test_propensities_show_a_ramp_in_a_log_that_is_out_of_order(by_arm, first, l
     assert learner.predict(None) == pytest.approx([0.2, 0.16], abs=0.015)  # by counting, b is ahead
 
 
+@pytest.mark.parametrize("its_reward", [0, 1])
+def test_one_tiny_propensity_neither_hides_a_ramp_nor_decides_its_arm(its_reward, fit, rng):
+    late = rng.random(60_000) < 0.5
+    share = np.where(late, 0.9, 0.1)
+    is_b = rng.random(60_000) < share
+    reward = 1 * (rng.random(60_000) < np.where(late, 0.3, 0.1) * np.where(is_b, 0.8, 1))
+    table = pd.DataFrame({"arm": 1 * is_b, "reward": reward, "propensity": np.where(is_b, share, 1 - share)})
+    table.loc[[500, 501]] = [[0, its_reward, 1e-6], [1, its_reward, 1e-6]]
+    assert fit(table).predict(None) == pytest.approx([0.2, 0.16], abs=0.015)
+
+
 def test_a_ramp_is_found_where_the_shares_differ_by_segment_too(fit, rng):
     late, keen = rng.random((2, 60_000)) < 0.5
     share = np.where(keen, np.where(late, 0.9, 0.3), np.where(late, 0.5, 0.1))

@@ -7,6 +7,7 @@ moved with its traffic. Weighting each row by 1/propensity gives every arm the s
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glb_fast._log import Log
 from glb_fast._types import Array
@@ -21,7 +22,10 @@ _LEAST_UNEVENNESS = 1e-3  # propensities that differ by a few percent are rounde
 
 class Ramps:
     def __init__(self) -> None:
-        self._weights = np.zeros((3, ARM_PLACES))  # each arm's sums of 1, w and w²
+        # Each arm's sums
+        self._rows = np.zeros(ARM_PLACES)
+        self._propensities = np.zeros(ARM_PLACES)
+        self._weights = np.zeros((2, ARM_PLACES))  # of w and w²
         self._events = np.zeros(ARM_PLACES)
         self._errors = np.zeros((4, ARM_PLACES))  # of x, x², w·x and w²x²
         self._predictions = np.zeros((4, ARM_PLACES))  # the same
@@ -33,12 +37,14 @@ class Ramps:
         if not self._applies:
             return
         arms = arm_places(log)
-        w = 1 / np.maximum(log.propensities, _LEAST_PROPENSITY)
+        self._rows += np.bincount(arms, None, ARM_PLACES)
+        self._propensities += np.bincount(arms, log.propensities, ARM_PLACES)
+        w = self._truncated_weights(arms, log.propensities)
 
-        def by_arm(*terms: Array | None) -> Array:
+        def by_arm(*terms: Array) -> Array:
             return np.array([np.bincount(arms, term, ARM_PLACES) for term in terms])
 
-        self._weights += by_arm(None, w, w * w)
+        self._weights += by_arm(w, w * w)
         self._events += np.bincount(arms, log.rewards != 0, ARM_PLACES)
         errors = log.rewards
         if predictions is not None:
@@ -52,16 +58,23 @@ class Ramps:
         if not self._applies:
             return False
         unexplained = self._shifts(self._errors)
-        rows, w, w2 = self._weights[:, self._events >= _FEWEST_EVENTS]
-        if (w**2 / w2 >= _AMPLE_SHARE * rows).all():
+        judged = self._events >= _FEWEST_EVENTS
+        w, w2 = self._weights[:, judged]
+        if (w**2 / w2 >= _AMPLE_SHARE * self._rows[judged]).all():
             return bool(unexplained.any())
         # A policy that goes by the features moves the predictions too. Its errors are the model's misfit.
         return bool(unexplained.any() and not (self._shifts(self._predictions) > unexplained).any())
 
+    def _truncated_weights(self, arms: NDArray[np.intp], propensities: Array) -> Array:
+        """Among n rows, none gets over √n times the usual weight, or it alone would decide its arm."""
+        least = self._propensities[arms] / self._rows[arms] ** 1.5
+        return 1 / np.maximum(propensities, np.maximum(least, _LEAST_PROPENSITY))
+
     def _shifts(self, sums: Array) -> Array:
         """How far each arm's weighted mean is from its plain one, or 0 if chance could account for that."""
         judged = self._events >= _FEWEST_EVENTS
-        rows, w, w2 = self._weights[:, judged]
+        rows = self._rows[judged]
+        w, w2 = self._weights[:, judged]
         x, x2, wx, w2x2 = sums[:, judged]
         unevenness = 1 - w**2 / (rows * w2)
         # The second keeps a few heavy rows that happen to be rewarded from passing for a ramp.
@@ -73,8 +86,8 @@ class Ramps:
 
     def weighted(self, batches: Iterable[Log]) -> Iterator[Log]:
         """An arm's weights add up to its effective number of rows, (Σw)²/Σw²."""
-        _, w, w2 = self._weights
+        w, w2 = self._weights
         for log in batches:
             arms = arm_places(log)
-            weights = w[arms] / w2[arms] / np.maximum(log.propensities, _LEAST_PROPENSITY)
+            weights = w[arms] / w2[arms] * self._truncated_weights(arms, log.propensities)
             yield log.replace(weights=weights if log.weights is None else weights * log.weights)
