@@ -204,7 +204,7 @@ def test_a_log_with_no_context_is_an_ab_test(command):
     assert (result["winner"], result["arms"]["old"]["rounds"]) == ("$new$", (arms == "old").sum())
     assert result["arms"]["old"]["value"] == pytest.approx(rewards[arms == "old"].mean())
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
-    assert "no winner yet" in command("report ab.csv --rows 40").out
+    assert "No single arm is the winner yet" in command("report ab.csv --rows 40").out
 
 
 def test_records_take_a_column_of_ids_and_python_takes_the_same_records(command):

@@ -79,10 +79,9 @@ def fit(
         if rewarded < _FEW_REWARDS_PER_ARM * arms and not resume:
             warn(f"the reward is 0 in {most} rows: that can teach {arms:,} arms very little")
     else:
-        print(
-            f"Learned from {rounds:,} rounds, as a RecordBandit. It uses {model.table_load:.1%} of its "
-            "max_memory."
-        )
+        print(f"Learned from {rounds:,} rounds, as a RecordBandit.")
+        if model.table_load >= 1:
+            warn("its table of weights is full, so those with the least data were dropped")
         if rewarded < _FEW_REWARDS_PER_ARM**2 and not resume:
             warn(f"the reward is 0 in {most} rows: that can teach very little")
 

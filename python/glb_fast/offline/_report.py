@@ -78,7 +78,9 @@ class Report:
         if others := len(self.arms) - len(arms):
             lines.append(f"{others:,} other arms have less evidence in their favour.")
         verdict = (
-            "There is no winner yet" if self.winner is None else f"The winner is {short_name(self.winner)}"
+            "No single arm is the winner yet"
+            if self.winner is None
+            else f"The winner is {short_name(self.winner)}"
         )
         rounds = "1 round" if self.rounds == 1 else f"{self.rounds:,} rounds"
         return "\n".join([*lines, f"{verdict}, after {rounds}."])
