@@ -72,18 +72,20 @@ def fit(
         )
     model.save(output)
 
-    most = f"all but {rewarded:,}" if rewarded else "all"
+    scarce = f"the reward is 0 in all but {rewarded:,} rows" if rewarded else "the reward is 0 in all rows"
+    if rewarded >= rounds:
+        scarce = f"there are only {rewarded:,} rewards"
     if isinstance(model, ContextualBandit):
         arms = len(model.arms)
         print(f"Learned from {rounds:,} rows, with {arms:,} arms and {model.dim:,} features.")
         if rewarded < _FEW_REWARDS_PER_ARM * arms and not resume:
-            warn(f"the reward is 0 in {most} rows: that can teach {arms:,} arms very little")
+            warn(f"{scarce}: that can teach {arms:,} arms very little")
     else:
         print(f"Learned from {rounds:,} rounds, as a RecordBandit.")
         if model.table_load >= 1:
             warn("its table of weights is full, so those with the least data were dropped")
         if rewarded < _FEW_REWARDS_PER_ARM**2 and not resume:
-            warn(f"the reward is 0 in {most} rows: that can teach very little")
+            warn(f"{scarce}: that can teach very little")
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:
