@@ -1,13 +1,12 @@
 """`glb-fast run`: play a labelled table as a bandit."""
 
 import json
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from glb_fast import ContextualBandit, Label, logs
+from glb_fast import ContextualBandit, logs
 from glb_fast.cli import _table_options as options
 from glb_fast.cli._console import progress, warn
 from glb_fast.cli.plots import Curve, Panel, save_curves
@@ -50,7 +49,6 @@ def run(
         batches = table.shuffled(bandit)
 
     rounds = hits = 0
-    classes: Counter[Label] = Counter()
     mean_by_round = {}
     stride = -(-table.rows // _CURVE_POINTS)
     with progress("Playing", table.rows) as advance:
@@ -62,10 +60,10 @@ def run(
                 hits += arm == answer
                 if rounds % stride == 0 or rounds == table.rows:
                     mean_by_round[rounds] = hits / rounds
-            classes.update(answers)
             advance(len(answers))
 
-    mean_reward, commonest = hits / rounds, max(classes.values()) / rounds
+    mean_reward = hits / rounds
+    commonest = table.commonest_share()
     if as_json:
         counts = {"rounds": rounds, "arms": len(arms), "features": dim}
         print(json.dumps({**counts, "mean_reward": mean_reward, "best_single_arm": commonest}))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -60,14 +61,25 @@ class LabelledFile:
                 classes = frame.arms(self._label, self.classes)
                 yield self.schema.rows(frame), classes
 
-    def is_sorted(self) -> bool:
-        """Whether the class changes from row to row under half as often as it would in a shuffle."""
+    @cached_property
+    def _tally(self) -> tuple[Counter[Label], int]:
+        """Each class's rows, and how often the class changes from one row to the next."""
         counts: Counter[Label] = Counter()
         changes = 0
         for frame in self._table.frames([self._label]):
             classes = frame.arms(self._label, self.classes)
             counts.update(classes)
             changes += sum(a != b for a, b in pairwise(classes))
+        return counts, changes
+
+    def commonest_share(self) -> float:
+        """The share of the rows that the commonest class has."""
+        counts, _ = self._tally
+        return max(counts.values()) / self.rows
+
+    def is_sorted(self) -> bool:
+        """Whether the class changes from row to row under half as often as it would in a shuffle."""
+        counts, changes = self._tally
         # In shuffled rows, two neighbours differ with probability 1 − Σp².
         by_chance = self.rows * (1 - sum((count / self.rows) ** 2 for count in counts.values()))
         return by_chance > _FEWEST_CHANGES and changes < by_chance / 2

@@ -57,22 +57,23 @@ class Ramps:
         """Whether weighting moves some arm's mean error, and the features do not say why."""
         if not self._applies:
             return False
-        unexplained = self._shifts(self._errors)
         judged = self._events >= _FEWEST_EVENTS
+        unexplained = self._shifts(self._errors, judged)
+        if not unexplained.any():
+            return False
         w, w2 = self._weights[:, judged]
         if (w**2 / w2 >= _AMPLE_SHARE * self._rows[judged]).all():
-            return bool(unexplained.any())
+            return True
         # A policy that goes by the features moves the predictions too. Its errors are the model's misfit.
-        return bool(unexplained.any() and not (self._shifts(self._predictions) > unexplained).any())
+        return not (self._shifts(self._predictions, judged) > unexplained).any()
 
     def _truncated_weights(self, arms: NDArray[np.intp], propensities: Array) -> Array:
         """Among n rows, none gets over √n times the usual weight, or it alone would decide its arm."""
         least = self._propensities[arms] / self._rows[arms] ** 1.5
         return 1 / np.maximum(propensities, np.maximum(least, _LEAST_PROPENSITY))
 
-    def _shifts(self, sums: Array) -> Array:
+    def _shifts(self, sums: Array, judged: NDArray[np.bool_]) -> Array:
         """How far each arm's weighted mean is from its plain one, or 0 if chance could account for that."""
-        judged = self._events >= _FEWEST_EVENTS
         rows = self._rows[judged]
         w, w2 = self._weights[:, judged]
         x, x2, wx, w2x2 = sums[:, judged]
